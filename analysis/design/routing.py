@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from analysis.design.draws import draw_apart
+from analysis.design.schedule import Item
+
 
 def route(
     wanted: Mapping[int, int],
@@ -26,3 +29,14 @@ def route(
             routed.setdefault(reader, []).append(item)
             load[reader] += 1
     return routed
+
+
+def fillers(
+    routed: Sequence[Item], others: Sequence[Item], known_cases: set[int], rng: np.random.Generator
+) -> list[Item]:
+    """As many of the others as there are routed items, and of cases new to the reader if possible.
+
+    If there are too few, the reader gets every item that they lack, which tells nothing either.
+    """
+    avoided = known_cases | {item.case for item in routed}
+    return [others[at] for at in draw_apart([o.case for o in others], avoided, len(routed), rng)]

@@ -18,6 +18,7 @@ from studyapp.api.jobs import JobSerializer
 from studyapp.api.views import StudyView
 from studyapp.models import TrainedModel
 from studyapp.queries import learning as queries
+from studyapp.queries.access import Need
 from studyapp.services import learning
 
 
@@ -122,6 +123,8 @@ class Segment(ModelView):
 
 
 class Report(ModelView):
+    to_read = Need.INSPECT
+
     @extend_schema(responses={(200, "text/html"): OpenApiTypes.STR})
     def get(self, request: Request, study_id: int, model_id: int) -> HttpResponse:
         """The model report, as one HTML file."""

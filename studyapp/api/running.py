@@ -1,5 +1,6 @@
 """From launch to unblinding."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.shortcuts import get_object_or_404
@@ -16,6 +17,7 @@ from studyapp.queries.access import Need
 from studyapp.queries.progress import progress_shown
 from studyapp.queries.readiness import Readiness, check_readiness
 from studyapp.services import routing, studies
+from studyapp.services.erasure import erase_patient
 from studyapp.services.launch import launch_study
 from studyapp.services.withdrawals import withdraw_patient
 
@@ -49,7 +51,7 @@ class Routing(Input):
 
 
 class Routed(serializers.Serializer[Any]):
-    readings = serializers.IntegerField()
+    readings = serializers.IntegerField(help_text="Of routed cases, without the fillers.")
 
 
 class PatientWithdrawal(Reason):
@@ -89,19 +91,31 @@ class Progress(RunningView):
 class Route(RunningView):
     @extend_schema(request=Routing, responses=Routed)
     def post(self, request: Request, study_id: int) -> Response:
-        """Give flagged or disputed cases to more readers."""
+        """Give flagged or disputed cases to more readers, mixed with as many other cases."""
         added = routing.route_cases(self.study, by=self.user, **self.validated(Routing))
         return Response({"readings": added})
 
 
-class WithdrawPatient(RunningView):
+class PatientView(RunningView):
+    def apply(self, service: Callable[..., None]) -> Response:
+        given = self.validated(PatientWithdrawal)
+        patient = get_object_or_404(self.study.patients, name=given.pop("patient"))
+        service(patient, by=self.user, **given)
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class WithdrawPatient(PatientView):
     @extend_schema(request=PatientWithdrawal, responses={204: None})
     def post(self, request: Request, study_id: int) -> Response:
         """No reader sees the patient again, and their ratings enter no result."""
-        given = self.validated(PatientWithdrawal)
-        patient = get_object_or_404(self.study.patients, name=given.pop("patient"))
-        withdraw_patient(patient, by=self.user, **given)
-        return Response(status=status.HTTP_204_NO_CONTENT)
+        return self.apply(withdraw_patient)
+
+
+class ErasePatient(PatientView):
+    @extend_schema(request=PatientWithdrawal, responses={204: None})
+    def post(self, request: Request, study_id: int) -> Response:
+        """Withdraw the patient, and erase their images, masks and ratings for good."""
+        return self.apply(erase_patient)
 
 
 class Close(RunningView):
@@ -135,6 +149,7 @@ urlpatterns = [
     path("studies/<int:study_id>/progress/", Progress.as_view()),
     path("studies/<int:study_id>/route/", Route.as_view()),
     path("studies/<int:study_id>/withdraw-patient/", WithdrawPatient.as_view()),
+    path("studies/<int:study_id>/erase-patient/", ErasePatient.as_view()),
     path("studies/<int:study_id>/close/", Close.as_view()),
     path("studies/<int:study_id>/reopen/", Reopen.as_view()),
     path("studies/<int:study_id>/unblind/", Unblind.as_view()),

@@ -9,6 +9,7 @@ from rest_framework.serializers import BaseSerializer
 
 from studyapp.models import Study, User
 from studyapp.queries.access import Need, access_to
+from studyapp.services.members import note_sight
 
 
 class SignedInView(GenericAPIView[Any]):
@@ -37,3 +38,4 @@ class StudyView(SignedInView):
         need = self.to_read if request.method in SAFE_METHODS else self.to_write
         self.access = access_to(self.kwargs["study_id"], self.user, need)
         self.study = self.access.study
+        note_sight(self.access, need)

@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 from segmentation.manifest import Finding, ManifestError
+from segmentation.progress import Progress
 from studyapp.errors import Refused
 from studyapp.jobs.runner import run_now
-from studyapp.jobs.work import Progress
 from studyapp.models import Import, Job, Study, User
 from studyapp.queries import manifests
 from studyapp.queries.studies import find_study

@@ -1,11 +1,13 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from sys import stderr
 from typing import Never
 
+from segmentation.progress import Progress
+
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int, str], None]]:
+def progress_bar() -> Iterator[Progress]:
     """A progress callback that draws on standard error. Text after a colon details a stage."""
     from tqdm import tqdm
 

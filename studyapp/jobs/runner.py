@@ -11,9 +11,10 @@ from importlib import import_module
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models.functions import Now
 
+from segmentation.progress import Progress
 from studyapp.errors import USER_ERRORS, Conflict
 from studyapp.jobs import leases, queue, scratch
-from studyapp.jobs.work import WAIT_SECONDS, Progress, Stopped, Work
+from studyapp.jobs.work import WAIT_SECONDS, Stopped, Work
 from studyapp.models import Job
 
 logger = logging.getLogger(__name__)

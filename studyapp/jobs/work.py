@@ -11,16 +11,15 @@ from django.db import transaction
 from django.db.models import Count, Q, Sum
 from django.db.models.functions import Now
 
+from segmentation.progress import Progress
 from studyapp.errors import Refused
 from studyapp.jobs import leases, scratch
 from studyapp.jobs.process import Child
 from studyapp.jobs.queue import announce
 from studyapp.models import Job
 
-Progress = Callable[[int, int, str], None]
-
 # Each report is a write, and on SQLite every write makes readers' saves wait.
-REPORT_SECONDS = 0.4
+REPORT_SECONDS = 0.5
 WAIT_SECONDS = 0.1
 
 
@@ -41,7 +40,8 @@ class Work:
         self._run_part = run_part
         self._listener = listener
         self._helpers = helpers
-        self._next_report = 0.0
+        # Most parts end before they have anything to report.
+        self._next_report = time.monotonic() + REPORT_SECONDS if job.parent_id else 0.0
 
     @property
     def scratch(self) -> Path:

@@ -18,6 +18,8 @@ class Patient(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="patients")
     name = models.CharField(max_length=200)
+    # No patient was given for its one case, which stands for one and lends it its name.
+    assumed = models.BooleanField(default=False)
     split = models.CharField(max_length=20, choices=Split, blank=True)
     # A withdrawn patient is shown to no reader and enters no result.
     withdrawn_at = models.DateTimeField(null=True, blank=True)

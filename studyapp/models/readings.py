@@ -20,6 +20,8 @@ class Reading(models.Model):
         MAIN = "main"
         # Routed to more readers after launch; kept out of the primary agreement figures.
         EXTRA = "extra"
+        # Mixed among extra readings, so that their reader cannot tell which are the hard ones.
+        FILLER = "filler"
 
     reader = models.ForeignKey(Reader, models.PROTECT, related_name="readings", db_index=False)
     stimulus = models.ForeignKey(Stimulus, models.PROTECT, related_name="readings")

@@ -68,7 +68,9 @@ class MetricValue(models.Model):
         # Reported by the model that made the segmentation, such as its uncertainty.
         MODEL = "model"
 
-    segmentation = models.ForeignKey(Segmentation, models.CASCADE, related_name="metrics")
+    segmentation = models.ForeignKey(
+        Segmentation, models.CASCADE, related_name="metrics", db_index=False
+    )
     origin = models.CharField(max_length=10, choices=Origin, default=Origin.MASKS)
     name = models.CharField(max_length=60)
     # Null where undefined, with the reason in `note`. May be infinite.

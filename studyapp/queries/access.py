@@ -19,6 +19,8 @@ class Need(Enum):
     MANAGE = auto()
     # See or change cases, sources and segmentations by name.
     CURATE = auto()
+    # See images beside those names. Whoever has done so cannot become a reader.
+    INSPECT = auto()
     # Ratings, metrics and reports.
     RESULTS = auto()
 
@@ -44,12 +46,23 @@ class Access:
         return self.manage and not self.still_reading
 
     @property
+    def inspect(self) -> bool:
+        """A coordinator who is going to read designs the study by names alone."""
+        will_read = Role.READER in self.roles and self.study.state == Study.State.DRAFT
+        return self.curate and not will_read
+
+    @property
     def results(self) -> bool:
         return self.overview and not self.still_reading
 
     def require(self, need: Need) -> None:
         if getattr(self, need.name.lower()):
             return
+        if need is Need.INSPECT and self.curate:
+            raise PermissionDenied(
+                "You are a reader in this study. Its outlines open to you when you have rated "
+                "your cases, or when you remove yourself as a reader."
+            )
         if self.still_reading and self.overview:
             raise PermissionDenied(
                 "You still have cases to rate in this study. "
@@ -76,7 +89,7 @@ def _still_reading(study: Study, user: User, roles: frozenset[str]) -> bool:
     if Role.READER not in roles:
         return False
     if study.state == Study.State.DRAFT:
-        # A coordinator cannot design a study blind. The launch page warns of that.
+        # A coordinator needs the names to design the study. `inspect` keeps the images back.
         return Role.COORDINATOR not in roles
     unanswered = Reading.objects.filter(
         reader__study=study, reader__user=user, revision=0, cancelled=False

@@ -38,6 +38,12 @@ def studied_cases(study: Study) -> QuerySet[Case]:
     return study.cases.filter(linked, patient__withdrawn_at=None)
 
 
+def shows_one_source(study: Study) -> bool:
+    """Then there is no source to give away."""
+    sources = study.stimuli.order_by().values("segmentation__source").distinct()
+    return study.kind == Study.Kind.RATING and sources.count() == 1
+
+
 def practice_stimuli(study: Study) -> QuerySet[Stimulus]:
     """As drawn at launch."""
     practice = Reading.objects.filter(reader__study=study, phase=Reading.Phase.PRACTICE)

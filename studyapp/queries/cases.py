@@ -48,7 +48,7 @@ def structures_of(study: Study) -> QuerySet[Structure]:
 def totals(study: Study) -> dict[str, int]:
     return {
         "cases": study.cases.count(),
-        "patients": study.patients.count(),
+        "patients": study.patients.filter(assumed=False).exclude(cases=None).count(),
         "segmentations": segmentations_of(study).count(),
         "sources": study.sources.count(),
     }

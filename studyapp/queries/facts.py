@@ -4,6 +4,7 @@ from typing import Literal
 
 from analysis.statistics.inputs import Facts
 from studyapp.models import Membership, Protocol, Reader, Source, Study
+from studyapp.queries.case_sets import shows_one_source, studied_cases
 from studyapp.queries.ratings import counted_readers, counted_readings
 from studyapp.standalone.agreement import SOFTWARE
 from studyapp.wording import counted, listed
@@ -18,21 +19,25 @@ def facts_of(study: Study) -> Facts:
     protocol = study.protocol
     sources = study.sources.filter(kind__in=_ORIGINS)
     amendments = study.events.filter(action__startswith="amendment.").order_by("id")
+    cases = studied_cases(study)
+    assumed = cases.filter(patient__assumed=True).count()
+    patients_known = not assumed or assumed < cases.count()
     return Facts(
         title=study.name,
         software=SOFTWARE,
         synthetic=study.synthetic,
         finished=study.state == Study.State.CLOSED,
+        patients_known=patients_known,
         readings_planned=counted_readings(study).count(),
         sources_hidden=study.unblinded_at is None,
-        one_source=study.stimuli.order_by().values("segmentation__source").distinct().count() == 1,
+        one_source=shows_one_source(study),
         reference=study.reference.name if study.reference else None,
         origins={source.name: _ORIGINS[source.kind] for source in sources},
         margin=protocol.noninferiority_margin,
         seed=study.seed,
         washout_days=protocol.washout_hours / 24 if protocol.repeat_count else None,
         question=study.questions.get(position=0).prompt,
-        sampling=_sampling(study),
+        sampling=_sampling(study, assumed if patients_known else 0),
         procedure=_procedure(protocol),
         reader_details={r.pseudonym: _details(r) for r in counted_readers(study) if _details(r)},
         exclusions=_exclusions(study),
@@ -40,9 +45,14 @@ def facts_of(study: Study) -> Facts:
     )
 
 
-def _sampling(study: Study) -> str:
+def _sampling(study: Study, without_patient: int) -> str:
     read_sets = study.case_sets.filter(readers__in=counted_readers(study))
     sentences = list(dict.fromkeys(read_sets.values_list("method", flat=True)))
+    if without_patient:
+        sentences.append(
+            f"No patient was given for {counted(without_patient, 'case')}, "
+            "and each counts as a patient of its own."
+        )
     events = study.events.filter(action__in=["readers.balanced", "readers.assigned"])
     # Balancing undoes whatever came before it.
     if balanced := events.filter(action="readers.balanced").first():
@@ -61,11 +71,11 @@ def _procedure(protocol: Protocol) -> str:
         "They were not shown the patient's identity, the source of an outline, its metrics or "
         "anyone else's answers.",
     ]
-    coordinators = protocol.study.memberships.filter(role=Membership.Role.COORDINATOR)
-    if both := counted_readers(protocol.study).filter(user__in=coordinators.values("user")):
+    members = protocol.study.memberships.exclude(role=Membership.Role.READER)
+    if both := counted_readers(protocol.study).filter(user__in=members.values("user")):
         sentences.append(
-            f"{listed(both)} also coordinated the study, and could see its cases and their "
-            "sources before launch."
+            f"{listed(both)} also helped to run the study, and could open neither its outlines by "
+            "source nor its results before they had finished reading."
         )
     if protocol.practice_count:
         sentences.append(f"They began with {counted(protocol.practice_count, 'practice case')}.")

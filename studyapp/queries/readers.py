@@ -2,7 +2,9 @@
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from studyapp.models import Membership, Reader, Reading, Study
+from studyapp.models import Membership, Reader, Reading, Study, User
+
+MEMBER_UNBLINDED = "member.unblinded"
 
 
 def active_readers(study: Study) -> QuerySet[Reader]:
@@ -20,6 +22,11 @@ def readers_no_longer_blind(study: Study) -> QuerySet[Reader]:
     rated = Reading.objects.filter(reader__study=study, revision__gt=0)
     unanswered = Reading.objects.filter(reader=OuterRef("pk"), revision=0, cancelled=False)
     return readers_with_other_roles(study).filter(Exists(rated), ~Exists(unanswered))
+
+
+def is_unblinded(study: Study, user: User) -> bool:
+    """Whether they have ever opened the study's results, or its outlines by source."""
+    return study.events.filter(user=user, action=MEMBER_UNBLINDED).exists()
 
 
 def link_only(reader: Reader) -> bool:

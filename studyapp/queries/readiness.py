@@ -16,7 +16,6 @@ from studyapp.queries.case_sets import (
     studied_cases,
     studied_stimuli,
 )
-from studyapp.queries.readers import readers_with_other_roles
 from studyapp.queries.selection import Screen
 from studyapp.wording import counted, listed
 
@@ -175,12 +174,6 @@ def _protocol_warnings(
         yield Finding("No reader is marked for double reads, so there will be none.", "readers")
     if twice and not protocol.washout_hours:
         yield Finding("With no washout, readers may remember a repeated case.", "protocol-edit")
-    if members := [reader.name for reader in readers_with_other_roles(study)]:
-        yield Finding(
-            f"As a member of the study, {listed(members)} may have seen cases beside their "
-            "sources. From launch until they finish reading, they will not.",
-            "readers",
-        )
     lists = {id(w.items): w.items for w in work if w.items}.values()
     if any(2 * max(Counter(i.patient for i in items).values()) > len(items) + 1 for items in lists):
         yield Finding(
@@ -198,10 +191,16 @@ def _analysis_warnings(study: Study, work: list[Workload]) -> Iterator[Finding]:
     if lone := [name for name, count in readers.items() if count == 1]:
         yield Finding(f"Agreement needs two readers, and {listed(lone)} has one.", "assignment")
     cases = studied_cases(study)
+    if assumed := cases.filter(patient__assumed=True).count():
+        yield Finding(
+            f"No patient was given for {counted(assumed, 'case')}, so each counts as a patient of "
+            "its own. If some share one, import them into a new study with a patient column.",
+            "cases",
+        )
     if 0 < (patients := cases.values("patient").distinct().count()) < MIN_PATIENTS:
         yield Finding(
-            f"The cases come from {counted(patients, 'patient')}. Under {MIN_PATIENTS}, the "
-            "report gives estimates without confidence intervals.",
+            f"Confidence intervals need {MIN_PATIENTS} patients, and the sets have {patients}. "
+            "The report will give estimates without them.",
             "case-sets",
         )
     if trained := cases.filter(patient__split=Patient.Split.TRAIN).count():

@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 
 from studyapp.models import Answer, Reading, Segmentation, Stimulus, Study, Submission
 from studyapp.queries import blinded
+from studyapp.queries.case_sets import shows_one_source
 from studyapp.queries.displays import Display, Side, images_on_screen
 from studyapp.queries.ratings import counted_readers, latest_submissions
 
@@ -35,11 +36,7 @@ def sides_of(stimulus: Stimulus) -> list[Segmentation]:
 
 
 def hides_sources(study: Study) -> bool:
-    """A study that rates one source has none to give away."""
-    if study.unblinded_at:
-        return False
-    rated = study.stimuli.order_by().values("segmentation__source").distinct()
-    return study.kind == Study.Kind.COMPARISON or rated.count() > 1
+    return not (study.unblinded_at or shows_one_source(study))
 
 
 def _swapped(study: Study, stimulus: Stimulus) -> bool:

@@ -14,7 +14,7 @@ from studyapp.queries.pseudonyms import case_pseudonym, item_pseudonym, patient_
 from studyapp.queries.ratings import counted_readers, counted_stimuli, latest_submissions
 from studyapp.standalone.agreement import DESCRIPTIONS
 
-_KINDS = {"practice": "practice", "main": "main", "extra": "routed"}
+_KINDS = {"practice": "practice", "main": "main", "extra": "routed", "filler": "filler"}
 _CHOICES = {-1: "left", 0: "tie", 1: "right"}
 _GUESSES = {0: "person", 1: "model"}
 

@@ -11,13 +11,14 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.utils import timezone
 
+from segmentation.progress import Progress
 from studyapp import storage
 from studyapp.errors import Refused
 from studyapp.jobs.queue import enqueue
 from studyapp.models import Job, Report, User
 from studyapp.queries.reports import KEY
 from studyapp.services import audit
-from studyapp.services.reports import Progress, remove_reports, write_files
+from studyapp.services.reports import remove_reports, write_files
 
 if TYPE_CHECKING:
     from analysis.statistics.inputs import Dataset

@@ -27,7 +27,7 @@ from studyapp.services.changes import lock
 from studyapp.services.staging import StagedCase
 
 # Cases to a statement: memory stays flat, and SQLite's limit on variables is far off.
-_BATCH = 25
+_BATCH = 100
 
 
 @dataclass
@@ -180,8 +180,13 @@ def _patients(study: Study, batch: Sequence[StagedCase], added: Added) -> dict[s
     stored = study.patients.filter(name__in={case.patient for case in batch})
     patients = {patient.name: patient for patient in stored}
     for case in batch:
-        new = Patient(study=study, name=case.patient, split=case.split)
+        new = Patient(study=study, name=case.patient, split=case.split, assumed=case.assumed)
         patient = patients.setdefault(case.patient, new)
+        if patient.withdrawn_at and case.case_id is None:
+            raise Conflict(f'Patient "{patient.name}" has been withdrawn, so nothing was added.')
+        if patient.assumed and case.case_id is None and not case.assumed:
+            patient.assumed = False
+            study.patients.filter(pk=patient.pk).update(assumed=False)
         if case.split and patient.split not in ("", case.split):
             raise Conflict(
                 f'Patient "{patient.name}" is in the {patient.split} split, not in {case.split}.'

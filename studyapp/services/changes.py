@@ -4,7 +4,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db.models import Model
 
 from studyapp.errors import Conflict, Refused
-from studyapp.models import Study, User
+from studyapp.models import Job, Study, User
 from studyapp.services import audit
 
 DRAFT, RUNNING, CLOSED = Study.State.DRAFT, Study.State.RUNNING, Study.State.CLOSED
@@ -22,6 +22,11 @@ def lock(study: Study, *states: str) -> None:
     study.refresh_from_db(from_queryset=Study.objects.select_for_update())
     if states and study.state not in states:
         raise Conflict(_WHY_NOT[study.state])
+
+
+def require_idle(study: Study) -> None:
+    if study.jobs.filter(state__in=Job.ACTIVE).exists():
+        raise Refused("A job is at work on this study. Wait for it, or cancel it.")
 
 
 def validate(row: Model, *skip: str) -> None:

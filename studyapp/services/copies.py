@@ -1,11 +1,12 @@
 """A new draft from an existing study. Ratings, members and trained models stay behind."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from django.db import connection, transaction
 from django.db.models import Model, QuerySet
 
+from segmentation.progress import Progress
 from studyapp import storage
 from studyapp.errors import Refused
 from studyapp.jobs.queue import enqueue
@@ -21,6 +22,7 @@ from studyapp.models import (
     User,
 )
 from studyapp.queries.case_sets import CaseSetStimulus, studied_stimuli
+from studyapp.queries.files import volume_keys
 from studyapp.queries.readers import active_readers
 from studyapp.services import audit
 from studyapp.services.changes import DRAFT, lock
@@ -62,17 +64,9 @@ def copy_study(
     return copy, enqueue("copy", study=copy, by=by, original=study.pk)
 
 
-def copy_files(
-    original: Study, copy: Study, progress: Callable[[int, int, str], None]
-) -> dict[str, str]:
+def copy_files(original: Study, copy: Study, progress: Progress) -> dict[str, str]:
     """The slow half, outside any transaction: each stored volume's key, and its copy's."""
-    keys = [
-        *_images(original).values_list("key", flat=True),
-        *_segmentations(original).values_list("key", flat=True),
-        *_segmentations(original)
-        .exclude(uncertainty_key="")
-        .values_list("uncertainty_key", flat=True),
-    ]
+    keys = volume_keys(_cases(original))
     copied = {"": ""}
     for done, key in enumerate(keys):
         progress(done, len(keys), "Copying images")

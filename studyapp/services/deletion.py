@@ -1,19 +1,21 @@
 from django.db import transaction
+from django.db.models import QuerySet
 
 from studyapp import storage
 from studyapp.errors import Refused
 from studyapp.models import (
     Answer,
-    Job,
+    Case,
     MetricValue,
     Reading,
     Segmentation,
+    Stimulus,
     Study,
     Submission,
     User,
 )
 from studyapp.services import audit
-from studyapp.services.changes import lock
+from studyapp.services.changes import lock, require_idle
 from studyapp.services.readers import retire_accounts
 
 
@@ -29,21 +31,27 @@ def _delete_rows(study: Study, by: User | None, confirmation: str) -> None:
     lock(study)
     if confirmation.split() != study.name.split():
         raise Refused("To delete this study, type its name exactly.")
-    if study.jobs.filter(state__in=Job.ACTIVE).exists():
-        raise Refused("A job is at work on this study. Wait for it, or cancel it.")
+    require_idle(study)
     audit.record(None, by, "study.deleted", study_id=study.pk, name=study.name)
     retire_accounts(study.readers.all())
+    delete_cases(study.cases.all())
+    study.events.all().delete()
+    study.delete()
+
+
+def delete_cases(cases: QuerySet[Case]) -> None:
+    """With every row that rests on them, ratings included. The caller removes the files."""
+    segmentations = Segmentation.objects.filter(case__in=cases)
+    stimuli = Stimulus.objects.filter(segmentation__case__in=cases)
     # From the ratings down, because each row protects those that it rests on.
     for rows in (
-        Answer.objects.filter(question__study=study),
-        Submission.objects.filter(reading__reader__study=study),
-        Reading.objects.filter(reader__study=study),
-        MetricValue.objects.filter(segmentation__case__study=study),
+        Answer.objects.filter(submission__reading__stimulus__in=stimuli),
+        Submission.objects.filter(reading__stimulus__in=stimuli),
+        Reading.objects.filter(stimulus__in=stimuli),
+        MetricValue.objects.filter(segmentation__in=segmentations),
     ):
         # `delete` would first load them all, and hold up the readers of other studies meanwhile.
         rows._raw_delete(rows.db)
-    study.stimuli.all().delete()
-    Segmentation.objects.filter(case__study=study).delete()
-    study.cases.all().delete()
-    study.events.all().delete()
-    study.delete()
+    stimuli.delete()
+    segmentations.delete()
+    cases.delete()

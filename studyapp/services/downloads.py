@@ -8,12 +8,13 @@ from pathlib import Path
 from django.http import FileResponse, Http404
 from django.utils.text import slugify
 
+from segmentation.progress import Progress
 from studyapp.errors import Conflict
 from studyapp.models import Report, Study, User
 from studyapp.queries import pseudonyms, reports
 from studyapp.queries.access import Access, Need
 from studyapp.services import audit
-from studyapp.services.reports import Progress, dataset_for_results
+from studyapp.services.reports import dataset_for_results
 
 TABLES = (
     "ratings.csv",

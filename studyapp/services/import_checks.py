@@ -109,13 +109,14 @@ class Examiner:
         assert grid is not None
         staged = StagedCase(
             entry.name,
-            entry.patient,
+            entry.patient or entry.name,
             entry.split,
             entry.attributes,
             list(grid.shape),
             grid.affine.tolist(),
             case_id=stored.pk if stored else None,
             from_dicom=not stored and format_of(entry.images[0].path) is Format.DICOM,
+            assumed=not entry.patient,
         )
         masks = [NewSegmentation(*names, mask) for names, mask in loaded.masks.items()]
         stager.fill(staged, grid, loaded.images, masks)

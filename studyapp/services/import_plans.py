@@ -12,15 +12,17 @@ from studyapp.errors import Refused
 from studyapp.models import Import, Study
 from studyapp.queries.manifests import Rows, in_splits
 from studyapp.services.unpacking import Files
+from studyapp.wording import counted
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Names are spelt as the study already spells them."""
+    """Names are spelt as the study already spells them. A patient who was not given is ""."""
 
     cases: list[CaseEntry]
     reference: str
     problems: list[Finding]
+    notes: list[Finding]
 
 
 def plan_import(intake: Import, files: Files) -> Plan:
@@ -32,11 +34,24 @@ def plan_import(intake: Import, files: Files) -> Plan:
     for case in manifest.cases:
         known.respell(case)
         problems += known.conflicts(case)
+        if case.name not in known.with_patient and case.patient == case.name:
+            case.patient = ""
     sources = {mask.source.casefold(): mask.source for c in manifest.cases for mask in c.masks}
     reference = (sources | known.sources).get(intake.reference.casefold(), "")
     if intake.reference and not reference and not problems:
         raise Refused(f'No case to be imported has a mask by "{intake.reference}", the reference.')
-    return Plan(manifest.cases, reference, problems)
+    new = [case for case in manifest.cases if case.name.casefold() not in known.cases]
+    return Plan(manifest.cases, reference, problems, _without_patient(new))
+
+
+def _without_patient(cases: list[CaseEntry]) -> list[Finding]:
+    if not (alone := [case for case in cases if not case.patient]):
+        return []
+    note = (
+        f"No patient is given for {counted(len(alone), 'case')}, so each counts as a patient of "
+        "its own. If some share one, say so in the patient column: it cannot be changed later."
+    )
+    return [Finding(first_row(alone[0]), note)]
 
 
 def first_row(case: CaseEntry) -> int:
@@ -74,6 +89,7 @@ class _Known:
         self.cases = {name.casefold(): (name, patient) for name, patient in cases}
         self.patients = _spellings(study.patients, "name")
         self.splits = dict(study.patients.exclude(split="").values_list("name", "split"))
+        self.withdrawn = _spellings(study.patients.exclude(withdrawn_at=None), "name")
         self.sources = _spellings(study.sources, "name")
         self.structures = _spellings(study.structures, "name")
         self.sequences = _spellings(study.cases.exclude(images=None), "images__sequence")
@@ -101,6 +117,8 @@ class _Known:
         name, patient = self.cases.get(case.name.casefold(), (None, case.patient))
         if name is None and case.name not in self.with_image:
             causes.append(f'Case "{case.name}" has no image. Add a row with its sequence and file.')
+        if name is None and patient.casefold() in self.withdrawn:
+            causes.append(f'Patient "{patient}" has been withdrawn. Remove their rows.')
         if name not in (None, case.name):
             causes.append(f'Case "{case.name}" is spelt "{name}" in the study. Use one spelling.')
         if patient != case.patient:

@@ -6,9 +6,9 @@ from typing import IO
 
 from django.db import transaction
 
-from segmentation.io.folders import Progress
 from segmentation.io.layouts.structures import map_structures
 from segmentation.manifest import MAX_NAME_LENGTH, SPLITS, is_inside
+from segmentation.progress import Progress
 from studyapp.errors import Conflict, Refused
 from studyapp.jobs import queue
 from studyapp.models import Import, Job, Study, Upload, User

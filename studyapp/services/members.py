@@ -4,9 +4,11 @@ from django.db import transaction
 
 from studyapp.errors import Refused
 from studyapp.models import Membership, Study, User
+from studyapp.queries.access import Access, Need
 from studyapp.queries.accounts import called, people
+from studyapp.queries.readers import MEMBER_UNBLINDED, is_unblinded
 from studyapp.services import audit
-from studyapp.services.changes import lock
+from studyapp.services.changes import DRAFT, lock
 
 Role = Membership.Role
 
@@ -45,3 +47,12 @@ def remove_member(membership: Membership, *, by: User | None) -> None:
         raise Refused("A study needs a coordinator. Add another one first.")
     membership.delete()
     audit.record(study, by, "member.removed", account=membership.user.username, role=role)
+
+
+def note_sight(access: Access, need: Need) -> None:
+    """Every page and endpoint that has granted a need calls this, before it shows anything."""
+    study, user = access.study, access.user
+    revealing = need is Need.INSPECT or (need is Need.RESULTS and study.state != DRAFT)
+    if revealing and not is_unblinded(study, user):
+        summary = "Opened the outlines or the results, and so cannot become a reader."
+        audit.record(study, user, MEMBER_UNBLINDED, summary=summary)

@@ -10,7 +10,8 @@ from django.db.models import QuerySet
 
 from studyapp.errors import Refused
 from studyapp.models import Membership, Reader, Study, User
-from studyapp.queries.readers import active_readers
+from studyapp.queries import accounts
+from studyapp.queries.readers import active_readers, is_unblinded
 from studyapp.services import audit
 from studyapp.services.changes import DRAFT, RUNNING, lock, log, validate
 from studyapp.services.members import find_account
@@ -62,8 +63,13 @@ def store_reader(study: Study, person: NewReader) -> Reader:
     numbers = [int(p.removeprefix("R")) for p in study.readers.values_list("pseudonym", flat=True)]
     reader = Reader(study=study, pseudonym=f"R{max(numbers, default=0) + 1}")
     _describe(reader, {name: getattr(person, name) for name in EDITABLE})
-    if person.account:
-        reader.user = find_account(person.account)
+    if account := person.account or _member_at(study, reader.email):
+        reader.user = find_account(account)
+        if is_unblinded(study, reader.user):
+            raise Refused(
+                f"{reader.user} has opened this study's outlines or its results, "
+                "and so cannot rate blind. Choose another reader."
+            )
         if study.readers.filter(user=reader.user).exists():
             raise Refused(f"{reader.user} is already a reader in this study.")
     else:
@@ -74,6 +80,12 @@ def store_reader(study: Study, person: NewReader) -> Reader:
     reader.save()
     study.memberships.get_or_create(user=reader.user, role=Membership.Role.READER)
     return reader
+
+
+def _member_at(study: Study, email: str) -> str:
+    """A member who read through a link would keep an account that shows them everything."""
+    members = accounts.people().filter(accounts.called(email), memberships__study=study)
+    return members.values_list("username", flat=True).first() or ""
 
 
 @transaction.atomic

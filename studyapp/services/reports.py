@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlencode
@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 
+from segmentation.progress import Progress
 from studyapp import __version__, storage
 from studyapp.errors import Conflict
 from studyapp.jobs.queue import enqueue
@@ -24,8 +25,6 @@ from studyapp.wording import counted
 
 if TYPE_CHECKING:
     from analysis.statistics.inputs import Dataset
-
-Progress = Callable[[int, int, str], None]
 
 
 @transaction.atomic

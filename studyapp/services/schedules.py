@@ -1,6 +1,6 @@
 """Writes readings. They are only ever added, after those that a reader already has."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from django.db import connection
 from django.db.models import Count, Max, Q
@@ -42,9 +42,12 @@ def append_readings(
     reader: Reader,
     items: Sequence[Item],
     practice: Sequence[Item],
-    phase: str = Phase.MAIN,
+    phases: Mapping[int, str] | None = None,
 ) -> int:
-    """Practice comes with a reader's first readings, and double reads with their first set."""
+    """Practice comes with a reader's first readings, and double reads with their first set.
+
+    `phases` gives each item's phase, if these are no main readings.
+    """
     if not items:
         return 0
     so_far = reader.readings.aggregate(
@@ -53,7 +56,7 @@ def append_readings(
         main=Count("id", filter=Q(phase=Phase.MAIN)),
     )
     protocol = study.protocol
-    repeats = phase == Phase.MAIN and reader.double_reads and not so_far["main"]
+    repeats = not phases and reader.double_reads and not so_far["main"]
     slots = make_schedule(
         items,
         stream(study.seed, "order", reader.pseudonym, so_far["position"]),
@@ -64,18 +67,20 @@ def append_readings(
     )
     if so_far["position"] + len(slots) > MAX_READINGS_EACH:
         raise Refused(f"{reader} would have more than {MAX_READINGS_EACH:,} readings, the limit.")
-    _insert(reader.pk, slots, str(phase), so_far["position"], so_far["sitting"])
+    _insert(reader.pk, slots, phases or {}, so_far["position"], so_far["sitting"])
     return len(slots)
 
 
-def _insert(reader: int, slots: list[Slot], phase: str, position: int, sitting: int) -> None:
+def _insert(
+    reader: int, slots: list[Slot], phases: Mapping[int, str], position: int, sitting: int
+) -> None:
     """In plain SQL: `bulk_create` takes several times as long, and holds up every reader's save."""
-    phases = {True: Phase.PRACTICE.value, False: phase}
+    main, practised = Phase.MAIN.value, Phase.PRACTICE.value
     rows = [
         (
             reader,
             item,
-            phases[practice],
+            practised if practice else phases.get(item, main),
             repeat,
             sitting + nth,
             place,

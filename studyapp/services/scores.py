@@ -45,7 +45,7 @@ def insert_values(rows: Iterable[Row]) -> None:
         cursor.executemany(
             f"INSERT INTO {MetricValue._meta.db_table} (segmentation_id, origin, name, value, note)"
             " VALUES (%s, %s, %s, %s, %s)",
-            list(rows),
+            rows,  # type: ignore[arg-type]
         )
 
 
@@ -72,9 +72,9 @@ def refresh(study: Study, *, by: User | None) -> Job | None:
     lock(study)
     for consensus in scores.fused_sources(study):
         _drop_unless_shown(scores.outvoted(consensus))
-    _drop_values(scores.out_of_date(study))
     if not scores.waiting(study):
         return None
+    _drop_values(scores.out_of_date(study))
     queued = study.jobs.filter(kind="measure", state=Job.State.QUEUED, attempt=0).first()
     return queued or enqueue("measure", study=study, by=by)
 

@@ -69,6 +69,8 @@ class StagedCase:
     affine: list[list[float]]
     case_id: int | None = None
     from_dicom: bool = False
+    # No patient was given, so `patient` is the case's own name.
+    assumed: bool = False
     images: list[StagedImage] = field(default_factory=list)
     segmentations: list[StagedSegmentation] = field(default_factory=list)
 
@@ -104,6 +106,7 @@ def stage_case(
     staged = StagedCase(
         name, patient or name, split, dict(attributes or {}), list(grid.shape), grid.affine.tolist()
     )
+    staged.assumed = not patient
     Stager(study).fill(staged, grid, images, segmentations)
     return staged
 

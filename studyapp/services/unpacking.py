@@ -12,7 +12,7 @@ from django.core.files.base import File
 from django.core.files.storage import default_storage
 
 from segmentation.io.archives import MAX_ENTRIES, extract_zip, safe_path
-from segmentation.io.folders import Progress
+from segmentation.progress import Progress
 from studyapp import storage
 from studyapp.errors import Refused
 from studyapp.models import Upload

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -14,11 +14,10 @@ from django.db import connections
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
+from segmentation.progress import Progress, no_progress
 from studyapp import __version__, storage
 from studyapp.config.durable import replacing
 from studyapp.upkeep import files, tables
-
-Progress = Callable[[int, int, str], None]
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -36,10 +35,6 @@ class Manifest:
     # Files that rows named and the store no longer had.
     missing: list[str]
     sha256: dict[str, str]
-
-
-def no_progress(done: int, total: int, message: str) -> None:
-    pass
 
 
 def write_backup(

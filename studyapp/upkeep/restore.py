@@ -11,6 +11,7 @@ from django.core.files.storage import default_storage
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
+from segmentation.progress import Progress, no_progress
 from studyapp import storage
 from studyapp.errors import Refused
 from studyapp.models import Report
@@ -23,8 +24,6 @@ from studyapp.upkeep.backup import (
     LEFT_OUT,
     MANIFEST,
     Manifest,
-    Progress,
-    no_progress,
     safety_backup,
 )
 

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from segmentation.learning.steps import Learner
 from segmentation.models.description import read_description
+from segmentation.models.evaluation import evaluation_from_json
 from segmentation.volume import Volume
 from studyapp import storage
 from studyapp.errors import USER_ERRORS, Conflict
@@ -23,6 +24,7 @@ from studyapp.models import Job, Segmentation, TrainedModel
 from studyapp.queries.learning import Training, scores_of
 from studyapp.services import learning
 from studyapp.services.cases import remove_source
+from studyapp.services.erasure import erase_patient
 from tests.factories import box, make_case, make_member, make_segmentation, make_study
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -257,6 +259,16 @@ def test_the_report_escapes_names_and_drops_withdrawn_patients(study, coordinato
     assert "default-src 'none'" in response["Content-Security-Policy"]
     assert all(text in response.text for text in ("&lt;b&gt;net", "case-3", "are synthetic"))
     assert "case-4" not in response.text
+
+
+def test_an_erased_patient_leaves_the_models_stored_report(study):
+    model = trained(study)
+    assert set(evaluation_from_json(model.evaluation).pictures) == {"case-3", "case-4"}
+    erase_patient(study.patients.get(name="case-4"), by=None)
+    model.refresh_from_db()
+    stored = evaluation_from_json(model.evaluation)
+    assert set(stored.pictures) == {"case-3"}
+    assert {row["case"] for row in stored.rows} == {"case-2", "case-3"}
 
 
 def test_only_the_studys_coordinators_reach_its_models(study, client):

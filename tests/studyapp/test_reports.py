@@ -177,6 +177,6 @@ def test_the_tables_of_a_failed_analysis_are_removed_after_a_day(client):
 
 
 def test_the_methods_say_when_a_reader_also_coordinated(client, study):
-    assert "also coordinated" not in compute(client, study)
+    assert "also helped to run" not in compute(client, study)
     make_member(study, "coordinator", study.readers.get(pseudonym="R2").user)
-    assert "R2 also coordinated" in compute(client, study)
+    assert "R2 also helped to run" in compute(client, study)

@@ -10,6 +10,7 @@ from studyapp.api.importing.cases import CasesView, sources_by_id
 from studyapp.api.importing.uploads import FilesSerializer, files_given
 from studyapp.api.jobs import JobSerializer
 from studyapp.models import Export
+from studyapp.queries.access import Need
 from studyapp.queries.cases import segmentations_of
 from studyapp.services import exports
 
@@ -51,6 +52,8 @@ class Exports(CasesView):
 
 
 class ExportFile(CasesView):
+    to_read = Need.INSPECT
+
     @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
     def get(self, request: Request, study_id: int, export_id: int) -> FileResponse:
         """The download is logged. 409 until the export's job is done."""
@@ -59,6 +62,8 @@ class ExportFile(CasesView):
 
 
 class SegmentationFile(CasesView):
+    to_read = Need.INSPECT
+
     @extend_schema(responses={(200, "application/gzip"): OpenApiTypes.BINARY})
     def get(self, request: Request, study_id: int, segmentation_id: int) -> FileResponse:
         """One mask as `.nii.gz`, on its image's grid. The download is logged."""

@@ -35,7 +35,7 @@ def run(work: Work) -> None:
     message = f"{'Importing' if store else 'Checking'} {counted(len(plan.cases), 'case')}"
     plan.cases.clear()  # the parts hold them now, in far less memory
     results = work.fan_out(parts, message)
-    report = Report(problems=plan.problems)
+    report = Report(problems=plan.problems, notes=plan.notes)
     for result in results:
         report.include(result["report"])
     _finish(work, intake, report, results, plan.reference)

@@ -1,10 +1,12 @@
 import pytest
 
+from analysis.statistics.analyse import analyse
 from studyapp.errors import Conflict, Refused
 from studyapp.models import MetricValue
 from studyapp.queries.case_sets import practice_stimuli
 from studyapp.queries.routing import disputed_stimuli
 from studyapp.queries.selection import Selection
+from studyapp.queries.tidy import dataset_of
 from studyapp.services import studies
 from studyapp.services.assignments import assign
 from studyapp.services.case_sets import add_cases
@@ -126,8 +128,8 @@ def test_disputed_cases_go_to_readers_who_lack_them_as_extra_readings(study):
     assert route_cases(study, "disputed", readers=1, by=None) == 1
     assert route_cases(study, "disputed", readers=3, by=None) == 1
     extra = d.readings(study).filter(phase="extra")
-    assert {(r.stimulus, r.reader, r.position) for r in extra} == {
-        (apart, reader, 11) for reader in study.case_sets.last().readers.all()
+    assert {(r.stimulus, r.reader, r.sitting) for r in extra} == {
+        (apart, reader, 3) for reader in study.case_sets.last().readers.all()
     }
     with pytest.raises(Refused, match="Every reader already has"):
         route_cases(study, "disputed", readers=3, by=None)
@@ -150,7 +152,54 @@ def test_flagged_cases_go_to_a_fresh_reader_after_practice_and_never_to_a_coordi
     fresh, member = add_readers(study, people, by=None)
     route_cases(study, "flagged", by=None)
     phases = fresh.readings.order_by("position").values_list("phase", flat=True)
-    assert (list(phases), member.readings.count()) == (["practice", "practice", "extra"], 0)
+    assert (list(phases[:2]), sorted(phases[2:])) == (["practice"] * 2, ["extra", "filler"])
+    assert member.readings.count() == 0
+
+
+def flag(stimuli):
+    for stimulus in stimuli:
+        MetricValue.objects.create(segmentation=stimulus.segmentation, name="flagged", value=1)
+
+
+def test_routed_cases_are_shuffled_among_as_many_others_that_are_new_to_the_reader():
+    study = d.launched(80, size=40)
+    ours, theirs = study.case_sets.all()
+    hard = set(ours.stimuli.all()[:12])
+    flag(hard)
+    assert route_cases(study, "flagged", by=None) == 24
+    for reader in theirs.readers.all():
+        added = list(reader.readings.filter(position__gt=40).order_by("position"))
+        assert len({r.stimulus for r in added} & set(ours.stimuli.all())) == len(added) == 24
+        assert [r.phase == "extra" for r in added] == [r.stimulus in hard for r in added]
+        assert 0 < sum(r.stimulus in hard for r in added[:12]) < 12
+        assert {r.sitting for r in added} == {2}
+
+
+def test_a_filler_that_comes_to_meet_the_rule_counts_as_routed():
+    study = d.launched(4, size=2, readers=2)
+    first, second = study.case_sets.first().stimuli.all()
+    flag([first])
+    route_cases(study, "flagged", by=None)
+    flag([second])
+    assert route_cases(study, "flagged", by=None) == 1
+    assert d.readings(study).filter(phase="extra").count() == 2
+
+
+def test_fillers_enter_no_figure():
+    study = d.launched()
+    flag(study.case_sets.first().stimuli.all()[:2])
+    route_cases(study, "flagged", by=None)
+    for reading in d.readings(study).exclude(phase="filler"):
+        make_rating(reading, 1 + reading.pk % 4)
+    before = analyse(dataset_of(study)).as_json()
+    for reading in d.readings(study).filter(phase="filler"):
+        make_rating(reading, 1)
+    data = dataset_of(study)
+    assert (data.ratings["kind"] == "filler").sum() == 4
+    after = analyse(data).as_json()
+    assert [after[name] for name in ("alpha", "ac2", "routed")] == [
+        before[name] for name in ("alpha", "ac2", "routed")
+    ]
 
 
 def test_a_closed_study_takes_no_amendment_until_it_is_reopened(study):

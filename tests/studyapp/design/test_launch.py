@@ -165,5 +165,5 @@ def test_weak_designs_launch_with_warnings_on_record():
     warnings = " ".join(study.events.get(action="study.launched").details["warnings"])
     for expected in ("too few other patients", "no washout", "more than half", "two readers"):
         assert expected in warnings
-    assert "from 1 patient" in warnings
+    assert "the sets have 1" in warnings
     assert check_readiness(d.designed()).warnings == []

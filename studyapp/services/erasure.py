@@ -1,0 +1,71 @@
+"""Erasing what a study holds of one patient."""
+
+from dataclasses import replace
+
+from django.db import transaction
+
+from segmentation.models.evaluation import evaluation_from_json
+from studyapp import storage
+from studyapp.models import Patient, Reading, User
+from studyapp.queries.files import volume_keys
+from studyapp.queries.pseudonyms import patient_pseudonym
+from studyapp.services import exports
+from studyapp.services.changes import lock, log, require_idle
+from studyapp.services.deletion import delete_cases
+from studyapp.services.reports import remove_reports
+from studyapp.services.scores import remove_files_on_commit
+from studyapp.services.withdrawals import withdraw_patient
+from studyapp.wording import counted
+
+
+def erase_patient(patient: Patient, *, by: User | None, reason: str = "") -> None:
+    """Withdraw them, and remove their cases and ratings for good.
+
+    The patient's own row stays, so that no import brings them back. The files go before the rows
+    that name them: if this is interrupted, the patient is still there to be erased again.
+    """
+    for key in _withdrawn_volumes(patient, by, reason):
+        storage.remove_volume(key)
+    _erase_rows(patient, by, reason)
+
+
+@transaction.atomic
+def _withdrawn_volumes(patient: Patient, by: User | None, reason: str) -> set[str]:
+    lock(patient.study)
+    require_idle(patient.study)
+    patient.refresh_from_db(fields=["withdrawn_at"])
+    if not patient.withdrawn_at:
+        withdraw_patient(patient, by=by, reason=reason)
+    return volume_keys(patient.cases.all())
+
+
+@transaction.atomic
+def _erase_rows(patient: Patient, by: User | None, reason: str) -> None:
+    study = patient.study
+    lock(study)
+    readings = Reading.objects.filter(stimulus__segmentation__case__patient=patient)
+    summary = (
+        f"The {counted(patient.cases.count(), 'case')} and "
+        f"{counted(readings.filter(revision__gt=0).count(), 'rating')} of the withdrawn patient "
+        f"{patient_pseudonym(patient.pk)} were erased."
+    )
+    log(study, by, "patient.erased", summary, reason)
+    _erase_from_models(patient)
+    # Any that a job has added since the files went.
+    remove_files_on_commit(volume_keys(patient.cases.all()))
+    delete_cases(patient.cases.all())
+    # Both may hold the patient, and both can be made again.
+    remove_reports(study.reports.all())
+    for export in study.exports.all():
+        exports.remove_export(export)
+
+
+def _erase_from_models(patient: Patient) -> None:
+    """A model's report keeps each case's scores, and a slice of the worst ones."""
+    for model in patient.study.trained_models.exclude(evaluation=""):
+        stored = evaluation_from_json(model.evaluation)
+        rows = [row for row in stored.rows if row["patient"] != patient.name]
+        kept = {row["case"] for row in rows}
+        pictures = {case: png for case, png in stored.pictures.items() if case in kept}
+        model.evaluation = replace(stored, rows=rows, pictures=pictures).to_json()
+        model.save(update_fields=["evaluation"])
