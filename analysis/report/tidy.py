@@ -17,8 +17,8 @@ SCALE_COLUMNS = {
 DIRECTIONS = {"higher": "Higher is better.", "lower": "Lower is better.", "zero": "Zero is best."}
 
 
-def tidy_files(data: Dataset) -> dict[str, bytes]:
-    """By file name. Tables without rows are left out, except a rating study's ratings."""
+def tidy_files(data: Dataset, only: str | None = None) -> dict[str, bytes]:
+    """By file name: all, or `only` one. Tables without rows are left out, but for ratings."""
     data = checked(data)
     tables = {
         "ratings.csv": (data.ratings, RATING_COLUMNS),
@@ -40,7 +40,8 @@ def tidy_files(data: Dataset) -> dict[str, bytes]:
         entries.append(("every file", NOTICE, "What to know before using these data."))
     frames["dictionary.csv"] = pd.DataFrame(entries, columns=["file", "column", "meaning"])
     marks = {NOTICE: notice} if notice else {}
-    return {name: csv_bytes(frame.assign(**marks)) for name, frame in frames.items()}
+    wanted = [name for name in frames if only in (None, name)]
+    return {name: csv_bytes(frames[name].assign(**marks)) for name in wanted}
 
 
 def _scale(data: Dataset) -> pd.DataFrame:

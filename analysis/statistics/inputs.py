@@ -12,7 +12,7 @@ import pandas as pd
 
 from analysis.statistics.scale import Scale
 
-KINDS = ("main", "repeat", "practice", "routed")
+KINDS = ("main", "repeat", "practice", "routed", "filler")
 UNCERTAINTY = "uncertainty"  # the group of a model's own measures
 OTHER = "other"  # the group of metrics that nobody described
 SYNTHETIC = "Synthetic images and ratings."
@@ -27,7 +27,8 @@ READING_COLUMNS = {
     "structure": "The anatomical structure.",
     "case_set": "The case set through which this reader got the item.",
     "specialty": "The reader's specialty.",
-    "kind": "main (a first read; the default), repeat, practice or routed (an extra reading).",
+    "kind": "main (a first read; the default), repeat, practice, routed (an extra reading of a "
+    "doubtful item) or filler (an extra reading that hid which items were routed).",
     "sitting": "The number of the reader's sitting.",
     "revision": "The number of the submission that stands, from 1.",
     "seconds": "Time spent on the reading, in seconds.",

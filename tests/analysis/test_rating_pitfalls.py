@@ -136,7 +136,8 @@ def test_only_first_reads_with_a_grade_count_and_the_rest_are_counted():
     first = data.ratings[(data.ratings["kind"] == "main") & data.ratings["rating"].notna()]
     matrix = first.pivot(index="item", columns="reader", values="rating")
     assert results.alpha.value == pytest.approx(their_alpha(matrix, [1, 2, 3, 4]))
-    assert results.conduct.by_kind == {"main": 1438, "repeat": 72, "practice": 36, "routed": 54}
+    counts = {"main": 1438, "repeat": 72, "practice": 36, "routed": 54, "filler": 0}
+    assert results.conduct.by_kind == counts
     assert results.conduct.cannot_assess == 2
     assert results.conduct.washout.shortest == 15
     assert "R7" not in results.ratings.readers
