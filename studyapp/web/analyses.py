@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from studyapp.models import Report
 from studyapp.queries import reports
 from studyapp.services import analyses, downloads
+from studyapp.web.form_pages import posted
 from studyapp.web.views import SignedInRequest, page_of, refusals_on
 
 ROLES = ("reader", "rating", "case", "patient", "structure", "source")
@@ -70,7 +71,7 @@ def _own(request: SignedInRequest, report_id: int) -> Report:
 
 
 def upload(request: SignedInRequest) -> HttpResponse:
-    form = AnalysisForm(request.POST, request.FILES) if request.method == "POST" else AnalysisForm()
+    form = AnalysisForm(posted(request), request.FILES or None)
     if form.is_valid():
         with refusals_on(form):
             job, notes = analyses.request_analysis(by=request.user, **form.arguments())

@@ -24,7 +24,7 @@ def form_page(
 ) -> HttpResponse:
     """`back` names the page of the study to which Cancel leads."""
     context = {"title": title, "button": button, "back": back, "intro": intro, "danger": danger}
-    return render(request, "design/form.html", {"form": form, **context})
+    return render(request, "site/form_page.html", {"form": form, **context})
 
 
 def offer(

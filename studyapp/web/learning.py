@@ -18,6 +18,7 @@ from studyapp.models import Study
 from studyapp.queries import learning as queries
 from studyapp.queries.access import Need
 from studyapp.services import learning
+from studyapp.web.form_pages import offer, posted
 from studyapp.web.views import StudyRequest, page_of, refusals_on, study_view
 
 MODELS_TO_A_PAGE = 20
@@ -47,7 +48,7 @@ class TrainingForm(forms.Form):
     structure = forms.ChoiceField()
     sequences = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple)
     recipe = forms.ChoiceField(
-        choices=[(name, f"{name}: {recipe.summary}") for name, recipe in RECIPES.items()],
+        choices=[(name, f"{recipe.summary} ({name})") for name, recipe in RECIPES.items()],
         widget=forms.RadioSelect,
     )
     minutes = forms.FloatField(
@@ -82,15 +83,10 @@ class TrainingForm(forms.Form):
         }
         super().__init__(data, initial=initial | (DEMO_SETTINGS if study.synthetic else {}))
         structures = [structure.name for structure in study.structures.all()]
-        for name, values in {
-            "source": [source.name for source in study.sources.all()],
-            "structure": structures,
-            "sequences": sequences,
-            "brain_mask": ["", *structures],
-        }.items():
-            field = self.fields[name]
-            assert isinstance(field, forms.ChoiceField)
-            field.choices = [(value, value or "None") for value in values]
+        offer(self, "source", [source.name for source in study.sources.all()])
+        offer(self, "structure", structures)
+        offer(self, "sequences", sequences)
+        offer(self, "brain_mask", structures, "None")
 
 
 @require_safe
@@ -110,7 +106,7 @@ def model_list(request: StudyRequest, study: Study) -> HttpResponse:
 
 @study_view(Need.CURATE)
 def train(request: StudyRequest, study: Study) -> HttpResponse:
-    form = TrainingForm(study, request.POST if request.method == "POST" else None)
+    form = TrainingForm(study, posted(request))
     if form.is_valid():
         with refusals_on(form):
             name = form.cleaned_data.pop("name")
@@ -158,7 +154,7 @@ def download(request: StudyRequest, study: Study, model_id: int) -> HttpResponse
 
 @require_safe
 @csp(REPORT_POLICY)
-@study_view(Need.CURATE)
+@study_view(Need.INSPECT)
 def report(request: StudyRequest, study: Study) -> HttpResponse:
     """Of the models named by `?model=ID`, once or more."""
     wanted = request.GET.getlist("model")[:MODELS_TO_A_PAGE]

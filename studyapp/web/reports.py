@@ -43,7 +43,7 @@ def update(request: StudyRequest, study: Study) -> HttpResponse:
 def items(request: StudyRequest, study: Study) -> HttpResponse:
     stimuli = ratings.rated_stimuli(study, dict(request.GET.lists()))
     page = page_of(request, stimuli)
-    if page.paginator.count == 1:
+    if request.GET and page.paginator.count == 1:
         return redirect("review", study.pk, page[0].pk)
     chosen = {
         column.replace("_", " "): names for column, names in request.GET.lists() if column != "page"

@@ -7,6 +7,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from studyapp.services.tokens import create_token, revoke_token
+from studyapp.web.form_pages import posted
 from studyapp.web.views import SignedInRequest, page_of, refusals_on
 
 
@@ -16,7 +17,7 @@ class TokenForm(forms.Form):
 
 @never_cache
 def tokens(request: SignedInRequest) -> HttpResponse:
-    form, secret = TokenForm(request.POST or None), None
+    form, secret = TokenForm(posted(request)), None
     if form.is_valid():
         with refusals_on(form):
             secret = create_token(request.user, form.cleaned_data["name"])

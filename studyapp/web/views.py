@@ -16,6 +16,7 @@ from django.views.decorators.cache import never_cache
 from studyapp.errors import USER_ERRORS
 from studyapp.models import Study, User
 from studyapp.queries.access import Access, Need, access_to
+from studyapp.services.members import note_sight
 
 PAGE_SIZE = 50
 
@@ -42,6 +43,7 @@ def study_view(need: Need) -> Callable[[StudyView], Callable[..., HttpResponseBa
         def checked(request: HttpRequest, study_id: int, **kwargs: Any) -> HttpResponseBase:
             request = cast(StudyRequest, request)
             request.access = access_to(study_id, request.user, need)
+            note_sight(request.access, need)
             try:
                 return view(request, request.access.study, **kwargs)
             except USER_ERRORS as error:

@@ -61,14 +61,11 @@ def launch(page, readers):
     for name in readers:
         fill(page, {"Name": name})
         press(page, "Add the reader")
-    for step in (
-        "Next: assign the sets",
-        "Balance automatically",
-        "Next: review and launch",
-        "Launch the study",
-        "Make links to copy",
-    ):
-        press(page, step)
+    press(page, "Next: assign the sets")
+    if page.url.endswith("/assignment/"):  # With one set there is no balance to look at.
+        press(page, "Next: review and launch")
+    press(page, "Launch the study")
+    press(page, "Make links to copy")
     expect(page.locator(".link-row input")).to_have_count(len(readers))
     return [field.input_value() for field in page.locator(".link-row input").all()]
 

@@ -25,7 +25,7 @@ def test_the_checklist_leads_to_launch_and_to_links_that_can_be_copied(open_page
 
     for name in ("Check the protocol", "Change the scale", "Five grades, as in radiotherapy"):
         press(page, name)
-    for name in ("Save", "Next: case sets", "Draw at random"):
+    for name in ("Save", "Next: make case sets"):
         press(page, name)
     expect(page.get_by_role("status")).to_contain_text("12 cases of 12 patients")
     page.get_by_label("Only cases with").select_option("site: B")
@@ -33,17 +33,17 @@ def test_the_checklist_leads_to_launch_and_to_links_that_can_be_copied(open_page
     page.get_by_label("Sets", exact=True).fill("2")
     page.get_by_label("Cases per set").fill("4")
     press(page, "Draw")
-    press(page, "Next: readers")
+    press(page, "Next: add readers")
     page.get_by_label("Name").focus()
     for number in range(4):
         expect(page.get_by_label("Name")).to_be_focused()
         page.keyboard.type(f"Reader {number}\n")
         expect(page.get_by_role("link", name=f"Reader {number}")).to_be_visible()
-    for name in ("Next: assign the sets", "Balance automatically", "Next: review and launch"):
+    for name in ("Next: assign the sets", "Next: review and launch"):
         press(page, name)
 
     expect(page.get_by_text("15 practice cases, but the case sets leave 4")).to_be_visible()
-    for name in ("Put this right", "Save", "Overview", "Review and launch", "Launch the study"):
+    for name in ("Put this right", "Save", "Launch the study"):
         press(page, name)
     press(page, "Make links to copy")
     press(page, "Copy")

@@ -15,6 +15,7 @@ from django.views.decorators.cache import never_cache
 
 from studyapp.services import accounts
 from studyapp.web.accounts.forms import FirstRunForm
+from studyapp.web.form_pages import posted
 from studyapp.web.views import SignedInRequest, refusals_on
 
 
@@ -23,7 +24,7 @@ from studyapp.web.views import SignedInRequest, refusals_on
 def first_run(request: HttpRequest, token: str) -> HttpResponse:
     if not accounts.opens_setup(token):
         return render(request, "account/dead_link.html", status=404)
-    form = FirstRunForm(request.POST or None)
+    form = FirstRunForm(posted(request))
     if form.is_valid():
         with refusals_on(form):
             login(request, accounts.set_up(**form.cleaned_data))

@@ -11,6 +11,7 @@ from studyapp.models import User
 from studyapp.queries.accounts import people
 from studyapp.services import accounts as service
 from studyapp.web.accounts.forms import AccountForm, NewAccountForm
+from studyapp.web.form_pages import posted
 from studyapp.web.views import SignedInRequest, page_of, refusals_on
 
 
@@ -27,7 +28,7 @@ def _show_link(request: SignedInRequest, person: User) -> HttpResponse:
 @never_cache
 def accounts(request: SignedInRequest) -> HttpResponse:
     _require_operator(request)
-    form = NewAccountForm(request.POST or None)
+    form = NewAccountForm(posted(request))
     if form.is_valid():
         with refusals_on(form):
             return _show_link(request, service.add_account(by=request.user, **form.cleaned_data))
@@ -50,7 +51,7 @@ def account(request: SignedInRequest, user_id: int) -> HttpResponse:
         "operator": person.is_staff,
         "active": person.is_active,
     }
-    form = AccountForm(request.POST or None, initial=initial)
+    form = AccountForm(posted(request), initial=initial)
     if form.is_valid():
         with refusals_on(form):
             service.change_account(person, by=request.user, **form.cleaned_data)

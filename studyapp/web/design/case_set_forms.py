@@ -1,19 +1,23 @@
+from contextlib import suppress
 from typing import Any
 
 from django import forms
 from django.db.models import Count
 from django.http import QueryDict
 
+from studyapp.errors import Refused
 from studyapp.models import Patient, Study
 from studyapp.presets import PRESETS
+from studyapp.queries.case_sets import studied_cases
 from studyapp.queries.selection import (
     Selection,
     attribute_values,
+    candidates,
     label_of,
     metric_names,
     usual_sources,
 )
-from studyapp.web.form_pages import LinesField, offer
+from studyapp.web.form_pages import LinesField, ReasonForm, offer
 from studyapp.wording import counted
 
 # Past these, a list to tick or pick from is harder to use than typing.
@@ -38,9 +42,7 @@ class SelectionForm(forms.Form):
     def __init__(self, study: Study, data: QueryDict | None) -> None:
         structures = list(study.structures.values_list("name", flat=True))
         super().__init__(data, initial={"sources": usual_sources(study), "structures": structures})
-        self.splits = dict(
-            study.cases.order_by().values_list("patient__split").annotate(Count("id"))
-        )
+        splits = dict(study.cases.order_by().values_list("patient__split").annotate(Count("id")))
         self.attributes, self.metrics = attribute_values(study), metric_names(study)
         self._pairs = {
             f"{name}: {value}": {name: value}
@@ -53,9 +55,9 @@ class SelectionForm(forms.Form):
         offer(
             self,
             "split",
-            [split for split in Patient.Split.values if split in self.splits],
-            f"All ({counted(sum(self.splits.values()), 'case')})",
-            lambda split: f"The {split} split ({counted(self.splits[split], 'case')})",
+            [split for split in Patient.Split.values if split in splits],
+            f"All ({counted(sum(splits.values()), 'case')})",
+            lambda split: f"The {split} split ({counted(splits[split], 'case')})",
         )
         offer(self, "attribute", self._pairs, "any attributes")
         offer(self, "metric", self.metrics, "none", label_of)
@@ -90,14 +92,10 @@ class DrawForm(SelectionForm):
             "nothing",
             label_of,
         )
-        preset, cases = PRESETS[study.protocol.preset], sum(self.splits.values())
-        split = Patient.Split.TEST if Patient.Split.TEST in self.splits else ""
-        pool = self.splits[split] if split else cases
-        unpractised = cases - study.protocol.practice_count
-        # Leave cases for practice, unless there are too few for that anyway.
-        free = min(pool, unpractised) if unpractised >= pool / 2 else pool
-        sets = preset.sets if free >= preset.cases_per_set else 1
-        self.initial.update(split=split, sets=sets, size=min(preset.cases_per_set, free // sets))
+        if not self.is_bound:
+            # A comparison with one source has nothing to propose. The page's count says why.
+            with suppress(Refused):
+                self.initial.update(_usual_draw(study))
 
     def draw(self) -> dict[str, Any]:
         return {
@@ -105,18 +103,29 @@ class DrawForm(SelectionForm):
         }
 
 
-class PickForm(SelectionForm):
-    name = forms.CharField(
-        label="Name of the set", required=False, max_length=100, help_text="Readers never see it."
+def _usual_draw(study: Study) -> dict[str, Any]:
+    """The preset's draw, cut down to the cases that are free, from the test split if it has any."""
+    taken = set(studied_cases(study).values_list("id", flat=True))
+    cases, tests = (
+        sum(case.id not in taken for case in candidates(study, Selection(split=split)))
+        for split in ("", Patient.Split.TEST)
     )
+    preset, pool = PRESETS[study.protocol.preset], tests or cases
+    unpractised = cases - study.protocol.practice_count
+    # Leave cases for practice, unless there are too few for that anyway.
+    free = min(pool, unpractised) if unpractised >= pool / 2 else pool
+    sets = preset.sets if free >= preset.cases_per_set else 1
+    split = Patient.Split.TEST if tests else ""
+    return {"split": split, "sets": sets, "size": min(preset.cases_per_set, free // sets)}
+
+
+class PickForm(SelectionForm):
     cases = LinesField(
         label="Only these cases", required=False, help_text="One name to a line. Empty for all."
     )
-    reason = forms.CharField(required=False, help_text="Kept in the audit log.")
 
-    def __init__(self, study: Study, data: QueryDict | None, *, new: bool = True) -> None:
+    def __init__(self, study: Study, data: QueryDict | None) -> None:
         super().__init__(study, data)
-        del self.fields["reason" if new else "name"]
         names = study.cases.order_by("name").values_list("name", flat=True)[: _MOST_TICKED + 1]
         if len(names) <= _MOST_TICKED:
             self.fields["cases"] = forms.MultipleChoiceField(
@@ -126,3 +135,23 @@ class PickForm(SelectionForm):
                 help_text="With none ticked, all that pass the filter.",
             )
             offer(self, "cases", names)
+
+
+class NewSetForm(PickForm):
+    name = forms.CharField(
+        label="Name of the set", required=False, max_length=100, help_text="Readers never see it."
+    )
+
+
+class AmendmentForm(PickForm, ReasonForm):
+    """Cases added after launch cannot be taken back, so an untouched form must add none."""
+
+    everything = forms.BooleanField(label="Every case that passes the filter", required=False)
+
+    def __init__(self, study: Study, data: QueryDict | None) -> None:
+        super().__init__(study, data)
+        self.fields["cases"].help_text = ""
+
+    def clean(self) -> None:
+        if not (self.cleaned_data.get("cases") or self.cleaned_data["everything"]):
+            raise forms.ValidationError("Choose the cases to add, or tick that it is every case.")

@@ -11,9 +11,16 @@ from django.views.decorators.http import require_POST
 from studyapp.errors import Refused
 from studyapp.models import Study
 from studyapp.queries.access import Need
-from studyapp.queries.case_sets import counted_case_sets, more_like, usable_cases
+from studyapp.queries.case_sets import counted_case_sets, more_like, studied_cases, usable_cases
 from studyapp.services import case_sets as service
-from studyapp.web.design.case_set_forms import DrawForm, PickForm, SelectionForm
+from studyapp.web.checklist import next_step
+from studyapp.web.design.case_set_forms import (
+    AmendmentForm,
+    DrawForm,
+    NewSetForm,
+    PickForm,
+    SelectionForm,
+)
 from studyapp.web.form_pages import posted
 from studyapp.web.views import StudyRequest, page_of, refusals_on, study_view
 from studyapp.wording import counted
@@ -27,13 +34,16 @@ def case_sets(request: StudyRequest, study: Study) -> HttpResponse:
         "study": study,
         "rows": [(case_set, readers[case_set.pk]) for case_set in sets],
         "methods": list(dict.fromkeys(case_set.method for case_set in sets)),
-        "has_cases": study.cases.exists(),
+        "has_outlines": study.sources.exists(),
+        "next_step": next_step(request.access, "sets"),
     }
     return render(request, "design/case_sets.html", context)
 
 
 @study_view(Need.CURATE)
 def draw(request: StudyRequest, study: Study) -> HttpResponse:
+    if not study.sources.exists():
+        return redirect("case-sets", study.pk)
     form = DrawForm(study, posted(request))
     if form.is_valid():
         with refusals_on(form):
@@ -44,7 +54,7 @@ def draw(request: StudyRequest, study: Study) -> HttpResponse:
 
 @study_view(Need.CURATE)
 def pick(request: StudyRequest, study: Study) -> HttpResponse:
-    form = PickForm(study, posted(request))
+    form = NewSetForm(study, posted(request))
     if form.is_valid():
         with refusals_on(form):
             name = form.cleaned_data["name"]
@@ -56,12 +66,12 @@ def pick(request: StudyRequest, study: Study) -> HttpResponse:
 @study_view(Need.CURATE)
 def add_cases(request: StudyRequest, study: Study, case_set_id: int) -> HttpResponse:
     case_set = get_object_or_404(study.case_sets, pk=case_set_id)
-    form = PickForm(study, posted(request), new=False)
+    form = (PickForm if study.state == Study.State.DRAFT else AmendmentForm)(study, posted(request))
     alike = more_like(case_set.stimuli.all())
     form.initial.update(sources=alike.sources, structures=alike.structures)
     if form.is_valid():
         with refusals_on(form):
-            reason = form.cleaned_data["reason"]
+            reason = form.cleaned_data.get("reason", "")
             added = service.add_cases(case_set, form.selection(), reason=reason, by=request.user)
             messages.success(request, f"Added {counted(added, 'case')} to {case_set}.")
             return redirect("case-sets", study.pk)
@@ -89,6 +99,9 @@ def matches(request: StudyRequest, study: Study) -> HttpResponse:
             patients = counted(len({case.patient for case in cases}), "patient")
             screens = counted(sum(len(case.screens) for case in cases), "screen")
             text = f"This selects {counted(len(cases), 'case')} of {patients}, {screens} in all."
+            taken = set(studied_cases(study).values_list("id", flat=True))
+            if held := sum(case.id in taken for case in cases):
+                text += f" Already in a set: {counted(held, 'case')}."
     return HttpResponse(escape(text))
 
 

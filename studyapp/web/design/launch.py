@@ -23,6 +23,7 @@ def launch(request: StudyRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "readiness": readiness,
+        "proposals": "&".join(each.proposal for each in readiness.problems if each.proposal),
         "page": page_of(request, readiness.workloads),
     }
     return render(request, "design/launch.html", context)

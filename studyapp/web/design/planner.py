@@ -15,12 +15,24 @@ class PlanForm(forms.Form):
     readers = forms.IntegerField(min_value=2, max_value=400)
     cases = forms.IntegerField(label="Cases in all", min_value=1)
     sets = forms.IntegerField(label="Case sets", min_value=1)
-    alpha = forms.FloatField(label="Expected alpha", min_value=0, max_value=0.95)
-    cases_per_patient = forms.FloatField(min_value=1)
-    outlines_per_case = forms.IntegerField(min_value=1)
-    grades = forms.IntegerField(min_value=2, max_value=12)
-    seconds_per_reading = forms.FloatField(label="Seconds for each", min_value=1, max_value=3600)
-    further_readings = forms.IntegerField(label="Practice, repeats", min_value=0, max_value=10_000)
+    alpha = forms.FloatField(
+        label="Expected alpha",
+        min_value=0,
+        max_value=0.95,
+        help_text="Hoebel et al. (2024) found 0.34.",
+    )
+    cases_per_patient = forms.FloatField(min_value=1, help_text="On average.")
+    outlines_per_case = forms.IntegerField(min_value=1, help_text="Sources times structures.")
+    grades = forms.IntegerField(min_value=2, max_value=12, help_text="On the scale.")
+    seconds_per_reading = forms.FloatField(
+        label="Seconds", min_value=1, max_value=3600, help_text="To rate one outline."
+    )
+    further_readings = forms.IntegerField(
+        label="Extra readings",
+        min_value=0,
+        max_value=10_000,
+        help_text="Practice and double reads, per reader.",
+    )
 
 
 @study_view(Need.OVERVIEW)
@@ -36,8 +48,11 @@ def planner(request: StudyRequest, study: Study) -> HttpResponse:
         with refusals_on(form):
             plan = Plan(**form.cleaned_data)
             curves = alternatives(plan)
+            forecast = next(each for each in curves[plan.readers] if each.plan == plan)
+            half = (forecast.width or 0) / 2
             context |= {
-                "forecast": next(each for each in curves[plan.readers] if each.plan == plan),
+                "forecast": forecast,
+                "interval": (plan.alpha - half, min(plan.alpha + half, 1)),
                 "chart": plan_chart(plan, curves),
                 "panels": list(curves),
                 "rows": list(zip(*curves.values(), strict=True)),

@@ -12,6 +12,7 @@ from studyapp.presets import QUESTIONS, SCALE_TITLES, SCALES, RatingScale
 from studyapp.queries.access import Need
 from studyapp.services import questions
 from studyapp.services.protocols import update_protocol
+from studyapp.web.checklist import next_step
 from studyapp.web.design.protocol_forms import ProtocolForm, QuestionForm, ScaleForm
 from studyapp.web.form_pages import form_page, posted
 from studyapp.web.views import StudyRequest, refusals_on, study_view
@@ -32,6 +33,7 @@ def protocol(request: StudyRequest, study: Study) -> HttpResponse:
         "grades": [(option, _acceptable(main, option.value)) for option in main.options.all()],
         "further": further,
         "offered": offered,
+        "next_step": next_step(request.access, "protocol"),
         "editable": request.access.curate and study.state == Study.State.DRAFT,
     }
     return render(request, "design/protocol.html", context)
@@ -45,12 +47,15 @@ def _acceptable(scale: Question, value: int) -> bool:
 @study_view(Need.CURATE)
 def edit(request: StudyRequest, study: Study) -> HttpResponse:
     form = ProtocolForm(study, posted(request))
+    # The launch page proposes numbers that fit the case sets.
+    proposed = [form[name].label for name in request.GET if name in form.fields]
     form.initial.update(request.GET.dict())
     if form.is_valid():
         with refusals_on(form):
             update_protocol(study, **form.settings(), by=request.user)
-            return redirect("protocol", study.pk)
-    return render(request, "design/protocol_edit.html", {"study": study, "form": form})
+            return redirect("launch" if proposed else "protocol", study.pk)
+    context = {"study": study, "form": form, "proposed": proposed}
+    return render(request, "design/protocol_edit.html", context)
 
 
 @study_view(Need.CURATE)
@@ -80,6 +85,8 @@ def add_question(request: StudyRequest, study: Study) -> HttpResponse:
     if kind not in QUESTIONS:
         raise Http404
     form = QuestionForm(posted(request), initial=asdict(QUESTIONS[kind]))
+    if (study.kind, kind) == (Study.Kind.COMPARISON, Question.Kind.TAGS):
+        form.initial["prompt"] = "What is wrong with the worse one?"
     if kind in (Question.Kind.ORIGIN, Question.Kind.TEXT):
         del form.fields["options"]
     if form.is_valid():

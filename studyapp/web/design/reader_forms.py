@@ -18,9 +18,9 @@ class ReaderForm(forms.Form):
 
 class NewReaderForm(ReaderForm):
     account = forms.CharField(
+        label="Username on this site",
         required=False,
-        help_text="Only for someone who already signs in here, such as you. "
-        "Everyone else gets a link.",
+        help_text="Only for someone who has one, such as you. Everyone else gets a link.",
     )
     field_order = ["name", "email", "specialty", "years", "site", "account"]
 

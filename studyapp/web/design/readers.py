@@ -16,6 +16,7 @@ from studyapp.queries.readers import active_readers
 from studyapp.services import readers as service
 from studyapp.services.assignments import assign, balance_readers
 from studyapp.services.reader_tables import add_readers_from_table
+from studyapp.web.checklist import next_step
 from studyapp.web.design.reader_forms import NewReaderForm, ReaderForm, TableForm
 from studyapp.web.form_pages import ReasonForm, form_page, posted
 from studyapp.web.views import StudyRequest, page_of, refusals_on, study_view
@@ -25,7 +26,8 @@ from studyapp.wording import counted, listed
 @study_view(Need.MANAGE)
 def readers(request: StudyRequest, study: Study) -> HttpResponse:
     """The form stays beside the list, so that a panel is typed in without leaving the page."""
-    form = NewReaderForm(posted(request))
+    own = {"name": str(request.user), "account": request.user.username}
+    form = NewReaderForm(posted(request), initial=own if "myself" in request.GET else None)
     if form.is_valid():
         with refusals_on(form):
             service.add_readers(study, [service.NewReader(**form.cleaned_data)], by=request.user)
@@ -35,6 +37,7 @@ def readers(request: StudyRequest, study: Study) -> HttpResponse:
         "study": study,
         "form": form,
         "page": page_of(request, study.readers.prefetch_related("case_sets")),
+        "next_step": next_step(request.access, "readers"),
         "unassigned": active_readers(study).filter(case_sets=None, readings=None).exists(),
     }
     return render(request, "design/readers.html", context)
@@ -96,6 +99,9 @@ def assignment(request: StudyRequest, study: Study) -> HttpResponse:
             if str(reader.pk) in shown
         }
         assign(study, chosen, **form.cleaned_data, by=request.user)
+        if study.state == Study.State.RUNNING:
+            messages.success(request, "Saved. Now tell the readers who have new cases.")
+            return redirect("invitations", study.pk)
         messages.success(request, "Saved.")
         return redirect(request.get_full_path())
     context = {
@@ -104,7 +110,7 @@ def assignment(request: StudyRequest, study: Study) -> HttpResponse:
         "sets": sets,
         "page": page,
         "groups": [group for group in reader_groups(study) if group.readers],
-        "complete": not active_readers(study).filter(case_sets=None).exists(),
+        "next_step": next_step(request.access, "assignment"),
     }
     return render(request, "design/assignment.html", context)
 
@@ -113,7 +119,8 @@ def assignment(request: StudyRequest, study: Study) -> HttpResponse:
 @require_POST
 def balance(request: StudyRequest, study: Study) -> HttpResponse:
     balance_readers(study, by=request.user)
-    return redirect("assignment", study.pk)
+    # With one set there is no balance to look at.
+    return redirect("assignment" if study.case_sets.count() > 1 else "launch", study.pk)
 
 
 ROOT = "studies/<int:study_id>/readers/"

@@ -15,6 +15,7 @@ from studyapp.models import MetricValue, Patient, Segmentation, Source, Structur
 from studyapp.queries import cases, scores
 from studyapp.queries.access import Need
 from studyapp.services.cases import is_scheduled, remove_case
+from studyapp.web.checklist import may_still_read, next_step
 from studyapp.web.views import StudyRequest, page_of, study_view
 
 SHEET_SIZE = 24
@@ -63,13 +64,15 @@ def index(request: StudyRequest, study: Study) -> HttpResponse:
         "page": page,
         "rows": rows,
         "totals": cases.totals(study),
+        "may_still_read": may_still_read(request.access),
+        "next_step": next_step(request.access, "cases"),
         "open_imports": study.imports.exclude(upload=None).defer("rows", "report", "remarks"),
         "measuring": scores.unfinished_measuring(study),
     }
     return render(request, "importing/cases.html", context)
 
 
-@study_view(Need.CURATE)
+@study_view(Need.INSPECT)
 def sheet(request: StudyRequest, study: Study) -> HttpResponse:
     form = SheetFilter(request.GET, study)
     chosen = _chosen(form)
@@ -79,11 +82,16 @@ def sheet(request: StudyRequest, study: Study) -> HttpResponse:
         structure=chosen.get("structure"),
         worst_first="order" in chosen,
     )
-    context = {"study": study, "form": form, "page": page_of(request, shown, SHEET_SIZE)}
+    context = {
+        "study": study,
+        "form": form,
+        "page": page_of(request, shown, SHEET_SIZE),
+        "next_step": next_step(request.access, "cases"),
+    }
     return render(request, "importing/sheet.html", context)
 
 
-@study_view(Need.CURATE)
+@study_view(Need.INSPECT)
 def detail(request: StudyRequest, study: Study, case_id: int) -> HttpResponse:
     case = get_object_or_404(study.cases.select_related("patient"), pk=case_id)
     images = list(case.images.all())
@@ -106,7 +114,7 @@ def detail(request: StudyRequest, study: Study, case_id: int) -> HttpResponse:
     return render(request, "importing/case.html", context)
 
 
-@study_view(Need.CURATE)
+@study_view(Need.INSPECT)
 def picture(request: StudyRequest, study: Study, case_id: int) -> HttpResponse:
     case = get_object_or_404(study.cases, pk=case_id)
     chosen = _chosen(PictureChoice(request.GET))

@@ -13,6 +13,7 @@ from studyapp.models import Export, Study
 from studyapp.queries.access import Need
 from studyapp.queries.cases import segmentations_of
 from studyapp.services import exports
+from studyapp.web.form_pages import posted
 from studyapp.web.importing.forms import FilesForm
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 
@@ -35,7 +36,7 @@ class NiftiForm(forms.Form):
 
 @study_view(Need.CURATE)
 def index(request: StudyRequest, study: Study) -> HttpResponse:
-    form = NiftiForm(request.POST or None, study)
+    form = NiftiForm(posted(request), study)
     if form.is_valid():
         with refusals_on(form):
             exports.start_export(study, Export.Format.NIFTI, **form.cleaned_data, by=request.user)
@@ -51,7 +52,7 @@ def index(request: StudyRequest, study: Study) -> HttpResponse:
 
 @study_view(Need.CURATE)
 def seg(request: StudyRequest, study: Study) -> HttpResponse:
-    form = FilesForm(request.POST or None, study)
+    form = FilesForm(posted(request), study)
     form.fields["sources"] = _sources_field(study)
     if form.is_valid():
         with refusals_on(form):
@@ -66,7 +67,7 @@ def seg(request: StudyRequest, study: Study) -> HttpResponse:
     return render(request, "importing/export_seg.html", {"study": study, "form": form})
 
 
-@study_view(Need.CURATE)
+@study_view(Need.INSPECT)
 def download(request: StudyRequest, study: Study, export_id: int) -> HttpResponseBase:
     try:
         return exports.download_export(
@@ -77,7 +78,7 @@ def download(request: StudyRequest, study: Study, export_id: int) -> HttpRespons
         return redirect("export-segmentations", study.pk)
 
 
-@study_view(Need.CURATE)
+@study_view(Need.INSPECT)
 def segmentation(request: StudyRequest, study: Study, segmentation_id: int) -> HttpResponseBase:
     row = get_object_or_404(segmentations_of(study), pk=segmentation_id)
     return exports.download_segmentation(row, by=request.user)

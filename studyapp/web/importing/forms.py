@@ -18,7 +18,7 @@ MOST_NAMES = 200
 
 
 class FilesForm(forms.Form):
-    """static/importing/upload.js sends the files first, and then this form with their id."""
+    """static/site/upload.js sends the files first, and then this form with their id."""
 
     def __init__(self, data: Any, study: Study) -> None:
         super().__init__(data)

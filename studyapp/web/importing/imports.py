@@ -13,6 +13,8 @@ from studyapp.queries import manifests
 from studyapp.queries.access import Need
 from studyapp.services import imports
 from studyapp.services.downloads import Download
+from studyapp.web.checklist import may_still_read, next_step
+from studyapp.web.form_pages import posted
 from studyapp.web.importing.forms import FilesForm, ManifestForm, ReviewForm, RowsForm
 from studyapp.web.views import PAGE_SIZE, StudyRequest, page_of, refusals_on, study_view
 
@@ -25,7 +27,7 @@ def _import(study: Study, import_id: int) -> Import:
 
 @study_view(Need.CURATE)
 def start(request: StudyRequest, study: Study) -> HttpResponse:
-    form = FilesForm(request.POST or None, study)
+    form = FilesForm(posted(request), study)
     if form.is_valid():
         with refusals_on(form):
             intake = imports.start_import(form.files_given(), by=request.user)
@@ -36,7 +38,7 @@ def start(request: StudyRequest, study: Study) -> HttpResponse:
 @study_view(Need.CURATE)
 def review(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
     intake = _import(study, import_id)
-    form = ReviewForm(request.POST or None, intake)
+    form = ReviewForm(posted(request), intake)
     if form.is_valid():
         with refusals_on(form):
             imports.revise(
@@ -58,6 +60,8 @@ def review(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
         "form": form,
         "case_count": form.splits.total(),
         "counts": counts,
+        "may_still_read": may_still_read(request.access),
+        "next_step": next_step(request.access, "cases"),
         "adds": any(count for kind, count in counts.items() if kind != "unchanged"),
         "page": page_of(request, findings, FINDINGS_ON_A_PAGE),
     }
@@ -74,7 +78,7 @@ def rows(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
         return redirect(f"{request.path}?page={texts.index(row) // PAGE_SIZE + 1}#row-{row}")
     page = page_of(request, intake.rows)
     columns = [column for column in manifests.columns_of(intake.rows) if column in KNOWN_COLUMNS]
-    form = RowsForm(request.POST or None, list(page), columns, max(numbers) + 1)
+    form = RowsForm(posted(request), list(page), columns, max(numbers) + 1)
     if form.is_valid():
         with refusals_on(form):
             imports.edit_rows(intake, form.edited())

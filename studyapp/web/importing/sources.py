@@ -15,6 +15,7 @@ from studyapp.queries import cases, scores
 from studyapp.queries.access import Need
 from studyapp.services import sources
 from studyapp.services.cases import remove_source
+from studyapp.web.form_pages import posted
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 
 
@@ -79,7 +80,7 @@ class RemovalForm(forms.Form):
 
 @study_view(Need.CURATE)
 def index(request: StudyRequest, study: Study) -> HttpResponse:
-    form = SourcesForm(request.POST or None, study)
+    form = SourcesForm(posted(request), study)
     if form.is_valid():
         given = form.cleaned_data
         with refusals_on(form):
@@ -106,7 +107,7 @@ def index(request: StudyRequest, study: Study) -> HttpResponse:
 
 @study_view(Need.CURATE)
 def consensus(request: StudyRequest, study: Study) -> HttpResponse:
-    form = ConsensusForm(request.POST or None, study)
+    form = ConsensusForm(posted(request), study)
     if form.is_valid():
         with refusals_on(form):
             sources.add_consensus(study, **form.cleaned_data, by=request.user)

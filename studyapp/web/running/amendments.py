@@ -11,10 +11,11 @@ from studyapp.models import Study
 from studyapp.queries.access import Need
 from studyapp.queries.routing import disputed_stimuli, flagged_stimuli
 from studyapp.services import withdrawals
+from studyapp.services.erasure import erase_patient
 from studyapp.services.readers import NewReader
 from studyapp.services.routing import route_cases
 from studyapp.web.design.reader_forms import NewReaderForm
-from studyapp.web.form_pages import ReasonForm, form_page, posted
+from studyapp.web.form_pages import ReasonForm, form_page, offer, posted
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 from studyapp.wording import counted
 
@@ -33,7 +34,13 @@ class ReplacementForm(NewReaderForm, ReasonForm):
 
 class WithdrawPatientForm(ReasonForm):
     patient = forms.CharField(help_text="As named on the Cases page.")
-    field_order = ["patient"]
+    erase = forms.BooleanField(
+        label="Also erase their images and ratings",
+        required=False,
+        help_text="For a patient who withdraws consent, now or earlier. Backups, copies of this "
+        "study and the weights of trained models are not changed.",
+    )
+    field_order = ["patient", "reason"]
 
 
 class RouteForm(forms.Form):
@@ -50,6 +57,7 @@ def withdraw_reader(request: StudyRequest, study: Study, reader_id: int) -> Http
     if form.is_valid():
         with refusals_on(form):
             withdrawals.withdraw_reader(reader, **form.cleaned_data, by=request.user)
+            messages.success(request, f"{reader.name} has been withdrawn.")
             return redirect("study", study.pk)
     return form_page(
         request,
@@ -67,19 +75,21 @@ def withdraw_reader(request: StudyRequest, study: Study, reader_id: int) -> Http
 def replace_reader(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
     reader = get_object_or_404(study.readers, pk=reader_id)
     form = ReplacementForm(posted(request), initial={"specialty": reader.specialty})
+    form.fields["name"].label = "Name of the new reader"
     del form.fields["double_reads"]
     if form.is_valid():
         with refusals_on(form):
             fields = dict(form.cleaned_data)
             reason = fields.pop("reason")
             withdrawals.replace_reader(reader, NewReader(**fields), reason=reason, by=request.user)
+            messages.success(request, f"{reader.name} is replaced. Now invite {fields['name']}.")
             return redirect("invitations", study.pk)
     return form_page(
         request,
         form,
         title=f"Replace {reader.name}",
-        intro=f"{reader.name} is withdrawn, and their ratings so far still count. The new reader "
-        "gets the same case sets from the start, in an order of their own.",
+        intro=f"{reader.name} will be withdrawn, and their ratings so far still count. The new "
+        "reader gets the same case sets from the start, in an order of their own.",
         button="Replace",
         back="readers",
     )
@@ -94,15 +104,19 @@ def withdraw_patient(request: StudyRequest, study: Study) -> HttpResponse:
             patient = study.patients.filter(name=name).first()
             if patient is None:
                 raise Refused(f'This study has no patient "{name}".')
-            withdrawals.withdraw_patient(patient, reason=reason, by=request.user)
-            messages.success(request, f"{patient} has been withdrawn.")
+            if form.cleaned_data["erase"]:
+                erase_patient(patient, reason=reason, by=request.user)
+                messages.success(request, f"The images and ratings of {patient} have been erased.")
+            else:
+                withdrawals.withdraw_patient(patient, reason=reason, by=request.user)
+                messages.success(request, f"{patient} has been withdrawn.")
             return redirect("study", study.pk)
     return form_page(
         request,
         form,
         title="Withdraw a patient",
         intro="No reader sees this patient's cases again, and their ratings leave all results. "
-        "The images stay stored until the study is deleted. This cannot be undone.",
+        "This cannot be undone.",
         button="Withdraw",
         back="study",
         danger=True,
@@ -111,23 +125,31 @@ def withdraw_patient(request: StudyRequest, study: Study) -> HttpResponse:
 
 @study_view(Need.CURATE)
 def route(request: StudyRequest, study: Study) -> HttpResponse:
-    form = RouteForm(posted(request))
     flagged, disputed = flagged_stimuli(study).count(), disputed_stimuli(study).count()
-    form.fields["rule"].choices = [  # type: ignore[attr-defined]
-        ("flagged", f"Those that the model flagged as uncertain ({flagged:,})"),
-        ("disputed", f"Those on which readers differ by two or more ({disputed:,} so far)"),
-    ]
+    rating = study.kind == Study.Kind.RATING
+    dispute = "differ by two grades or more" if rating else "prefer opposite sources"
+    rules = {
+        "flagged": f"Those that the model flagged as uncertain ({flagged:,})",
+        "disputed": f"Those on which readers {dispute} ({disputed:,} so far)",
+    }
+    form = RouteForm(posted(request), initial={"rule": "flagged" if flagged else "disputed"})
+    offer(form, "rule", rules, label=rules.__getitem__)
     if form.is_valid():
         with refusals_on(form):
             added = route_cases(study, **form.cleaned_data, by=request.user)
-            messages.success(request, f"Added {counted(added, 'extra reading')}.")
+            messages.success(
+                request,
+                f"Added {counted(added, 'extra reading')}. Readers who had finished will not know "
+                "until you remind them.",
+            )
             return redirect("study", study.pk)
     return form_page(
         request,
         form,
         title="Route cases to more readers",
-        intro="Each case goes to readers who do not have it yet, after their other cases. These "
-        "readings stay out of the primary agreement figures, which they would bias.",
+        intro="Each case goes to readers who do not have it yet, mixed with as many other cases, "
+        "so that they cannot tell which are hard. These readings stay out of the primary "
+        "agreement figures, which they would bias.",
         button="Route",
         back="study",
     )

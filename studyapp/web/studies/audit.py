@@ -51,7 +51,10 @@ def _details(event: AuditEvent) -> list[str]:
 def _text(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return listed(value, 50) if isinstance(value, list) else str(value)
+    if isinstance(value, list):
+        sentences = all(str(each).endswith(".") for each in value)
+        return " ".join(value) if sentences else listed(value, 50)
+    return str(value)
 
 
 urlpatterns = [path("studies/<int:study_id>/audit/", audit, name="audit")]

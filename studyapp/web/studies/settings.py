@@ -28,7 +28,7 @@ class DetailsForm(forms.Form):
 
 class MemberForm(forms.Form):
     account = forms.CharField(
-        label="User name or email address", help_text="The site's operator makes accounts."
+        label="Username or email", help_text="The site's operator makes accounts."
     )
     role = forms.ChoiceField(
         choices=[

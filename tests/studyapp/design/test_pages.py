@@ -61,9 +61,56 @@ def test_the_checklist_points_at_the_first_step_not_done(client):
         (d.draft(0), "Import cases"),
         (d.draft(), "Check the protocol"),
         (d.draft(practice_count=1), "Make case sets"),
-        (d.designed(), "Launch"),
+        (d.designed(), "Review and launch"),
     ]:
         assert Coordinator(client, study).get("study").context["next_step"].title == title
+
+
+def test_each_page_of_a_draft_leads_on_to_the_first_step_left(client):
+    def leads(study):
+        user = Coordinator(client, study)
+        pages = ("cases", "protocol", "case-sets", "readers")
+        return [(step := user.get(name).context["next_step"]) and step.page for name in pages]
+
+    assert leads(d.draft()) == ["protocol", "case-sets-draw", None, "case-sets-draw"]
+    assert leads(d.designed()) == ["launch"] * 4
+    assert leads(d.launched()) == [None] * 4
+
+
+def test_the_next_step_balances_outright_unless_that_would_undo_an_assignment(client):
+    study = d.designed()
+    d.add_panel(study, 1)
+    user = Coordinator(client, study)
+    assert reverse("balance", args=[study.pk]) not in user.get("readers").text
+    for reader in study.readers.all():
+        reader.case_sets.clear()
+    assert reverse("balance", args=[study.pk]) in user.get("readers").text
+
+
+def test_after_launch_an_untouched_form_adds_no_cases(client):
+    study = d.launched()
+    user, case_set = Coordinator(client, study), study.case_sets.first()
+    typed = {"sources": "model", "structures": "tumour"}
+    assert "Already in a set: 12 cases" in user.post("case-set-matches", **typed).text
+    assert "Choose the cases to add" in user.post("case-set-add", case_set.pk, **typed).text
+    assert case_set.stimuli.count() == 6
+    user.post("case-set-add", case_set.pk, **typed, everything="on")
+    assert case_set.stimuli.count() == 20
+
+
+def test_a_withdrawn_patient_is_erased_only_if_that_is_ticked(client):
+    study = d.launched()
+    user = Coordinator(client, study)
+    user.post("withdraw-patient", patient="p3")
+    assert study.cases.filter(patient__name="p3", patient__withdrawn_at__isnull=False).exists()
+    user.post("withdraw-patient", patient="p3", erase="on")
+    assert not study.cases.filter(patient__name="p3").exists() and study.cases.count() == 19
+
+
+def test_the_proposed_draw_leaves_out_cases_that_are_in_a_set_or_lack_the_source(client):
+    study = d.designed()
+    d.add_cases(study, 5, sources=["reference"])
+    assert Coordinator(client, study).get("case-sets-draw").context["form"].initial["size"] == 8
 
 
 def test_the_dashboard_counts_quick_reads_cannot_assess_and_repeats_due():
