@@ -14,6 +14,13 @@ _FORMS = {
     )
     for mark, group in (".,", ",.")
 }
+# As programs write them, but for 1.234: with three digits after it, a point may group them.
+_PLAIN = re.compile(r"-?(?:0\.[0-9]+|[0-9]+(?:\.[0-9]{1,2}|\.[0-9]{4,})?)(?:e[+-]?[0-9]+)?")
+
+
+def plain(text: str) -> float | None:
+    """The value of a bare number with no doubtful mark. Most cells need no more than this."""
+    return float(text) if _PLAIN.fullmatch(text) else None
 
 
 def readings(text: str) -> dict[str, float]:
@@ -31,5 +38,6 @@ def readings(text: str) -> dict[str, float]:
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks that the cells show beyond doubt."""
-    fits = (readings(cell) for cell in set(cells) if "," in cell or "." in cell)
-    return {mark for fit in fits if len(fit) == 1 for mark in fit}
+    marked = (cell for cell in set(cells) if "," in cell or "." in cell)
+    fits = {"." if _PLAIN.fullmatch(cell) else "".join(readings(cell)) for cell in marked}
+    return fits & {".", ","}

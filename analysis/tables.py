@@ -2,17 +2,19 @@
 
 import re
 import unicodedata
-from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from analysis.errors import AnalysisError
-from analysis.numbers import MISSING, decimal_marks, readings
-from analysis.sheets import MAX_BYTES, MAX_CELLS, Line, read_sheets
+from analysis.numbers import MISSING, decimal_marks, plain, readings
+from analysis.sheets import MAX_BYTES, Sheet, read_sheets
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,18 +53,20 @@ class Table:
     def numbers(self, column: str) -> list[float | None]:
         """The column's values; None where a cell is empty or says NA."""
         cells = self.cells[column]
-        marks = decimal_marks(cells)
-        values: dict[str, float | None] = {}
-        for index, cell in enumerate(cells):
-            if cell not in values:
-                values[cell] = self._number(index, column, marks)
-        return [values[cell] for cell in cells]
+        values = list(map(plain, cells))
+        marks = cache(lambda: decimal_marks(cells))
+        others: dict[str, float | None] = {}
+        for index in (index for index, value in enumerate(values) if value is None):
+            if (cell := cells[index]) not in others:
+                others[cell] = self._number(index, column, marks)
+            values[index] = others[cell]
+        return values
 
     @cached_property
     def _marks(self) -> set[str]:
         return decimal_marks(cell for cells in self.cells.values() for cell in cells)
 
-    def _number(self, index: int, column: str, marks: set[str]) -> float | None:
+    def _number(self, index: int, column: str, own_marks: Callable[[], set[str]]) -> float | None:
         cell = self.cells[column][index]
         if cell.lower() in MISSING:
             return None
@@ -73,7 +77,7 @@ class Table:
         if not fits:
             raise AnalysisError(f"{where}, which is not a number.")
         # 1,234 or 1.234. Other cells tell which mark is the decimal one; a lone point always is.
-        marks = marks or self._marks or ({"."} if "." in cell else set())
+        marks = own_marks() or self._marks or ({"."} if "." in cell else set())
         if len(marks) != 1:
             raise AnalysisError(
                 f"{where}, which could mean {fits['.']:g} or {fits[',']:g}. Write numbers with a "
@@ -82,23 +86,39 @@ class Table:
         return fits[next(iter(marks))]
 
 
-def read_table(source: Path | bytes, *, name: str, expect: Collection[str] = ()) -> Table:
-    """Read CSV, TSV or xlsx. `expect` holds column names that help to find the header."""
+def read_table(
+    source: Path | bytes,
+    *,
+    name: str,
+    expect: Collection[str] = (),
+    other_names: Mapping[str, Collection[str]] | None = None,
+) -> Table:
+    """Read CSV, TSV or xlsx. `expect` holds column names that help to find the header.
+
+    A column that is missing under its own name may have one of its `other_names`.
+    """
     expected = {_key(column): column for column in expect}
     data = _content(source, name)
-    sheets = read_sheets(data, name) if data.removeprefix(BOM_UTF8) else {}
+    sheets = read_sheets(data, name) if data else {}
     if not sheets:
         raise AnalysisError(f"{name} is empty.")
-    starts = {title: _header_index(lines, expected) for title, lines in sheets.items()}
-    merits = {title: _merit(sheets[title][start][1], expected) for title, start in starts.items()}
+    starts = {title: _header_index(sheet, expected) for title, sheet in sheets.items()}
+    merits = {title: _merit(sheets[title].row(start), expected) for title, start in starts.items()}
     best = [title for title, merit in merits.items() if merit == max(merits.values())]
     if len(best) > 1:
         raise AnalysisError(
             f"{name} has several sheets that could be the table: {', '.join(best)}. "
             "Save the one that you mean as a file of its own."
         )
-    header, *body = sheets[best[0]][starts[best[0]] :]
-    return _table(name, header, _data_rows(header[1], body), expected, has_delimiters=not best[0])
+    sheet, start = sheets[best[0]], starts[best[0]]
+    present = set(map(_key, sheet.row(start)))
+    for column, others in (other_names or {}).items():
+        if _key(column) not in present:
+            expected |= dict.fromkeys(map(_key, others), column)
+    body = _data_rows(sheet, start)
+    if not best[0]:
+        _require_no_overflow(name, sheet, start, body)
+    return _table(name, sheet, start, body, expected)
 
 
 def csv_bytes(frame: "pd.DataFrame") -> bytes:
@@ -141,9 +161,9 @@ def _merit(cells: Sequence[str], expected: Collection[str]) -> tuple[int, bool]:
     return len({_key(cell) for cell in cells} & set(expected)), sum(map(bool, cells)) > 1
 
 
-def _header_index(lines: list[Line], expected: Collection[str]) -> int:
+def _header_index(sheet: Sheet, expected: Collection[str]) -> int:
     """The row with most expected names or, failing that, the first that is as wide as the data."""
-    top = [cells for _, cells in lines[:_HEADER_WITHIN]]
+    top = [sheet.row(i) for i in range(min(len(sheet.cells), _HEADER_WITHIN))]
     filled = [sum(map(bool, cells)) for cells in top]
     ends = [max(i for i, cell in enumerate(cells) if cell) for cells in top]
     usual = sorted(ends)[len(ends) // 2]
@@ -158,46 +178,55 @@ def _header_index(lines: list[Line], expected: Collection[str]) -> int:
     return best if matches[best] and (max(ends) == 0 or best == wide + 1) else wide
 
 
-def _data_rows(header: Sequence[str], body: list[Line]) -> list[Line]:
+def _data_rows(sheet: Sheet, header: int) -> NDArray[np.intp]:
     """Without a row of units at the top, totals at the bottom, or the header of a joined file."""
-    lowered = [cell.lower() for cell in header]
-    body = [
-        line
-        for line in body
-        if line[1][0].lower() != lowered[0] or [cell.lower() for cell in line[1]] != lowered
-    ]
-    if body and body[0][1][0] in ("", "-") and all(map(_UNIT.fullmatch, filter(None, body[0][1]))):
-        del body[0]
-    while body and _SUMMARY.fullmatch(next(filter(None, body[-1][1]))):
-        _, *figures = filter(None, body[-1][1])
-        if not figures or not all(map(readings, figures)):
-            break
-        del body[-1]
+    body = np.arange(header + 1, len(sheet.cells))
+    repeats = body
+    for column, heading in enumerate(sheet.row(header)):
+        cells = sheet.cells[repeats, column]
+        found = np.flatnonzero(np.bincount(cells)).tolist()
+        alike = [n for n in found if sheet.texts[n].lower() == heading.lower()]
+        repeats = repeats[np.isin(cells, alike)]
+    body = np.delete(body, repeats - header - 1)
+    if len(body) and _is_units(sheet.row(body[0])):
+        body = body[1:]
+    while len(body) and _is_summary(sheet.row(body[-1])):
+        body = body[:-1]
     return body
 
 
+def _is_units(cells: list[str]) -> bool:
+    return cells[0] in ("", "-") and all(map(_UNIT.fullmatch, filter(None, cells)))
+
+
+def _is_summary(cells: list[str]) -> bool:
+    word, *figures = filter(None, cells)
+    return bool(_SUMMARY.fullmatch(word) and figures and all(map(readings, figures)))
+
+
+def _require_no_overflow(name: str, sheet: Sheet, header: int, body: NDArray[np.intp]) -> None:
+    """In a text file, a cell beyond the header means that a value was split at a delimiter."""
+    long = body[sheet.cells[body, sheet.lengths[header] :].any(axis=1)]
+    if len(long):
+        raise AnalysisError(
+            f"{name}, row {sheet.numbers[long[0]]} has {sheet.lengths[long[0]]} cells, but the "
+            f"header in row {sheet.numbers[header]} has {sheet.lengths[header]}. "
+            "Put quotes around a value that holds a comma or semicolon."
+        )
+
+
 def _table(
-    name: str, header: Line, body: list[Line], expected: dict[str, str], *, has_delimiters: bool
+    name: str, sheet: Sheet, header: int, body: NDArray[np.intp], expected: dict[str, str]
 ) -> Table:
-    names = [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in header[1]]
-    for number, cells in body:
-        if has_delimiters and any(cells[len(names) :]):
-            raise AnalysisError(
-                f"{name}, row {number} has {len(cells)} cells, but the header in row {header[0]} "
-                f"has {len(names)}. Put quotes around a value that holds a comma or semicolon."
-            )
-    names += [""] * (max((len(cells) for _, cells in body), default=0) - len(names))
-    used = {i for _, cells in body for i, cell in enumerate(cells) if cell} if "" in names else ()
-    kept = {i: n or f"column {i + 1}" for i, n in enumerate(names) if n or i in used}
+    names = [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in sheet.row(header)]
+    cells = sheet.cells.take(body, axis=0).T
+    kept = {i: n or f"column {i + 1}" for i, n in enumerate(names) if n or cells[i].any()}
     columns = {i: expected.get(_key(heading), heading.lower()) for i, heading in kept.items()}
     if twice := [column for column, count in Counter(columns.values()).items() if count > 1]:
         raise AnalysisError(
-            f'{name}, row {header[0]}: the header has "{twice[0]}" twice. Rename or remove one.'
+            f'{name}, row {sheet.numbers[header]}: the header has "{twice[0]}" twice. '
+            "Rename or remove one."
         )
-    if len(columns) * len(body) > MAX_CELLS:
-        raise AnalysisError(f"{name} is too large. A table may have {MAX_CELLS:,} cells.")
-    by_column = {
-        column: [cells[i] if i < len(cells) else "" for _, cells in body]
-        for i, column in columns.items()
-    }
-    return Table(name, tuple(kept.values()), by_column, [number for number, _ in body])
+    texts = np.array(sheet.texts, dtype=object)
+    by_column = {column: texts[cells[i]].tolist() for i, column in columns.items()}
+    return Table(name, tuple(kept.values()), by_column, sheet.numbers[body].tolist())

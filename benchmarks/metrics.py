@@ -22,9 +22,9 @@ import SimpleITK as sitk
 from pymia.evaluation import evaluator, metric
 from scipy import ndimage
 
+from analysis.statistics.paper import CORRELATED
 from segmentation.io.nifti import write_nifti
 from segmentation.io.read import read_mask
-from segmentation.metrics.catalogue import PAPER_METRICS
 from segmentation.volume import Volume
 from studyapp.standalone.scoring import metrics
 
@@ -52,7 +52,7 @@ def theirs(reference, prediction):
 
 
 def ours(reference, prediction):
-    return metrics(reference, prediction, names=PAPER_METRICS)[0]
+    return metrics(reference, prediction, names=CORRELATED)[0]
 
 
 def timed(function, *arguments, clock=time.process_time):

@@ -27,7 +27,7 @@ def same_grid(a: Grid, b: Grid) -> bool:
 
 def same_lattice(a: Grid, b: Grid) -> bool:
     """Whether flips, permutations and whole-voxel shifts take one grid to the other."""
-    return _whole_voxel_map(a, b) is not None
+    return same_grid(a, b) or _whole_voxel_map(a, b) is not None
 
 
 def mask_on_grid(mask: Volume, grid: Grid) -> Volume:
@@ -122,15 +122,27 @@ def require_fit(source: Grid, target: Grid) -> None:
     if same_grid(source, target):
         return
     require_overlap(source, target)
-    # What np.eye(4) or ITK's GetImageFromArray leaves. It covers an eighth of a centred scan.
-    unplaced = np.count_nonzero(source.affine[:3]) == np.count_nonzero(source.affine.diagonal()[:3])
-    diagonal_mm = np.linalg.norm(target.spacing_mm * target.shape)
-    if unplaced and source.shape == target.shape and _apart_mm(source, target) > diagonal_mm / 10:
-        raise SegmentationError(
-            "It has the size of its scan, but seems to have been saved without the scan's "
-            f"position: its origin is 0, 0, 0, which puts it {_apart_mm(source, target):.0f} mm "
-            "off. Save it with the scan's affine (in ITK, CopyInformation)."
+    if source.shape != target.shape:
+        return
+    apart_mm = _apart_mm(source, target)
+    if same_lattice(source, target):  # a default position covers an eighth of a centred scan
+        lost = (
+            _unplaced(source) and apart_mm > np.linalg.norm(target.spacing_mm * target.shape) / 10
         )
+    else:
+        lost = (_unplaced(source) or _unplaced(target)) and apart_mm > target.spacing_mm.max()
+    if lost:
+        raise SegmentationError(
+            f"The two have the same size, but {'this' if _unplaced(source) else 'the other'} one "
+            "seems to have been saved without the scan's position: its origin is 0, 0, 0, which "
+            f"puts it {apart_mm:.0f} mm off. Save it with the scan's affine (in ITK, "
+            "CopyInformation)."
+        )
+
+
+def _unplaced(grid: Grid) -> bool:
+    """Whether it lies as np.eye(4) or ITK's GetImageFromArray leaves it, whatever its spacing."""
+    return not grid.affine[:3][~np.eye(3, 4, dtype=bool)].any()
 
 
 def require_overlap(source: Grid, target: Grid) -> None:

@@ -9,7 +9,7 @@ from bs4.dammit import UnicodeDammit
 
 from segmentation.errors import SegmentationError
 from segmentation.io.errors import Unusable, reading
-from segmentation.io.folders import Progress
+from segmentation.progress import Progress
 
 MAX_ENTRIES = 500_000
 MAX_UNPACKED_BYTES = 200 * 2**30
@@ -104,10 +104,8 @@ def _plan(zipped: zipfile.ZipFile, folder: Path) -> dict[Path, zipfile.ZipInfo]:
 
 def _name(entry: zipfile.ZipInfo) -> str:
     """macOS writes names in UTF-8 without saying so, and zipfile then assumes a DOS code page."""
-    if entry.flag_bits & 0x800 or entry.filename.isascii():
-        return entry.filename
-    stored = entry.filename.encode("cp437")
-    return UnicodeDammit(stored, ["utf-8", "cp437"]).unicode_markup or entry.filename
+    stored = entry.filename.encode("utf-8" if entry.flag_bits & 0x800 else "cp437")
+    return str(UnicodeDammit(stored, ["utf-8", "cp437"]).unicode_markup)
 
 
 def _unpack(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> None:

@@ -1,10 +1,8 @@
 """Load a manifest's case, gathering every problem instead of stopping at the first."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
 from segmentation.geometry import (
@@ -15,9 +13,9 @@ from segmentation.geometry import (
     same_lattice,
 )
 from segmentation.io.errors import FileError, NeedsImage, Unusable, listed, reading
-from segmentation.io.formats import Format, format_of
+from segmentation.io.label_checks import misplaced_labels
 from segmentation.io.masks import MaskFile, label_values
-from segmentation.io.read import list_labels, misplaced_label, open_mask, read_image_with_notes
+from segmentation.io.read import open_mask, read_image_with_notes
 from segmentation.manifest import CaseEntry, Finding, ImageEntry, MaskEntry
 from segmentation.volume import Grid, Volume
 
@@ -39,12 +37,13 @@ def load_case(entry: CaseEntry, *, grid: Grid | None = None) -> LoadedCase:
     for image in entry.images:
         with _reporting(case, image):
             _load_image(case, image)
+    scan = next((image.path for image in entry.images if image.sequence in case.images), None)
     opened: dict[Path, MaskFile] = {}
     for mask in entry.masks:
         with _reporting(case, mask):
             if mask.path not in opened:
-                opened = {mask.path: open_mask(mask.path, case.grid)}
-                _note(case, mask, [*opened[mask.path].notes, *_belonging(mask, entry, case)])
+                opened = {mask.path: open_mask(mask.path, case.grid, scan)}
+                _note(case, mask, opened[mask.path].notes)
             if case.grid is None and entry.images:  # the image's problem is not the mask's
                 with suppress(NeedsImage):
                     opened[mask.path].select(mask.label, mask.threshold)
@@ -54,22 +53,8 @@ def load_case(entry: CaseEntry, *, grid: Grid | None = None) -> LoadedCase:
 
 
 def label_problems(cases: Iterable[CaseEntry]) -> list[Finding]:
-    """Label values that are wrong for a whole source, which no single case can show."""
-    groups: dict[tuple[str, str], dict[str, list[MaskEntry]]] = defaultdict(dict)
-    for case in cases:
-        for mask in case.masks:
-            groups[mask.structure, mask.label].setdefault(mask.source, []).append(mask)
-    named = (label_values(label) or [] for _, label in groups)
-    claimed = [values[0] for values in named if len(values) == 1]
-    labels_of = cache(list_labels)
-    problems = []
-    for (_, label), sources in groups.items():
-        paths = {source: [mask.path for mask in masks] for source, masks in sources.items()}
-        for source, reason in misplaced_label(
-            label, paths, claimed=claimed, labels_of=labels_of
-        ).items():
-            problems.append(Finding(sources[source][0].row, reason))
-    return sorted(problems)
+    """Label values that are wrong, which no single case can show."""
+    return misplaced_labels(mask for case in cases for mask in case.masks)
 
 
 @contextmanager
@@ -87,15 +72,6 @@ def _finding(entry: ImageEntry | MaskEntry, text: str) -> Finding:
 
 def _note(case: LoadedCase, entry: ImageEntry | MaskEntry, notes: Iterable[str]) -> None:
     case.notes += [_finding(entry, note) for note in notes]
-
-
-def _belonging(mask: MaskEntry, entry: CaseEntry, case: LoadedCase) -> list[str]:
-    image = next((image for image in entry.images if image.sequence in case.images), None)
-    if image is None or {format_of(mask.path), format_of(image.path)} != {Format.DICOM}:
-        return []
-    from segmentation.io.dicom.read import check_belonging
-
-    return check_belonging(mask.path, image.path)
 
 
 def _load_image(case: LoadedCase, entry: ImageEntry) -> None:
@@ -135,8 +111,6 @@ def _load_mask(case: LoadedCase, entry: MaskEntry, file: MaskFile) -> None:
 def _emptiness(entry: MaskEntry, file: MaskFile) -> str:
     """The note on an empty mask. Other values in its file may mean that the label is wrong."""
     found = file.labels() if label_values(entry.label) else []
-    if found == ["255"]:
-        raise Unusable(f"has no label {entry.label}: it holds 0 and 255. Leave its label empty.")
     if label_values(" ".join(found)):
         return f"is empty for {entry.structure}: it has {listed(found)}, but no {entry.label}."
     return f"is empty for {entry.structure}."

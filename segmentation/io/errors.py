@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from segmentation.errors import SegmentationError
 
 
@@ -30,6 +28,8 @@ class FileError(SegmentationError):
 @contextmanager
 def reading(path: Path | str) -> Iterator[None]:
     """Turn whatever goes wrong while reading a file into a FileError."""
+    import numpy as np  # commands that only word a list should not wait for it
+
     try:
         # A damaged header may hold NaN or infinity, which the checks that follow refuse.
         with np.errstate(all="ignore"):

@@ -1,15 +1,13 @@
 """Listing the images and masks below a folder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from segmentation.errors import SegmentationError
 from segmentation.io.formats import Format, format_of, visible
-from segmentation.manifest import is_inside
+from segmentation.io.roots import is_inside
 
 MAX_FILES = 1_000_000
-
-Progress = Callable[[int, int, str], None]
 
 
 def image_files(folder: Path, roots: Sequence[Path] | None = None) -> dict[Path, Format]:

@@ -1,7 +1,7 @@
 """MetaImage: .mha, and .mhd with its data file.
 
-Read here and not by ITK, so that the data file we check against the allowed folders is the one
-that is opened.
+Read here and not by ITK, which returns wrong voxels without an error when compressed data is
+damaged, and opens whatever data file the header names, within the allowed folders or not.
 """
 
 import math

@@ -90,7 +90,9 @@ def _read(file: BinaryIO, channel: int | None = None) -> Raster:
     array = read_voxels(stream, shape, dtype)
     slope, intercept = header.get_slope_inter()
     if slope is not None and (slope, intercept) != (1, 0):
-        array = array.astype(np.float32) * np.float32(slope) + np.float32(intercept)
+        array = array.astype(np.float32, copy=False)
+        array *= np.float32(slope)
+        array += np.float32(intercept)
     return Raster(array, affine, notes)
 
 

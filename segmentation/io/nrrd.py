@@ -1,4 +1,8 @@
-"""NRRD, with its header attached or not, and 3D Slicer's .seg.nrrd."""
+"""NRRD, with its header attached or not, and 3D Slicer's .seg.nrrd.
+
+pynrrd parses the header. The voxels are read here: it takes several times as long over them, and
+neither it nor ITK lets their size and their data file be checked first.
+"""
 
 import bz2
 import io

@@ -94,13 +94,21 @@ def check_length(file: BinaryIO, length: int, *, deflated: bool) -> None:
 
 
 def read_voxels(stream: Any, shape: Sequence[int], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Fill an array, first axis fastest, straight from a (decompressing) binary stream."""
-    flat = np.empty(math.prod(shape), dtype)
-    # In pieces: a gzip stream copies what it is asked for, and a piece stays in the cache.
+    """Fill an array, first axis fastest, straight from a (decompressing) binary stream.
+
+    Fresh memory costs more than inflating zeros does, so a mask's empty slices are never written:
+    after a piece of zeros the next goes to a spare buffer, and is copied only if it holds more.
+    """
+    flat = np.zeros(math.prod(shape), dtype)
+    spare, was_empty = np.empty(_PIECE_BYTES, np.uint8), False
     for start in range(0, flat.nbytes, _PIECE_BYTES):
         piece = flat.view(np.uint8)[start : start + _PIECE_BYTES]
-        if stream.readinto(piece) < len(piece):
+        target = spare[: len(piece)] if was_empty else piece
+        if stream.readinto(target) < len(piece):
             raise EOFError
+        was_empty = not (target[:1024].any() or target.max())
+        if not was_empty and target is not piece:
+            piece[:] = target
     stream.read(1)  # a compressed stream compares its checksum only when it meets its end
     return flat.astype(dtype.newbyteorder("="), copy=False).reshape(shape, order="F")
 

@@ -1,14 +1,14 @@
 """Read an image or a mask in any format. Every failure is a FileError that names the file."""
 
-from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from segmentation.geometry import mask_on_grid, require_fit
-from segmentation.io.errors import FileError, Unusable, listed, reading
+from segmentation.io.errors import Unusable, reading
 from segmentation.io.formats import Format, require_format
-from segmentation.io.masks import LabelMap, MaskFile, label_values
+from segmentation.io.label_maps import LabelMap
+from segmentation.io.masks import MaskFile
 from segmentation.io.raster import Raster
 from segmentation.volume import Grid, Volume
 
@@ -41,7 +41,7 @@ def read_mask(
     """A boolean mask, on `grid` if one is given (an RTSTRUCT needs one).
 
     A segment name that the file lacks is an error. A label value that it lacks gives an empty
-    mask, as when a model finds nothing; `misplaced_label` tells that from a wrong label.
+    mask, as when a model finds nothing; `label_checks` tells that from a wrong label.
     """
     with reading(path):
         mask = open_mask(Path(path), grid).select(label, threshold)
@@ -57,64 +57,16 @@ def list_labels(path: Path | str) -> list[str]:
         return open_mask(Path(path)).labels()
 
 
-def open_mask(path: Path, grid: Grid | None = None) -> MaskFile:
-    """Call this, and the methods of its result, inside `reading(path)`."""
+def open_mask(path: Path, grid: Grid | None = None, image: Path | None = None) -> MaskFile:
+    """Call this, and the methods of its result, inside `reading(path)`.
+
+    `image` is the file that has the `grid`. A DICOM mask is checked against a DICOM image.
+    """
     if require_format(path) is Format.DICOM:
         from segmentation.io.dicom.read import open_dicom_mask
 
-        return open_dicom_mask(path, grid)
+        return open_dicom_mask(path, grid, image)
     return LabelMap(_raster(path))
-
-
-def misplaced_label(
-    label: str,
-    sources: Mapping[str, Iterable[Path]],
-    *,
-    claimed: Iterable[int] = (),
-    labels_of: Callable[[Path], list[str]] = list_labels,
-) -> dict[str, str]:
-    """For each source whose masks show that a label value is wrong for it, the reason.
-
-    A value may be absent from all of a source's masks because it found nothing. It is wrong if no
-    source has the label at all, or if this one holds a value that the sources with the label do
-    not explain, as when predictions use 3 where the reference uses 4. `claimed` values are
-    explained too: they belong to other structures.
-    """
-    wanted = {str(value) for value in label_values(label) or () if value}
-    if not wanted:
-        return {}
-    paths = {source: list(files) for source, files in sources.items()}
-    found = {source: _labels_until(wanted, files, labels_of) for source, files in paths.items()}
-    if all(wanted <= labels for labels in found.values()):
-        return {}
-    found = {source: _labels_until(None, files, labels_of) for source, files in paths.items()}
-    nowhere = not any(wanted & labels for labels in found.values())
-    known = wanted | set(map(str, claimed))
-    reasons = {}
-    for source, labels in found.items():
-        absent = wanted - labels
-        explained = known.union(*(other for other in found.values() if absent <= other))
-        named = not all(label_values(name) for name in labels)  # these fail when they are read
-        if absent and not named and (nowhere or labels - explained):
-            reasons[source] = (
-                f"No mask of {source} has label {listed(sorted(absent, key=int))} (they have "
-                f"{listed(sorted(labels, key=int)) or 'only 0'}). Correct the label."
-            )
-    return reasons
-
-
-def _labels_until(
-    wanted: set[str] | None, paths: list[Path], labels_of: Callable[[Path], list[str]]
-) -> set[str]:
-    found: set[str] = set()
-    for path in dict.fromkeys(paths):
-        try:
-            found.update(labels_of(path))
-        except FileError:
-            found.add("unreadable")  # reported where it is read; it may well hold the label
-        if wanted is not None and wanted <= found:
-            break
-    return found
 
 
 def _raster(path: Path, channel: int | None = None) -> Raster:

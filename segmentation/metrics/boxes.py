@@ -1,6 +1,7 @@
 """Boxes around masks. A lesion fills little of its image, so work starts by cropping to it."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +17,13 @@ def memory_order(mask: Mask) -> list[int]:
     return sorted(range(mask.ndim), key=lambda axis: -abs(mask.strides[axis]))
 
 
-def bounding_box(mask: Mask) -> Box:
-    """The tightest box around the foreground of a 3D mask, or EMPTY."""
-    order = memory_order(mask)
-    stored = mask.transpose(order)
-    planes = _extent(stored.any(axis=(1, 2)))
-    shadow = np.asarray(stored[planes].any(axis=0))
+def bounding_box(array: NDArray[Any]) -> Box:
+    """The tightest box around what is not 0 in a 3D array, or EMPTY."""
+    order = memory_order(array)
+    # The maximum of the bits takes a third of the time that `any` does, on all but booleans.
+    stored = array.transpose(order).view(f"u{array.itemsize}")
+    planes = _extent(stored.max(axis=(1, 2), initial=0))
+    shadow = stored[planes].max(axis=0, initial=0)
     box = (planes, _extent(shadow.any(axis=1)), _extent(shadow.any(axis=0)))
     return tuple(box[order.index(axis)] for axis in range(3))
 

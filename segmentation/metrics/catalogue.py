@@ -14,16 +14,6 @@ GROUPS = (
     "information",
     "boundary",
 )
-# The seven that Hoebel et al. (2024) set against the readers' ratings.
-PAPER_METRICS = (
-    "hd95_mm",
-    "surface_dice",
-    "dice",
-    "relative_volume_error",
-    "volume_similarity",
-    "sensitivity",
-    "specificity",
-)
 DEFAULT_METRICS = (
     "dice",
     "jaccard",

@@ -27,14 +27,16 @@ import click
 @click.option("--threshold", type=float, help="Turns probability maps into masks.")
 def fuse(masks: tuple[Path, ...], output: Path, **given: Any) -> None:
     """Make one consensus mask from two or more MASKS."""
+    import numpy as np
+
     from segmentation.io.nifti import write_nifti
-    from studyapp.standalone import scoring
+    from studyapp.standalone import fusing
 
     inputs = filter(None, [*masks, given["image"]])
     if output.exists() and any(path.exists() and path.samefile(output) for path in inputs):
         raise click.ClickException(f"{output} is one of the inputs. Choose another output file.")
-    consensus = scoring.fuse(masks, **given, note=partial(click.echo, err=True))
+    consensus = fusing.fuse(masks, **given, note=partial(click.echo, err=True))
     output.parent.mkdir(parents=True, exist_ok=True)
     write_nifti(consensus, output)
-    volume_ml = consensus.array.sum() * consensus.grid.voxel_ml
+    volume_ml = np.count_nonzero(consensus.array) * consensus.grid.voxel_ml
     click.echo(f"Wrote {output}: {volume_ml:.3f} mL, from {len(masks)} masks.", err=True)

@@ -64,6 +64,7 @@ def metrics(
 ) -> None:
     """Score PREDICTION against REFERENCE: two masks, or two folders matched by case name."""
     from segmentation.metrics.catalogue import DEFAULT_METRICS, METRICS
+    from segmentation.progress import no_progress
     from studyapp.standalone import scoring
 
     names = list(dict.fromkeys(chosen or (METRICS if everything else DEFAULT_METRICS)))
@@ -71,7 +72,7 @@ def metrics(
         **given,
         names=names,
         workers=workers or os.cpu_count() or 1,
-        progress=_count if sys.stderr.isatty() else None,
+        progress=_count if sys.stderr.isatty() else no_progress,
         note=partial(click.echo, err=True),
     )
     if output_format == "json":

@@ -7,7 +7,8 @@ from typing import Any
 
 from segmentation.io.cases import label_problems
 from segmentation.io.formats import companions
-from segmentation.manifest import CaseEntry, Finding, ImageEntry, MaskEntry, build_manifest
+from segmentation.io.manifest_rows import build_manifest
+from segmentation.manifest import CaseEntry, Finding, ImageEntry, MaskEntry
 from studyapp.errors import Refused
 from studyapp.models import Import, Study
 from studyapp.queries.manifests import Rows, in_splits

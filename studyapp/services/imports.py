@@ -7,7 +7,8 @@ from typing import IO
 from django.db import transaction
 
 from segmentation.io.layouts.structures import map_structures
-from segmentation.manifest import MAX_NAME_LENGTH, SPLITS, is_inside
+from segmentation.io.roots import is_inside
+from segmentation.manifest import MAX_NAME_LENGTH, SPLITS
 from segmentation.progress import Progress
 from studyapp.errors import Conflict, Refused
 from studyapp.jobs import queue

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from segmentation.io.archives import MAX_UNPACKED_BYTES
-from segmentation.manifest import is_inside
+from segmentation.io.roots import is_inside
 from studyapp import storage
 from studyapp.config.folder import RESERVE_BYTES
 from studyapp.errors import Conflict, Refused

@@ -7,11 +7,18 @@ from analysis.tables import read_table
 from segmentation.errors import SegmentationError
 from segmentation.io.errors import listed
 from segmentation.io.formats import visible
-from segmentation.manifest import KNOWN_COLUMNS, Manifest, ManifestError, build_manifest
+from segmentation.io.manifest_rows import build_manifest
+from segmentation.manifest import KNOWN_COLUMNS, Manifest, ManifestError
 
 logger = logging.getLogger(__name__)
 
 _TABLE_NAMES = ("manifest.csv", "manifest.tsv", "manifest.xlsx")
+# Left as attributes, these would split a patient's visits, or make every label the foreground.
+_OTHER_NAMES = {
+    "patient": ("patient id", "patients", "subject", "subject id"),
+    "label": ("labels", "label value", "label values", "label id"),
+    "split": ("splits",),
+}
 
 
 def read_manifest(path_or_folder: Path | str) -> Manifest:
@@ -39,7 +46,7 @@ def read_manifest(path_or_folder: Path | str) -> Manifest:
 
 def read_rows(source: Path | bytes, *, name: str) -> list[tuple[int, dict[str, str]]]:
     """A manifest's numbered rows, for `build_manifest`. None of its files is looked at."""
-    table = read_table(source, name=name, expect=KNOWN_COLUMNS)
+    table = read_table(source, name=name, expect=KNOWN_COLUMNS, other_names=_OTHER_NAMES)
     if missing := [column for column in ("case", "file") if column not in table.columns]:
         raise SegmentationError(
             f"{name} has no {listed(missing)} column (it has {listed(table.headings, 20)}). "

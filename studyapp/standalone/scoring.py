@@ -1,31 +1,28 @@
-"""The functions behind `segpanel metrics` and `segpanel fuse`."""
+"""The function behind `segpanel metrics`."""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache, partial
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from segmentation.errors import SegmentationError
-from segmentation.fusion import METHODS
-from segmentation.geometry import require_fit, same_lattice
-from segmentation.io.errors import listed, reading
-from segmentation.io.formats import Format, format_of
-from segmentation.io.masks import MaskFile, label_values
-from segmentation.io.read import list_labels, misplaced_label, open_mask, read_image
-from segmentation.metrics.alignment import on_one_grid
+from segmentation.io.errors import listed
+from segmentation.io.masks import label_values
+from segmentation.io.read import read_image
+from segmentation.manifest import MaskEntry
 from segmentation.metrics.catalogue import DEFAULT_METRICS, WHOLE_IMAGE_METRICS
 from segmentation.metrics.compare import check_request, compare
+from segmentation.progress import Progress, no_progress
 from segmentation.volume import Grid, Volume
+from studyapp.standalone.mask_files import NO_SIZE, OpenMask, aligned, require_labels, size_unknown
 from studyapp.standalone.pairing import CaseFiles, pair_files
 
 Row = dict[str, Any]
 Missing = Literal["error", "miss", "skip"]
-
-_NO_SIZE = "a DICOM SEG may leave out empty slices; give the image too"
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,13 @@ class _Request:
     threshold: float | None
     tolerance_mm: float
     names: Sequence[str]
+
+
+@dataclass
+class _Outcome:
+    rows: list[Row] = field(default_factory=list)
+    labels: dict[Path, list[str]] = field(default_factory=dict)  # those in each file
+    problem: str = ""
 
 
 def metrics(
@@ -48,7 +52,7 @@ def metrics(
     names: Sequence[str] = DEFAULT_METRICS,
     missing: Missing = "error",
     workers: int = 1,
-    progress: Callable[[int, int, str], None] | None = None,
+    progress: Progress = no_progress,
     note: Callable[[str], None] = warnings.warn,
 ) -> list[Row]:
     """Scores two masks, or two folders matched by case name: a row for each case and label.
@@ -73,63 +77,17 @@ def metrics(
         note(f"Left out, with no prediction: {listed(absent)}.")
     if extra:
         note(f"Left out, with no reference: {listed(path.name for path in extra)}.")
-    _check_labels(request, cases, str(reference), str(prediction))
 
-    rows: list[Row] = []
-    problems: list[str] = []
-    for done, outcome in enumerate(_each(partial(_try_case, request), cases, workers)):
-        if isinstance(outcome, str):
-            problems.append(outcome)
-        else:
-            rows += outcome
-        if progress:
-            progress(done + 1, len(cases), cases[done].case)
-    if problems:
+    outcomes: list[_Outcome] = []
+    for files, outcome in zip(cases, _each(request, cases, workers), strict=True):
+        outcomes.append(outcome)
+        progress(len(outcomes), len(cases), files.case)
+    if problems := [outcome.problem for outcome in outcomes if outcome.problem]:
         raise SegmentationError("\n".join(problems))
-    return rows
-
-
-def fuse(
-    masks: Sequence[Path | str],
-    *,
-    method: str = "staple",
-    image: Path | str | None = None,
-    label: str = "",
-    threshold: float | None = None,
-    note: Callable[[str], None] = warnings.warn,
-) -> Volume:
-    """The consensus, on the image's grid or else the first mask's, grown to hold them all."""
-    if method not in METHODS:
-        raise SegmentationError(f"There is no method {method}. There are {listed(METHODS)}.")
-    if len(masks) < 2:
-        raise SegmentationError(f"A consensus needs at least two masks, but got {len(masks)}.")
-    paths = [Path(mask) for mask in masks]
-    _refuse(misplaced_label(label, {str(path): [path] for path in paths}))
-    grid = read_image(image).grid if image else None
-    files = [_Opened(path, grid) for path in paths]
-    if method == "staple" and _size_unknown(files, grid):
-        raise SegmentationError(f"STAPLE counts the background, but {_NO_SIZE}.")
-    volumes, notes = _aligned(files, [file.select(label, threshold) for file in files], grid)
-    for text in notes:
-        note(text)
-    return Volume(METHODS[method]([volume.array for volume in volumes]), volumes[0].affine)
-
-
-class _Opened:
-    def __init__(self, path: Path, grid: Grid | None) -> None:
-        self.path = path
-        with reading(path):
-            self.file: MaskFile = open_mask(path, grid)
-
-    def select(self, label: str, threshold: float | None = None) -> Volume:
-        with reading(self.path):
-            return self.file.select(label, threshold)
-
-    def is_binary(self) -> bool:
-        """Whether it holds at most one structure, and no name for it."""
-        with reading(self.path):
-            labels = self.file.labels()
-        return len(labels) < 2 and all(map(label_values, labels))
+    # Last, since it takes every file's values and the files are to be read only once.
+    found = {path: names for outcome in outcomes for path, names in outcome.labels.items()}
+    require_labels(_entries(request, cases, (str(reference), str(prediction))), found.__getitem__)
+    return [row for outcome in outcomes for row in outcome.rows]
 
 
 def _label_pairs(
@@ -144,28 +102,19 @@ def _label_pairs(
     return list(zip(labels, others, strict=True))
 
 
-def _check_labels(
-    request: _Request, cases: list[CaseFiles], reference: str, prediction: str
-) -> None:
-    references = {reference: [files.reference for files in cases]}
-    predictions = {prediction: [files.prediction for files in cases if files.prediction]}
-    claimed = [value for pair in request.labels for x in pair for value in label_values(x) or ()]
-    check = partial(misplaced_label, claimed=claimed, labels_of=cache(list_labels))
-    for first, second in request.labels:
-        if first == second:
-            _refuse(check(first, references | predictions))
-        else:
-            _refuse(check(first, references) | check(second, predictions))
+def _entries(
+    request: _Request, cases: list[CaseFiles], sources: tuple[str, str]
+) -> Iterator[MaskEntry]:
+    for number, labels in enumerate(request.labels):
+        for files in cases:
+            paths = files.reference, files.prediction
+            for source, label, path in zip(sources, labels, paths, strict=True):
+                if path:
+                    yield MaskEntry(number, source, str(number), label, path)
 
 
-def _refuse(reasons: dict[str, str]) -> None:
-    if reasons:
-        raise SegmentationError("\n".join(reasons.values()))
-
-
-def _each(
-    work: Callable[[CaseFiles], list[Row] | str], cases: list[CaseFiles], workers: int
-) -> Iterator[list[Row] | str]:
+def _each(request: _Request, cases: list[CaseFiles], workers: int) -> Iterator[_Outcome]:
+    work = partial(_try_case, request)
     workers = min(workers, len(cases))
     if workers < 2:
         yield from map(work, cases)
@@ -176,17 +125,20 @@ def _each(
         yield from pool.map(work, cases, chunksize=min(8, 1 + len(cases) // (8 * workers)))
 
 
-def _try_case(request: _Request, files: CaseFiles) -> list[Row] | str:
+def _try_case(request: _Request, files: CaseFiles) -> _Outcome:
     try:
         grid = read_image(files.image).grid if files.image else None
-        opened = [_Opened(path, grid) for path in (files.reference, files.prediction) if path]
-        return [_score(request, files.case, opened, labels, grid) for labels in request.labels]
+        paths = filter(None, (files.reference, files.prediction))
+        opened = [OpenMask(path, grid, files.image) for path in paths]
+        rows = [_score(request, files.case, opened, labels, grid) for labels in request.labels]
+        sides = zip(opened, zip(*request.labels, strict=True), strict=False)
+        return _Outcome(rows, {file.path: file.labels() for file, labels in sides if any(labels)})
     except SegmentationError as error:
-        return str(error)
+        return _Outcome(problem=str(error))
 
 
 def _score(
-    request: _Request, case: str, files: list[_Opened], labels: tuple[str, str], grid: Grid | None
+    request: _Request, case: str, files: list[OpenMask], labels: tuple[str, str], grid: Grid | None
 ) -> Row:
     row: Row = {"case": case, "label": labels[0]} if any(labels) else {"case": case}
     if len(request.labels) == 1 and labels[0] == labels[1] and not label_values(labels[0] or "0"):
@@ -196,36 +148,13 @@ def _score(
             labels = ("", labels[1]) if binary[0] else (labels[0], "")
     masks = [files[0].select(labels[0])]
     masks += [file.select(labels[1], request.threshold) for file in files[1:]]
-    masks, notes = _aligned(files, masks, grid)
+    masks, notes = aligned(files, masks, grid)
     if len(masks) == 1:
         masks.append(Volume(np.zeros_like(masks[0].array), masks[0].affine))
         notes.append("There is no prediction file, which counts as a miss.")
     scores = compare(masks[0], masks[1], tolerance_mm=request.tolerance_mm, names=request.names)
-    if _size_unknown(files, grid):
+    if size_unknown(files, grid):
         for name in (name for name in request.names if name in WHOLE_IMAGE_METRICS):
-            scores.values[name], scores.notes[name] = None, _NO_SIZE
+            scores.values[name], scores.notes[name] = None, NO_SIZE
     about_files = {"files": " ".join(notes)} if notes else {}
     return row | scores.values | {"notes": scores.notes | about_files}
-
-
-def _size_unknown(files: list[_Opened], image: Grid | None) -> bool:
-    return image is None and all(format_of(file.path) is Format.DICOM for file in files)
-
-
-def _aligned(
-    files: list[_Opened], masks: list[Volume], image: Grid | None
-) -> tuple[list[Volume], list[str]]:
-    """The masks on one grid, and what the user should know about their files."""
-    grid = image or masks[0].grid
-    anchor = "the image" if image else files[0].path
-    notes = [f"{file.path} {text}" for file in files for text in file.file.notes]
-    for file, mask in zip(files, masks, strict=True):
-        if mask.array.shape == grid.shape and np.array_equal(mask.affine, grid.affine):
-            continue
-        try:
-            require_fit(mask.grid, grid)
-        except SegmentationError as error:
-            raise SegmentationError(f"{file.path} does not fit {anchor}. {error}") from error
-        if not same_lattice(mask.grid, grid):
-            notes.append(f"{file.path} was resampled to the grid of {anchor}.")
-    return on_one_grid(masks, grid), notes

@@ -30,8 +30,9 @@ from analysis.errors import AnalysisError
 from analysis.tables import read_table
 from segmentation.errors import SegmentationError
 from segmentation.io.archives import extract_zip
+from segmentation.io.manifest_rows import build_manifest
 from segmentation.io.read import read_image, read_mask
-from segmentation.manifest import ManifestError, build_manifest
+from segmentation.manifest import ManifestError
 from segmentation.volume import Grid
 from studyapp.standalone.manifests import read_rows
 from tests.segmentation.io import samples

@@ -3,7 +3,7 @@ import pytest
 
 from segmentation.errors import SegmentationError
 from segmentation.io.cases import label_problems, load_case
-from segmentation.manifest import build_manifest
+from segmentation.io.manifest_rows import build_manifest
 from studyapp.standalone.manifests import read_manifest, read_rows
 from tests.segmentation.io.samples import cube, head, rectangle, rtstruct, save, series, shifted
 
@@ -145,13 +145,34 @@ def test_a_mask_at_the_origin_fits_an_image_stored_the_other_way_round(folder):
     assert np.array_equal(case.masks["s0", "lesion"].array, cube()[::-1])
 
 
-def test_one_file_with_other_values_than_its_source_is_not_silently_empty(folder):
-    save(folder / "255.nii", cube(255))
+def test_a_reference_without_its_position_or_a_mask_without_its_spacing_is_refused(folder):
+    save(folder / "centred.nii", cube(), shifted(-19.5, -19.5, -19.5))
+    save(folder / "thick.nii", head(), np.diag([1, 1, 1.2, 1]))
+    assert "the other one seems" in load(folder, "centred.nii").problems[0].text
+    assert "this one seems" in load(folder, "masks/a.nii", image="thick.nii").problems[0].text
+
+
+def test_a_label_that_is_right_for_one_source_does_not_excuse_it_in_another(folder):
     save(folder / "3.nii", cube(3))
-    rows = [f",{file},,,me,x,1,{file}" for file in ("masks/a.nii", "255.nii", "3.nii")]
-    _, binary, renumbered = map(load_case, read_manifest(manifest(folder, *rows)).cases)
-    assert "holds 0 and 255" in binary.problems[0].text
-    assert "it has 3, but no 1" in renumbered.notes[0].text
+    save(folder / "4.nii", cube(4))
+    rows = [",a,,,ref,x,4,4.nii", ",a,,,me,x,3,3.nii", ",b,,,me,x,3,4.nii"]
+    [problem] = label_problems(read_manifest(manifest(folder, *rows)).cases)
+    assert str(problem).startswith("row 4: Some masks of me have 4 and no 3")
+
+
+def test_other_names_for_the_optional_columns_are_not_taken_for_attributes(folder):
+    header = "Patient ID,case,source,structure,Labels,file"
+    [case] = read_manifest(manifest(folder, "p,c,me,x,2,masks/a.nii", header=header)).cases
+    assert (case.patient, case.masks[0].label, case.attributes) == ("p", "2", {})
+
+
+def test_contours_from_another_scan_of_the_patient_are_refused(folder):
+    series(folder / "dicom")
+    for name, z in (("renamed.dcm", 1), ("other.dcm", 1.5)):
+        rtstruct(folder / name, {"GTV": [rectangle(4, 9, 4, 9, z)]}, FrameOfReferenceUID="1.9")
+    case = load(folder, "renamed.dcm", "other.dcm", image="dicom")
+    assert list(case.masks) == [("s0", "lesion")]
+    assert case.problems[0].text.startswith("other.dcm was drawn on another scan")
 
 
 def test_another_patient_s_contours_are_refused(folder):

@@ -10,7 +10,8 @@ from segmentation.io.dicom.seg import Seg
 from segmentation.io.dicom.series import Series, group_series
 from segmentation.io.errors import FileError, Unusable, listed, reading
 from segmentation.io.formats import Format, format_of, visible
-from segmentation.io.masks import LabelMap, MaskFile
+from segmentation.io.label_maps import LabelMap
+from segmentation.io.masks import MaskFile
 from segmentation.io.raster import Raster
 from segmentation.volume import Grid
 
@@ -19,21 +20,29 @@ def read_dicom_image(path: Path) -> Raster:
     return _series(path).image()
 
 
-def open_dicom_mask(path: Path, image: Grid | None) -> MaskFile:
+def open_dicom_mask(path: Path, grid: Grid | None, image: Path | None) -> MaskFile:
     header = _mask_header(path)
     if header is None:
         return LabelMap(_series(path).values())  # some tools save a mask as a series of images
-    return Seg(header, image) if header.kind == "SEG" else StructureSet(header, image)
+    mask = Seg(header, grid) if header.kind == "SEG" else StructureSet(header, grid)
+    if image and format_of(image) is Format.DICOM:
+        mask.notes = [*mask.notes, *_belonging(header, mask, _series(image).headers[0])]
+    return mask
 
 
-def check_belonging(mask: Path, image: Path) -> list[str]:
+def _belonging(drawn: Header, mask: Seg | StructureSet, scan: Header) -> list[str]:
     """Notes on whether a mask was drawn on this image. Positions alone fit any patient."""
-    drawn, scan = _mask_header(mask), _series(image).headers[0]
-    if drawn is None or drawn.frame_of_reference in ("", scan.frame_of_reference):
+    if drawn.frame_of_reference in ("", scan.frame_of_reference):
         return []
     if drawn.patient and scan.patient and drawn.patient != scan.patient:
         raise Unusable("belongs to another patient than its image, by both of their headers.")
-    return ["was drawn in another frame of reference than its image. Check where it lies."]
+    # Anonymisers change a frame of reference, but leave the mask on its image's slices.
+    if not mask.on_slices:
+        raise Unusable(
+            "was drawn on another scan than its image: its frame of reference and its slices "
+            "both differ. Give the scan that it was drawn on, or register it first."
+        )
+    return ["lies on its image's slices, but names another frame of reference. Look at it."]
 
 
 def _mask_header(path: Path) -> Header | None:

@@ -39,10 +39,14 @@ class StructureSet(MaskFile):
         ]
         if not self._segments:
             raise Unusable("is an RTSTRUCT without any closed contour.")
-        if image is not None and not self._canvas.on_slices:
+        if image is not None and not self.on_slices:
             self.notes = [
                 "was drawn on other slices than the image's. Each slice takes the nearest contour."
             ]
+
+    @property
+    def on_slices(self) -> bool:
+        return self._canvas.on_slices
 
     def labels(self) -> list[str]:
         return unique_labels(self._segments)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom.pixels.utils import pixel_array
 
+from segmentation.geometry import same_lattice
 from segmentation.io.dicom.files import read_dataset
 from segmentation.io.dicom.headers import Frame, Header, group
 from segmentation.io.dicom.series import POSITION_TOLERANCE
@@ -29,6 +30,11 @@ class Seg(MaskFile):
             for item in self._dataset.SegmentSequence
             if item.SegmentNumber != 0  # a label map's background
         ]
+
+    @property
+    def on_slices(self) -> bool:
+        grid, _ = _lattice(self._frames, self._image)
+        return self._image is not None and same_lattice(grid, self._image)
 
     def labels(self) -> list[str]:
         return unique_labels(self._segments)
@@ -65,6 +71,8 @@ class Seg(MaskFile):
         if self._type == "FRACTIONAL":
             full = int(self._dataset.MaximumFractionalValue)
             if threshold is not None:
+                if not 0 < threshold <= 1:
+                    raise Unusable(f"holds fractions from 0 to 1, not {threshold:g}. Use 0.5, say.")
                 return pixels >= threshold * full
             # Some writers store a binary mask as 0 and 1, whatever maximum they declare.
             if not np.isin(pixels, (0, full)).all() and pixels.max() > 1:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from segmentation.errors import SegmentationError
 from segmentation.io.errors import FileError, listed, reading
-from segmentation.io.folders import Progress, image_files
-from segmentation.io.formats import Format, companions
+from segmentation.io.folders import image_files
+from segmentation.io.formats import Format
 from segmentation.io.layouts import nnunet, plain
 from segmentation.io.layouts.draft import Case, Draft, Row
 from segmentation.io.layouts.structures import common_spellings, map_structures
-from segmentation.manifest import is_inside
+from segmentation.io.roots import require_companions
+from segmentation.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,11 @@ def propose(
 def _stays_inside(draft: Draft, path: Path, roots: Sequence[Path]) -> bool:
     try:
         with reading(path):
-            if all(is_inside(other, roots) for other in companions(path)):
-                return True
-        draft.skip(path, "it needs a file outside the folders that may be imported from.")
+            require_companions(path, roots)
     except FileError as error:
         draft.skip(path, f"it {error.cause}")
-    return False
+        return False
+    return True
 
 
 def _tidy(draft: Draft) -> list[Row]:

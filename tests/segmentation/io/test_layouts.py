@@ -76,6 +76,12 @@ def test_brats_gives_its_sequences_and_regions(tmp_path, case, names, enhancing)
     ]
 
 
+def test_brats_of_two_years_has_one_enhancing_tumour(tmp_path):
+    lay_out(tmp_path / "brats", "a/flair", "a/seg", (1, 2, 4))
+    lay_out(tmp_path / "brats", "b/flair", "b/seg", (1, 2, 3))
+    assert summary(tmp_path / "brats", "structure", "label").count("enhancing:3 4") == 2
+
+
 def test_a_file_for_each_organ_with_spellings_united_and_a_missing_one_left_missing(tmp_path):
     masks = "a/segmentations/kidney_left a/segmentations/liver b/L_Kidney b/model_2/kidney_left"
     assert summary(lay_out(tmp_path / "set", "a/ct b/ct", masks)) == [
@@ -128,7 +134,12 @@ def test_a_source_s_number_is_not_taken_for_a_case_s(tmp_path, masks):
 
 def test_cases_numbered_anew_in_each_split_are_patients_of_their_own(tmp_path):
     lay_out(tmp_path / "set", "train/1/ct train/2/ct test/1/ct test/2/ct", "")
-    assert summary(tmp_path / "set", "patient") == ["test_1", "test_2", "train_1", "train_2"]
+    assert [case.patient for case in read_manifest(tmp_path / "set").cases] == [
+        "test_1",
+        "test_2",
+        "train_1",
+        "train_2",
+    ]
 
 
 def test_reading_a_folder_warns_of_the_files_that_it_leaves_out(tmp_path, caplog):

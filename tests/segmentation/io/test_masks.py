@@ -1,9 +1,12 @@
 import nibabel as nib
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from segmentation.errors import SegmentationError
-from segmentation.io.read import list_labels, misplaced_label, read_mask
+from segmentation.io.label_checks import misplaced_labels
+from segmentation.io.read import list_labels, read_mask
+from segmentation.manifest import MaskEntry
 from segmentation.volume import Grid
 from tests.segmentation.io.samples import cube, head, save
 
@@ -67,20 +70,97 @@ def test_a_name_is_refused_for_a_file_of_values(tmp_path):
         read_mask(save(tmp_path / "a.nii", labelled(1, 2)), label="liver")
 
 
+def faults(folder, label, others=(), **sources):
+    """Each source has a file for each tuple of values. `others` label other structures."""
+    masks = [
+        MaskEntry(0, source, structure, text, save(folder / f"{source}{n}.nii", labelled(*values)))
+        for source, files in sources.items()
+        for n, values in enumerate(files)
+        for structure, text in [("x", label), *((other, other) for other in others)]
+    ]
+    return [problem.text for problem in misplaced_labels(masks)]
+
+
 def test_a_label_in_no_mask_of_the_set_is_an_error_that_names_those_found(tmp_path):
-    path = save(tmp_path / "a.nii", cube(255))
-    assert "label 1 (they have 255)" in misplaced_label("1", {"a": [path], "b": [path]})["a"]
+    first, _ = faults(tmp_path, "1", a=[(255,)], b=[(255,)])
+    assert "No mask of a has label 1 (they have 255)" in first
 
 
-def test_3_for_4_is_a_wrong_label_but_finding_nothing_is_not(tmp_path):
-    sources = {
-        "reference": [save(tmp_path / "r.nii", labelled(1, 2, 4))],
-        "renumbered": [save(tmp_path / "a.nii", labelled(1, 2, 3))],
-        "missed": [save(tmp_path / "b.nii", labelled(1, 2))],
-    }
-    assert list(misplaced_label("4", sources)) == ["renumbered"]
-    assert list(misplaced_label("1 4", sources)) == ["renumbered"]
-    assert misplaced_label("4", sources, claimed=[3]) == {}
+@pytest.mark.parametrize("label", ["4", "1 4"])
+def test_3_for_4_is_a_wrong_label_but_finding_nothing_is_not(tmp_path, label):
+    [fault] = faults(tmp_path, label, ref=[(1, 2, 4)], renumbered=[(1, 2, 3)], missed=[(1, 2)])
+    assert "No mask of renumbered has label 4" in fault
+
+
+@pytest.mark.parametrize("label", ["4", "1 4"])
+def test_3_for_4_in_only_some_files_is_a_wrong_label_too(tmp_path, label):
+    files = [(1, 2, 4), (1, 2), (), (1, 2, 3)]
+    [fault] = faults(tmp_path, label, model=files)
+    assert "have 3 and no 4, unlike the rest: model3.nii." in fault
+    advised = fault.split('"')[1]
+    assert advised == label.replace("4", "3 4")
+    assert faults(tmp_path, advised, model=files) == []
+    assert faults(tmp_path, label, others=["3"], model=files) == []
+
+
+def test_one_file_of_255_among_files_of_1_is_a_wrong_label(tmp_path):
+    assert "have 255 and no 1" in faults(tmp_path, "1", me=[(1,), (255,)])[0]
+
+
+def test_a_value_that_occurs_beside_the_label_is_another_structure(tmp_path):
+    assert faults(tmp_path, "4", ref=[(1, 3, 4)], model=[(1, 4), (1, 3)]) == []
+
+
+def test_a_scan_of_other_vertebrae_has_no_wrong_label(tmp_path):
+    assert faults(tmp_path, "24", ref=[(22, 23, 24), (1, 2, 3, 4)]) == []
+
+
+def lesion(sharpness, scale):
+    radius = np.sqrt(np.square(np.mgrid[-20:20, -20:20, -20:20] - 0.3).sum(axis=0))
+    return (scale / (1 + np.exp(sharpness * (radius - 3)))).round().astype(np.uint8), radius <= 3
+
+
+@pytest.mark.parametrize("label", ["", "1"])
+@pytest.mark.parametrize(("sharpness", "scale"), [(1, 255), (4, 255), (12, 255), (2, 100)])
+def test_8_bit_probabilities_with_few_values_need_a_threshold(tmp_path, sharpness, scale, label):
+    array, ball = lesion(sharpness, scale)
+    assert len(np.unique(array)) < 200
+    path = save(tmp_path / "p.nii", array)
+    with pytest.raises(SegmentationError, match=r"probability map.*threshold") as refusal:
+        read_mask(path, label=label)
+    advised = float(str(refusal.value).split()[-1].rstrip("."))
+    assert np.array_equal(read_mask(path, threshold=advised).array, ball)
+    with pytest.raises(SegmentationError, match="would take all but 0"):
+        read_mask(path, threshold=0.5)
+
+
+def test_a_threshold_in_percent_is_refused_for_fractions(tmp_path):
+    with pytest.raises(SegmentationError, match="never reach 50"):
+        read_mask(save(tmp_path / "p.nii", cube(0.7, np.float32)), threshold=50)
+
+
+def test_a_threshold_below_0_takes_the_background_too(tmp_path):
+    path = save(tmp_path / "logits.nii", cube(-3, np.float32))
+    assert np.array_equal(read_mask(path, threshold=-1).array, cube() == 0)
+
+
+def test_the_mean_of_three_masks_is_ambiguous_until_values_are_chosen(tmp_path):
+    path = save(tmp_path / "a.nii", labelled(85, 255, 170))
+    with pytest.raises(SegmentationError, match="may be labels or the steps of a probability"):
+        read_mask(path)
+    assert read_mask(path, label="170").array.sum() == 100
+    assert read_mask(path, threshold=128).array.sum() == 200
+
+
+@pytest.mark.parametrize("count", [100, 255, 1000])
+@pytest.mark.parametrize("touching", [False, True])
+def test_many_parcels_or_single_voxel_lesions_are_labels(tmp_path, count, touching):
+    array = np.zeros((20, 20, 20), np.uint16)
+    array.flat[np.random.default_rng(0).choice(array.size, count, False)] = range(1, count + 1)
+    array = np.kron(array, np.pad([[[1]]], (0, 1))).astype(np.uint16)
+    if touching:
+        array = array[*ndimage.distance_transform_edt(array == 0, return_indices=True)[1]]
+    assert np.array_equal(read_mask(save(tmp_path / "atlas.nii", array)).array, array != 0)
 
 
 def test_slicer_names_keep_their_accents_and_twins_can_be_told_apart(tmp_path):

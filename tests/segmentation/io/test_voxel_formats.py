@@ -49,6 +49,15 @@ def test_a_trailing_axis_of_one_is_dropped_and_units_become_mm(tmp_path, unit, s
     assert mask.grid.spacing_mm == pytest.approx([2, 2, 2])
 
 
+@pytest.mark.parametrize("suffix", [".nii", ".nii.gz", ".nrrd", ".mha"])
+def test_lone_voxels_between_empty_slices_are_kept(tmp_path, suffix):
+    array = np.zeros((29, 512, 512), np.uint8)
+    array[[9, 15, 16, 28], [300, 511, 0, 511], [7, 511, 0, 511]] = 1, 2, 1, 2
+    sitk.WriteImage(sitk.GetImageFromArray(array), path := tmp_path / f"a{suffix}", True)
+    assert np.array_equal(read_mask(path).array.T, array != 0)
+    assert np.array_equal(read_mask(path, label="2").array.T, array == 2)
+
+
 def test_nifti_2_loads(tmp_path):
     nib.save(nib.Nifti2Image(head(), shifted(3)), tmp_path / "two.nii.gz")
     image = read_image(tmp_path / "two.nii.gz")

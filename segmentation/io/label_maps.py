@@ -1,0 +1,160 @@
+"""Masks stored as voxels: label values, Slicer's named segments, or probabilities."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmentation.io import grades
+from segmentation.io.errors import Unusable, listed
+from segmentation.io.masks import MaskFile, choose_segments, label_values, unique_labels
+from segmentation.io.raster import Raster
+from segmentation.metrics.boxes import bounding_box
+from segmentation.volume import Volume
+
+# An integer header stores labels in steps of max/255, so 1 may read as 1.0039.
+_ROUNDING = 0.1
+# From so many grades on, the values may be probabilities; from so many, they are no labels.
+_DOUBTFUL_GRADES, _CERTAIN_GRADES = 3, 8
+
+
+class LabelMap(MaskFile):
+    """Keeps only the box around what is not 0, which is mostly a small part of the image."""
+
+    def __init__(self, raster: Raster) -> None:
+        array = raster.array
+        self.notes = raster.notes
+        self._segments, self._affine, self._shape = raster.segments, raster.affine, array.shape[:3]
+        self._box = bounding_box(array.max(axis=3) if array.ndim == 4 else array)
+        self._stored = array[self._box].copy(order="F")
+
+    def labels(self) -> list[str]:
+        if self._segments:
+            return unique_labels(self._segments)
+        return [str(value) for value in self._values]
+
+    def select(self, label: str = "", threshold: float | None = None) -> Volume:
+        label = label.strip()
+        array = np.zeros(self._shape, bool, order="F")  # takes memory only where it is written
+        inside = array[self._box]
+        if self._segments:
+            for segment in choose_segments(self._segments, label):
+                layer = self._whole[..., segment.layer] if self._whole.ndim == 4 else self._whole
+                inside |= layer == segment.value
+        elif threshold is not None:
+            if label:
+                raise Unusable("was given both a label and a threshold. Give only one.")
+            self._require_on_scale(threshold)
+            if threshold <= 0:
+                array[...] = True
+            np.greater_equal(self._stored, threshold, out=inside)
+        elif label:
+            for value in self._values_of(label):
+                slices = self._slices.get(value, slice(0))
+                inside[..., slices] |= self._whole[..., slices] == value
+        else:
+            self._require_labels(chosen=False)
+            inside[...] = self._whole != 0
+        return Volume(array, self._affine)
+
+    def _values_of(self, label: str) -> list[int]:
+        values = label_values(label)
+        if not values:
+            raise Unusable(
+                f'has no segment "{label}": it holds values, not names '
+                f"({listed(self._values) or 'only 0'}). Give the value as the label."
+            )
+        if 0 in values:
+            raise Unusable(f'was given the label "{label}", but 0 is the background.')
+        self._require_labels(chosen=True)
+        return values
+
+    def _require_labels(self, *, chosen: bool) -> None:
+        """Values that may be probabilities count as labels only if the user has `chosen` some."""
+        if self._grades >= _CERTAIN_GRADES or (not chosen and min(self._values, default=0) < 0):
+            raise Unusable(
+                f"holds values from {min(0, self._values[0])} to {self._values[-1]} that shade "
+                "into each other, so it is an image or a probability map, not a mask. "
+                f"{_threshold_advice(self._values[-1])}."
+            )
+        if not chosen and self._may_be_probabilities:
+            raise Unusable(
+                f"holds {listed(self._values)}, which may be labels or the steps of a probability "
+                f"map. {_threshold_advice(self._values[-1])}, or give the values that you mean "
+                "as the label."
+            )
+
+    def _require_on_scale(self, threshold: float) -> None:
+        """Refuse a threshold for 0 to 1 on a map of 0 to 255, and the other way round."""
+        if not np.isfinite(threshold):
+            raise Unusable(f"was given the threshold {threshold}. Give a number, such as 0.5.")
+        highest = np.nanmax(self._stored, initial=0)
+        if threshold > 1 >= highest > 0 and self._has_fractions:
+            raise Unusable(
+                f"holds probabilities from 0 to 1, which never reach {threshold:g}. "
+                f"{_threshold_advice(highest)}."
+            )
+        if 0 < threshold < 1 < highest and not self._has_fractions and self._may_be_probabilities:
+            raise Unusable(
+                f"holds whole numbers up to {highest:g}, so a threshold of {threshold:g} would "
+                f"take all but 0. {_threshold_advice(highest)}."
+            )
+
+    @property
+    def _may_be_probabilities(self) -> bool:
+        return self._grades >= _DOUBTFUL_GRADES or grades.are_shares(self._values)
+
+    @cached_property
+    def _grades(self) -> int:
+        return grades.count(self._whole) if len(self._values) > _DOUBTFUL_GRADES else 0
+
+    @cached_property
+    def _stored_values(self) -> NDArray[Any]:
+        """Each value at least once. Some tools write NaN for the background."""
+        flat = self._stored.ravel(order="K")
+        values = flat[grades.run_starts(flat)]
+        return np.asarray(values[~np.isnan(values)])
+
+    @cached_property
+    def _has_fractions(self) -> bool:
+        values = self._stored_values
+        return values.dtype.kind == "f" and not (np.abs(values - values.round()) <= _ROUNDING).all()
+
+    @cached_property
+    def _values(self) -> list[int]:
+        values = self._stored_values
+        if self._has_fractions:
+            raise Unusable(
+                f"holds fractions (from {values[values != 0].min():.3g} to {values.max():.3g}), "
+                "so it is a probability map or an image, not a mask. "
+                f"{_threshold_advice(values.max())}."
+            )
+        return [int(value) for value in np.unique(values.round()) if value]
+
+    @cached_property
+    def _whole(self) -> NDArray[Any]:
+        if self._stored.dtype.kind != "f":
+            return self._stored
+        small = all(0 < value < 256 for value in self._values)
+        whole = np.zeros_like(self._stored, dtype=np.uint8 if small else np.int64)
+        np.rint(self._stored, out=whole, where=~np.isnan(self._stored), casting="unsafe")
+        return whole
+
+    @cached_property
+    def _slices(self) -> dict[int, slice]:
+        """Those that each value spans, so that 100 organs do not each search the whole body."""
+        spans: dict[int, slice] = {}
+        for k in range(self._whole.shape[2]):
+            plane = self._whole[..., k].ravel(order="F")
+            for value in set(plane[grades.run_starts(plane)].tolist()):
+                spans[value] = slice(spans[value].start if value in spans else k, k + 1)
+        return spans
+
+
+def _threshold_advice(highest: float) -> str:
+    halves = {1.01: 0.5, 100: 50, 255: 128}
+    if 1.01 < highest < 20:  # a count of votes
+        return f"Give a threshold, such as {highest // 2 + 1:g}"
+    half = next((half for top, half in halves.items() if highest <= top), None)
+    return f"Give a threshold, such as {half}" if half else "Give a threshold"
