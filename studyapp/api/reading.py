@@ -109,7 +109,8 @@ class OpeningView(ReaderView):
 
     @extend_schema(responses=PIXELS)
     def get(self, request: Request, token: str) -> HttpResponse:
-        pixels = blinded.open_display(token, self.user).opening()
+        display = blinded.display_for(blinded.open_reading(token, self.user), afresh=True)
+        pixels = display.opening()
         return HttpResponse(pixels, content_type="application/octet-stream")
 
 
@@ -120,7 +121,8 @@ class SlicesView(ReaderView):
         responses=PIXELS, parameters=[OpenApiParameter("at", int, many=True, required=True)]
     )
     def get(self, request: Request, token: str) -> HttpResponse:
-        pixels = blinded.open_display(token, self.user).slices(request.query_params.getlist("at"))
+        display = blinded.display_for(blinded.open_reading(token, self.user))
+        pixels = display.slices(request.query_params.getlist("at"))
         return HttpResponse(pixels, content_type="application/octet-stream")
 
 

@@ -1,6 +1,7 @@
 """Stored files in a folder. `bucket.Bucket` offers the same for S3."""
 
 import errno
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -37,12 +38,13 @@ class Folder(FileSystemStorage):
         return name
 
     def walk(self, folder: str) -> Iterator[StoredFile]:
-        for path in Path(self.path(folder)).rglob("*"):
-            with suppress(FileNotFoundError):
-                if path.is_file():
-                    name, status = path.relative_to(self.location).as_posix(), path.stat()
+        for parent, _, names in os.walk(self.path(folder)):
+            prefix = Path(parent).relative_to(self.location).as_posix()
+            for name in names:
+                with suppress(FileNotFoundError):
+                    status = os.stat(f"{parent}/{name}")  # noqa: PTH116 - quicker than a Path
                     modified = datetime.fromtimestamp(status.st_mtime, UTC)
-                    yield StoredFile(name, status.st_size, modified)
+                    yield StoredFile(f"{prefix}/{name}", status.st_size, modified)
 
     def remove_folder(self, folder: str) -> None:
         with suppress(FileNotFoundError):

@@ -1,5 +1,6 @@
 """The web server, with the workers of a site that has no broker."""
 
+import gc
 import signal
 import socket
 import sys
@@ -9,10 +10,13 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from django.conf import settings
+from django.core.files.storage import storages
 from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 from waitress.server import create_server
 
+from studyapp.config.folder import Folder
+from studyapp.config.lanes import Lanes
 from studyapp.errors import Refused
 from studyapp.jobs.worker import Worker
 
@@ -39,7 +43,9 @@ def serve_site(
     server = create_server(
         get_wsgi_application(),
         sockets=[listener],
-        threads=settings.THREADS,
+        _dispatcher=Lanes(
+            settings.THREADS, remote_files=not isinstance(storages["default"], Folder)
+        ),
         connection_limit=MAX_CONNECTIONS,
         asyncore_use_poll=True,
         max_request_body_size=MAX_REQUEST_BYTES,
@@ -48,6 +54,7 @@ def serve_site(
         **_proxy(),
     )
     reverse("account_login")  # Loads the views now, rather than during the first request.
+    gc.freeze()  # Or a full collection walks all that is loaded, and halts every request for 70 ms.
     # A save waits for the interpreter after each of its queries; by default, 5 ms every time.
     sys.setswitchinterval(0.0005)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -39,7 +39,11 @@ CACHES = {
         "BACKEND": "django.core.cache.backends.db.DatabaseCache",
         "LOCATION": "cache",
         "OPTIONS": {"MAX_ENTRIES": 100_000},
-    }
+    },
+    "displays": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "OPTIONS": {"MAX_ENTRIES": 5000},
+    },
 }
 BROKER_URL = setting("BROKER_URL", read.broker)
 LEASE_SECONDS = setting("LEASE_SECONDS", read.whole_number, "30")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
+from django.core.cache import caches
 from django.db.models import Count, Q
 from django.http import Http404
 from django.shortcuts import get_object_or_404
@@ -41,23 +42,35 @@ def reader_in(study_id: int, user: User) -> Reader:
 
 def own_reading(token: str, user: User) -> Reading:
     """Another reader's token is answered like one that does not exist."""
-    readings = Reading.objects.select_related(
-        "reader__study__protocol",
-        "stimulus__other",
-        "stimulus__segmentation__structure",
-        "stimulus__segmentation__case__patient",
-    ).filter(
+    readings = Reading.objects.select_related("reader__study__protocol").filter(
         reader__study__memberships__user=user,
         reader__study__memberships__role=Membership.Role.READER,
     )
     return get_object_or_404(readings, token=token, reader__user=user)
 
 
-def open_display(token: str, user: User) -> Display:
+def open_reading(token: str, user: User) -> Reading:
     reading = own_reading(token, user)
     if not sittings.is_open(reading):
         raise Http404
-    return display_of(reading.stimulus, reading.reader.study.protocol, swapped=reading.swapped)
+    return reading
+
+
+def display_for(reading: Reading, *, afresh: bool = False) -> Display:
+    """Kept from a reading's opening, for the many requests that follow it.
+
+    By token, so that a repeat is no quicker than a first read. The right to see it is never kept.
+    """
+    kept = caches["displays"]
+    display: Display | None = None if afresh else kept.get(reading.token)
+    if display is None:
+        stimuli = Stimulus.objects.select_related(
+            "other", "segmentation__structure", "segmentation__case"
+        )
+        stimulus, protocol = stimuli.get(pk=reading.stimulus_id), reading.reader.study.protocol
+        display = display_of(stimulus, protocol, swapped=reading.swapped)
+        kept.set(reading.token, display)
+    return display
 
 
 def display_of(stimulus: Stimulus, protocol: Protocol, *, swapped: bool) -> Display:

@@ -11,7 +11,7 @@ from django.db.models import Max, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from studyapp.models import Membership, Reader, Reading, Study, Submission
+from studyapp.models import Membership, Reader, Reading, Stimulus, Study, Submission
 
 PRACTICE = Q(phase=Reading.Phase.PRACTICE)
 # Long enough to correct a slip on a sitting's last case.
@@ -59,8 +59,7 @@ def may_read(reader: Reader) -> bool:
 def is_open(reading: Reading) -> bool:
     """Whether its reader may see it and answer it now, for the first time or again."""
     reader = reading.reader
-    withdrawn = reading.stimulus.segmentation.case.patient.withdrawn_at is not None
-    if withdrawn or reading.cancelled or not may_read(reader):
+    if reading.cancelled or not may_read(reader) or _patient_withdrawn(reading):
         return False
     if reading.revision and not reader.study.protocol.allow_revision:
         return False
@@ -68,6 +67,13 @@ def is_open(reading: Reading) -> bool:
     if sitting is not None and sitting.same_as(sitting_of(reading)):
         return sitting.open
     return reading.revision > 0 and _just_ended(reader, sitting_of(reading))
+
+
+def _patient_withdrawn(reading: Reading) -> bool:
+    # Apart from the reading's own query: PostgreSQL takes 2 ms to plan a join of all their tables.
+    return Stimulus.objects.filter(
+        pk=reading.stimulus_id, segmentation__case__patient__withdrawn_at__isnull=False
+    ).exists()
 
 
 def _just_ended(reader: Reader, sitting: Sitting) -> bool:

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
+from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from segmentation.outlines import outlined_slices
@@ -55,7 +56,7 @@ def submit(token: str, verdict: Verdict, *, by: User) -> Submission:
     reading = blinded.own_reading(token, by)
     study = reading.reader.study
     # Files and validation come first: on SQLite the transaction holds up every other reader.
-    masks = blinded.display_of(reading.stimulus, study.protocol, swapped=False).mask_headers()
+    masks = blinded.display_for(reading).mask_headers()
     submission = Submission(
         reading=reading,
         revision=verdict.revision + 1,
@@ -73,9 +74,7 @@ def submit(token: str, verdict: Verdict, *, by: User) -> Submission:
 def _store(submission: Submission, answers: list[Answer], by: User) -> Submission:
     reading = submission.reading
     study = reading.reader.study
-    # Locked so that a rating in flight lands before a close or a withdrawal, or is refused after.
-    locked = Study.objects.select_for_update(no_key=True).filter(pk=study.pk)
-    study.state = locked.values_list("state", flat=True).get()
+    _hold(reading)
     if first := reading.submissions.filter(key=submission.key).first():
         return first
     _require_open(reading, builds_on=submission.revision - 1)
@@ -92,15 +91,28 @@ def _store(submission: Submission, answers: list[Answer], by: User) -> Submissio
     return submission
 
 
-def _require_open(reading: Reading, builds_on: int) -> None:
-    fresh = Reading.objects.filter(pk=reading.pk).values_list(
-        "revision", "answered_at", "cancelled", "reader__withdrawn_at"
-    )
+def _hold(reading: Reading) -> None:
+    """Lock the reading until the transaction ends, and bring it up to date.
+
+    The study's lock makes a rating in flight land before a close or a withdrawal, or be refused
+    after it. It is a shared one, which Django cannot take, so that saves run side by side.
+    """
     reader = reading.reader
-    reading.revision, reading.answered_at, reading.cancelled, reader.withdrawn_at = fresh.get()
+    if connection.features.has_select_for_update:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT FROM studyapp_study WHERE id = %s FOR SHARE", [reader.study_id])
+    fresh = Reading.objects.select_for_update(of=["self"], no_key=True).values_list(
+        "revision", "answered_at", "cancelled", "reader__withdrawn_at", "reader__study__state"
+    )
+    row = get_object_or_404(fresh, pk=reading.pk)  # Its patient may have been erased.
+    reading.revision, reading.answered_at, reading.cancelled = row[:3]
+    reader.withdrawn_at, reader.study.state = row[3:]
+
+
+def _require_open(reading: Reading, builds_on: int) -> None:
     if reading.revision != builds_on:
         raise Conflict("It has been rated in another window meanwhile, and that rating stands.")
-    if not sittings.may_read(reader):
+    if not sittings.may_read(reading.reader):
         raise Refused("The study is no longer open to you.")
     if reading.revision >= MOST_REVISIONS or not sittings.is_open(reading):
         raise Refused("Its rating can no longer be changed." if builds_on else "It is not open.")
