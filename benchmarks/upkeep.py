@@ -1,86 +1,97 @@
-"""Time backup and restore against Django's dumpdata and loaddata with tar, and a job's start.
+"""Times backup and restore against Django's dumpdata and loaddata with tar.
 
-Usage: python -m benchmarks.upkeep [--database postgresql] [--readers N] [--cases N]
+python -m benchmarks.upkeep [--cases N] [--slices N] [--rounds N] [--peer-restore 0]
+
+The study has the paper's design, simulated ratings, every metric and generated images.
 """
 
 import os
-import resource
 import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import median
 
-from tests.faults.servers import SEGPANEL, Site
+from benchmarks.results import rated_study
+from tests.faults.servers import SEGPANEL
 from tests.faults.stage import arguments, scratch_site
-from tests.faults.waiting import until
 
 MANAGE = [sys.executable, str(Path(__file__).parents[1] / "manage.py")]
+SET_UP = "import django; django.setup()"
 
 
-def timed(name: str, env: dict[str, str], *commands: list[object]) -> None:
-    def cpu_seconds() -> float:
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    start, used = time.perf_counter(), cpu_seconds()
+def seconds(env, *commands):
+    os.sync()  # or each step would pay for what the one before left unwritten
+    start = time.perf_counter()
     for command in commands:
         subprocess.run(list(map(str, command)), env=env, check=True, capture_output=True)
-    print(f"{name}: {time.perf_counter() - start:.1f} s ({cpu_seconds() - used:.1f} s of CPU)")
+    return time.perf_counter() - start
 
 
-def rate_everything() -> None:
-    from django.utils import timezone
+def show(name, *times):
+    print(f"{name:<32}{median(times):7.2f} s  ({min(times):.2f} to {max(times):.2f})", flush=True)
 
-    from studyapp.models import Answer, Option, Reading, Submission
 
-    option, now = Option.objects.filter(question__position=0)[0], timezone.now()
-    submissions = Submission.objects.bulk_create(
-        Submission(reading=reading, revision=1, key=reading.token, created_at=now)
-        for reading in Reading.objects.all()
+def give_files(study, slices):
+    """Every image and mask gets files of its own, with the middle slices of one generated head."""
+    from django.core.files.storage import default_storage
+    from django.db import transaction
+
+    from segmentation import phantoms
+    from segmentation.volume import Volume
+    from studyapp import storage
+    from studyapp.models import Image, Segmentation
+
+    head = phantoms.head(seed=0)
+    first = (head.image.array.shape[2] - slices) // 2
+    image, mask = (
+        Volume(volume.array[:, :, first : first + slices], volume.affine)
+        for volume in (head.image, head.lesion)
     )
-    Answer.objects.bulk_create(
-        Answer(submission=each, question_id=option.question_id, option=option)
-        for each in submissions
-    )
-    Reading.objects.update(revision=1, answered_at=now)
+    for model, key in (
+        (Image, storage.put_image(study.pk, image, image.grid)),
+        (Segmentation, storage.put_mask(study.pk, mask)),
+    ):
+        contents = [storage.get(name) for name in storage.volume_files(key)]
+        storage.remove_volume(key)
+        with transaction.atomic():
+            for row in model.objects.all():
+                row.key = storage.new_key(study.pk, "volumes")
+                row.save(update_fields=["key"])
+                for name, content in zip(storage.volume_files(row.key), contents, strict=True):
+                    Path(default_storage.path(name)).write_bytes(content)
 
 
-def time_a_small_job(incoming: Path) -> None:
-    from studyapp.services import imports, studies, uploads
-    from tests.faults.studies import write_dataset
-
-    write_dataset(incoming, 5)
-    study = studies.create_study("Small", by=None)
-    with Site():
-        time.sleep(5)  # The workers' children load their libraries.
-        start = time.perf_counter()
-        job = imports.start_import(uploads.server_files(study, str(incoming)), by=None).job
-        until(study.jobs.filter(pk=job.pk, state="done").exists, "the job", every=0.02)
-        print(f"reading a manifest as a job, queued to done: {time.perf_counter() - start:.2f} s")
-
-
-def main() -> None:
-    size = arguments(__doc__, readers=100, cases=100)
+def main():
+    size = arguments(__doc__, cases=60, slices=28, rounds=3, **{"peer-restore": 1})
     with scratch_site(size.database) as (incoming, postgres):
-        from tests.faults.studies import running_study
-
-        running_study(size.readers, size.cases)
-        rate_everything()
+        study, ratings = rated_study(size.cases)
+        give_files(study, size.slices)
         folder, here = incoming.parent, dict(os.environ)
-        ours, rows, files = folder / "site.zip", folder / "rows.json", folder / "files.tar"
+        archive, rows, files = folder / "site.zip", folder / "rows.json", folder / "files.tar"
 
-        def new_site(name: str) -> dict[str, str]:
+        def new_site(name):
             url = postgres.new_database(name) if postgres else ""
             return here | {"SEGPANEL_DATA_DIR": str(folder / name), "SEGPANEL_DATABASE_URL": url}
 
-        timed("segpanel backup", here, [*SEGPANEL, "backup", ours])
+        show("starting Django", *(seconds(here, [sys.executable, "-c", SET_UP]) for _ in range(3)))
         dump = [*MANAGE, "dumpdata", "--skip-checks", "studyapp", "-o", rows]
-        timed("dumpdata and tar", here, dump, ["tar", "cf", files, "-C", folder / "site", "files"])
-        timed("segpanel restore", new_site("ours"), [*SEGPANEL, "restore", ours])
-        load = [[*MANAGE, "migrate", "--skip-checks"], [*MANAGE, "loaddata", "--skip-checks", rows]]
-        untar = ["tar", "xf", files, "-C", folder / "theirs"]
-        timed("migrate, loaddata and tar", new_site("theirs"), *load, untar)
-        print(f"{size.readers * size.cases:,} ratings; archive {ours.stat().st_size / 1e6:.0f} MB")
-        time_a_small_job(incoming)
+        tar = ["tar", "cf", files, "-C", folder / "site", "files"]
+        ours, theirs = [], []
+        for _ in range(size.rounds):
+            archive.unlink(missing_ok=True)
+            ours.append(seconds(here, [*SEGPANEL, "backup", archive]))
+            files.unlink(missing_ok=True)
+            theirs.append(seconds(here, dump, tar))
+        show("segpanel backup", *ours)
+        show("dumpdata and tar", *theirs)
+        show("segpanel restore", seconds(new_site("ours"), [*SEGPANEL, "restore", archive]))
+        if size.peer_restore:
+            migrate = [*MANAGE, "migrate", "--skip-checks"]
+            load = [*MANAGE, "loaddata", "--skip-checks", rows]
+            untar = ["tar", "xf", files, "-C", folder / "theirs"]
+            show("migrate, loaddata and tar", seconds(new_site("theirs"), migrate, load, untar))
+        print(f"{size.cases:,} cases, {ratings:,} ratings, {archive.stat().st_size / 1e6:,.0f} MB")
 
 
 if __name__ == "__main__":

@@ -1,22 +1,28 @@
 """A study's files, in a folder or a bucket.
 
 A key is random and says nothing of its content. A volume has two files: `KEY.nii.gz`, with pixels
-and geometry alone, and `KEY.stack`, from which the reading screen is served.
+and geometry alone, and `KEY.stack`, from which the reading screen is served. The libraries for
+those are imported where they are used: loading them takes longer than backing up a small study.
 """
 
-import hashlib
-import secrets
-from collections.abc import Iterator
-from typing import IO, cast
+from __future__ import annotations
 
-import numpy as np
+import hashlib
+import io
+import secrets
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import IO, TYPE_CHECKING, cast
+
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from segmentation import stacks
-from segmentation.io.nifti import from_nifti_bytes, nifti_bytes
-from segmentation.volume import Grid, Volume
 from studyapp.config.folder import Folder, StoredFile
+
+if TYPE_CHECKING:
+    from segmentation.volume import Grid, Volume
 
 
 def study_folder(study_id: int) -> str:
@@ -38,6 +44,15 @@ def get(name: str) -> bytes:
     return data
 
 
+def sound_zip(name: str) -> io.BytesIO | None:
+    """None if the file is missing, or fails its checksums."""
+    with suppress(FileNotFoundError, zipfile.BadZipFile):
+        packed = io.BytesIO(get(name))
+        if zipfile.ZipFile(packed).testzip() is None:
+            return packed
+    return None
+
+
 def files_in(folder: str) -> Iterator[StoredFile]:
     """At any depth. Nothing, if there is no such folder."""
     return cast(Folder, default_storage).walk(folder)
@@ -56,18 +71,26 @@ def remove_folder(folder: str) -> None:
 
 
 def put_image(study_id: int, image: Volume, grid: Grid) -> str:
-    return _put_volume(study_id, image, stacks.pack_image(image, grid))
+    from segmentation.stacks import pack_image
+
+    return _put_volume(study_id, image, pack_image(image, grid))
 
 
 def put_mask(study_id: int, mask: Volume) -> str:
-    return _put_volume(study_id, mask, stacks.pack_mask(mask))
+    from segmentation.stacks import pack_mask
+
+    return _put_volume(study_id, mask, pack_mask(mask))
 
 
 def put_uncertainty(study_id: int, uncertainty: Volume) -> str:
-    return _put_volume(study_id, uncertainty, stacks.pack_map(uncertainty))
+    from segmentation.stacks import pack_map
+
+    return _put_volume(study_id, uncertainty, pack_map(uncertainty))
 
 
 def _put_volume(study_id: int, volume: Volume, stack: bytes) -> str:
+    from segmentation.io.nifti import nifti_bytes
+
     key = new_key(study_id, "volumes")
     nifti_name, stack_name = volume_files(key)
     put(nifti_name, nifti_bytes(volume))
@@ -79,17 +102,23 @@ def volume_files(key: str) -> tuple[str, str]:
     return f"{key}.nii.gz", f"{key}.stack"
 
 
+def model_file(key: str) -> str:
+    return f"{key}.zip"
+
+
 def get_nifti(key: str) -> bytes:
     return get(volume_files(key)[0])
 
 
 def get_image(key: str) -> Volume:
+    from segmentation.io.nifti import from_nifti_bytes
+
     return from_nifti_bytes(get_nifti(key))
 
 
 def get_mask(key: str) -> Volume:
     volume = get_image(key)
-    return Volume(volume.array != 0, volume.affine)
+    return replace(volume, array=volume.array != 0)
 
 
 def open_stack(key: str) -> IO[bytes]:
@@ -107,5 +136,5 @@ def digest_of(volume: Volume) -> str:
     # Adding zero turns -0.0 into 0.0.
     geometry = (volume.array.shape, (volume.affine.round(4) + 0.0).tolist())
     digest = hashlib.sha256(repr(geometry).encode())
-    digest.update(np.ascontiguousarray(volume.array.T).data)
+    digest.update(volume.array.ravel("F").data)
     return digest.hexdigest()

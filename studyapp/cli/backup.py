@@ -47,9 +47,8 @@ def backup(file: Path, no_files: bool, overwrite: bool, data_dir: Path | None) -
 def restore(file: Path, replace: bool, check: bool, data_dir: Path | None) -> None:
     """Load a backup, also into another kind of database or storage."""
     start_django(given_data_dir())
-    from studyapp import storage
     from studyapp.upkeep import files, restore
-    from studyapp.wording import counted
+    from studyapp.wording import counted, listed
 
     with progress_bar() as progress:
         if check:
@@ -58,9 +57,9 @@ def restore(file: Path, replace: bool, check: bool, data_dir: Path | None) -> No
             return
         kept = restore.restore(file, replace=replace, progress=progress)
     click.echo(f"Restored {file}." + (f" What it replaced is in {kept}." if kept else ""))
-    present = {stored.name for stored in storage.site_files()}
-    if missing := files.missing_volumes(files.volume_keys(), present):
+    if missing := files.missing():
         raise Refused(
-            f"Neither the archive nor the storage has {counted(len(missing), 'file')} of the "
-            "studies' images. Attach the site's storage, or restore a backup that has its files."
+            f"Neither the archive nor the storage has {counted(len(missing), 'file')} that the "
+            f"site needs: {listed(missing, 3)}. Attach the site's storage, or restore a backup "
+            "that has its files."
         )

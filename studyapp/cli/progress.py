@@ -13,6 +13,8 @@ def progress_bar() -> Iterator[Progress]:
 
     bars: dict[str, tqdm[Never]] = {}
 
+    pause = 0.2 if stderr.isatty() else 30  # a log needs few lines
+
     def close() -> None:
         while bars:
             bars.popitem()[1].close()
@@ -26,7 +28,8 @@ def progress_bar() -> Iterator[Progress]:
                 total=total,
                 initial=done,
                 leave=False,
-                mininterval=0.2 if stderr.isatty() else 30,  # a log needs few lines
+                mininterval=pause,
+                delay=pause,
                 bar_format="{l_bar}{bar}| {remaining} left{postfix}",
             )
         bars[stage].set_postfix_str(detail, refresh=False)

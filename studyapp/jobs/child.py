@@ -13,7 +13,7 @@ from queue import SimpleQueue
 
 import django
 
-PRELOADED = ["studyapp.storage", "pandas", "scipy.ndimage", "segmentation.metrics.compare"]
+PRELOADED = ["segmentation.io.nifti", "pandas", "scipy.ndimage", "segmentation.metrics.compare"]
 
 
 def _listen(orders: SimpleQueue[int]) -> None:

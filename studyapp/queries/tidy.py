@@ -19,7 +19,7 @@ _CHOICES = {-1: "left", 0: "tie", 1: "right"}
 _GUESSES = {0: "person", 1: "model"}
 
 
-def dataset_of(study: Study) -> Dataset:
+def dataset_of(study: Study, *, with_metrics: bool = True) -> Dataset:
     questions = list(study.questions.prefetch_related("options"))
     readings, answers = _readings(study)
     answers = answers.merge(_options(questions), how="left", on="option")
@@ -41,7 +41,7 @@ def dataset_of(study: Study) -> Dataset:
     for question in questions:
         if question.kind == Question.Kind.ORIGIN:
             ratings["guess"] = _chosen(question, readings, answers).map(_GUESSES)
-    return Dataset(scale, ratings, _metrics(study), **shared)
+    return Dataset(scale, ratings, _metrics(study) if with_metrics else pd.DataFrame(), **shared)
 
 
 def _frame(rows: QuerySet[Any], **columns: str) -> pd.DataFrame:

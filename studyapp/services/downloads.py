@@ -63,10 +63,10 @@ def _export_table(study: Study, name: str, *, by: User | None) -> Download:
     """As the study is now, whether or not a report has been made."""
     from analysis.report.tidy import tidy_files  # loads pandas
 
-    data = dataset_for_results(study)
+    data = dataset_for_results(study, with_metrics=name in ("metrics.csv", "dictionary.csv"))
     if name == "metrics.csv" and data.facts.metrics_would_unblind:
         raise Conflict("Metrics can give a source away, so they open when the study is unblinded.")
-    files = tidy_files(data)
+    files = tidy_files(data, only=name)
     if name not in files:
         raise Conflict(f"This study has no {name.removesuffix('.csv')} to export.")
     audit.record(study, by, "export.table", file=name)
@@ -77,11 +77,13 @@ def _export_key(study: Study, *, by: User | None) -> Download:
     """The names behind the pseudonyms of items, cases and patients."""
     import pandas as pd
 
+    from analysis.report.tidy import NOTICE
+    from analysis.statistics.inputs import SYNTHETIC
     from analysis.tables import csv_bytes
 
     key = pd.DataFrame(pseudonyms.key_rows(study), columns=pseudonyms.KEY_COLUMNS)
     if study.synthetic:
-        key["notice"] = "The images are synthetic and the ratings are simulated."
+        key[NOTICE] = SYNTHETIC
     audit.record(study, by, "export.key")
     return _named(study.name, reports.KEY, csv_bytes(key))
 

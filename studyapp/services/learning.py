@@ -83,7 +83,9 @@ def remove_model(model: TrainedModel, *, by: User | None) -> None:
     for job in active.select_for_update():
         queue.cancel(job, by=by)
     model = _locked(model)
-    _remove_on_commit([*model.checkpoints.values(), *([_archive(model.key)] * model.trained)])
+    _remove_on_commit(list(model.checkpoints.values()))
+    if model.trained:
+        _remove_on_commit([storage.model_file(model.key)])
     if source := model.source:
         del source.provenance["model"]  # now it can be removed like any other source
         source.save(update_fields=["provenance"])
@@ -95,7 +97,7 @@ def export_model(model: TrainedModel, *, by: User | None) -> bytes:
     """A zip of the folder that `segpanel predict` takes."""
     if not model.trained:
         raise Conflict(f'"{model.name}" has not finished training.')
-    archive = storage.get(_archive(model.key))
+    archive = _stored_folder(model).getvalue()
     audit.record(model.study, by, "export.model", model=model.name)
     return archive
 
@@ -113,19 +115,22 @@ def store_folder(model: TrainedModel, folder: Path) -> str:
         for name in (DESCRIPTION_FILE, WEIGHTS_FILE):
             archive.write(folder / name, name)
     key = storage.new_key(model.study_id, "models")
-    storage.put(_archive(key), packed.getvalue())
+    storage.put(storage.model_file(key), packed.getvalue())
     return key
 
 
 def fetch_folder(model: TrainedModel, folder: Path) -> None:
-    try:
-        with zipfile.ZipFile(io.BytesIO(storage.get(_archive(model.key)))) as archive:
-            archive.extractall(folder, [DESCRIPTION_FILE, WEIGHTS_FILE])
-    except (FileNotFoundError, zipfile.BadZipFile, KeyError) as error:
-        raise Refused(
-            f'The stored file of "{model.name}" is missing or damaged. '
-            "Restore it from a backup, or train the model again."
-        ) from error
+    with zipfile.ZipFile(_stored_folder(model)) as archive:
+        archive.extractall(folder, [DESCRIPTION_FILE, WEIGHTS_FILE])
+
+
+def _stored_folder(model: TrainedModel) -> io.BytesIO:
+    if packed := storage.sound_zip(storage.model_file(model.key)):
+        return packed
+    raise Refused(
+        f'The stored file of "{model.name}" is missing or damaged. '
+        "Restore it from a backup, or train the model again."
+    )
 
 
 @transaction.atomic
@@ -227,10 +232,6 @@ def _enqueue(kind: str, model: TrainedModel, by: User | None, **parameters: obje
     model.job = job
     model.save(update_fields=["job"])
     return job
-
-
-def _archive(key: str) -> str:
-    return f"{key}.zip"
 
 
 def _remove_on_commit(names: list[str]) -> None:

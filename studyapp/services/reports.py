@@ -57,15 +57,15 @@ def stage_study_report(
     return report
 
 
-def dataset_for_results(study: Study) -> "Dataset":
+def dataset_for_results(study: Study, *, with_metrics: bool = True) -> "Dataset":
     from studyapp.queries.tidy import dataset_of  # loads pandas
 
-    if unmeasured := waiting(study):
+    if with_metrics and (unmeasured := waiting(study)):
         raise Conflict(
             f"The metrics of {counted(unmeasured, 'segmentation')} are still being computed. "
             "Try again when the Cases page has them."
         )
-    return dataset_of(study)
+    return dataset_of(study, with_metrics=with_metrics)
 
 
 def write_files(report: Report, data: "Dataset", progress: Progress, items_url: str = "") -> None:

@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-import zipfile
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from django.conf import settings
-from django.core.files.storage import default_storage
 from django.db import connections
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
@@ -18,9 +18,11 @@ from segmentation.progress import Progress, no_progress
 from studyapp import __version__, storage
 from studyapp.config.durable import replacing
 from studyapp.upkeep import files, tables
+from studyapp.upkeep.batches import each_file
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+CACHED_BYTES = 2**23
 # A session would sign in whoever holds the archive; workers belong to the running site.
 LEFT_OUT = ("django_session", "studyapp_worker")
 
@@ -41,29 +43,18 @@ def write_backup(
     path: Path, *, with_files: bool = True, progress: Progress = no_progress
 ) -> Manifest:
     """The rows are from one moment. Files are written before their rows, so none is too new."""
-    sums: dict[str, str] = {}
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        created_at = timezone.now().isoformat(timespec="seconds")
+    created_at = timezone.now().isoformat(timespec="seconds")
+    with replacing(path) as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         with tables.snapshot():
-            migrations = sorted(
-                MigrationRecorder(connections[tables.SNAPSHOT]).applied_migrations()
-            )
-            keys = files.volume_keys(tables.SNAPSHOT) if with_files else set()
-            for table, model in tables.models_at(migrations).items():
-                if table not in LEFT_OUT:
-                    name = f"tables/{table}.jsonl"
-                    sums[name] = _add(archive, name, tables.dump(model), zipfile.ZIP_DEFLATED)
-        names = _file_names() if with_files else []
-        for done, name in enumerate(names, 1):
-            # It may have been deleted since it was listed.
-            with suppress(FileNotFoundError), default_storage.open(name) as stored:
-                entry = f"files/{name}"
-                sums[entry] = _add(archive, entry, stored.chunks(2**22), zipfile.ZIP_STORED)
-            progress(done, len(names), "Saving files")
-        missing = files.missing_volumes(keys, {name.removeprefix("files/") for name in sums})
-        applied = [list(migration) for migration in migrations]
-        manifest = Manifest(FORMAT, __version__, created_at, applied, with_files, missing, sums)
-        archive.writestr(MANIFEST, json.dumps(asdict(manifest), indent=1), zipfile.ZIP_DEFLATED)
+            applied = sorted(MigrationRecorder(connections[tables.SNAPSHOT]).applied_migrations())
+            needed = files.needed(tables.SNAPSHOT) if with_files else set()
+            sums = dict(_add_tables(archive, applied))
+        if with_files:
+            sums.update(_add_files(archive, progress))
+        missing = sorted(name for name in needed if f"files/{name}" not in sums)
+        migrations = [list(migration) for migration in applied]
+        manifest = Manifest(FORMAT, __version__, created_at, migrations, with_files, missing, sums)
+        archive.writestr(MANIFEST, json.dumps(vars(manifest), indent=1))
     return manifest
 
 
@@ -74,17 +65,44 @@ def safety_backup(occasion: str, *, with_files: bool) -> Path:
     return path
 
 
-def _file_names() -> list[str]:
-    names = (file.name for file in storage.site_files())
-    return sorted(n for n in names if not (files.UPLOAD.match(n) or n.endswith(".partial")))
+def _add_tables(archive: ZipFile, migrations: list[tables.Migration]) -> Iterator[tuple[str, str]]:
+    for table, model in tables.models_at(migrations).items():
+        if table not in LEFT_OUT:
+            name, digest = f"tables/{table}.jsonl", hashlib.sha256()
+            with archive.open(name, "w", force_zip64=True) as entry:
+                for lines in tables.dump(model):
+                    digest.update(lines)
+                    entry.write(lines)
+            yield name, digest.hexdigest()
 
 
-def _add(archive: zipfile.ZipFile, name: str, chunks: Iterable[bytes], compression: int) -> str:
-    entry = zipfile.ZipInfo(name, timezone.now().timetuple()[:6])
-    entry.compress_type = compression
-    digest = hashlib.sha256()
-    with archive.open(entry, "w", force_zip64=True) as target:
-        for chunk in chunks:
-            digest.update(chunk)
-            target.write(chunk)
-    return digest.hexdigest()
+def _add_files(archive: ZipFile, progress: Progress) -> Iterator[tuple[str, str]]:
+    sizes = {
+        file.name: file.size
+        for file in sorted(storage.site_files())
+        if not (files.UPLOAD.match(file.name) or file.name.endswith(".partial"))
+    }
+    cached = 0
+    for done, (name, read) in enumerate(each_file(_read, sizes), 1):
+        if read:
+            content, digest = read
+            archive.writestr(f"files/{name}", content, ZIP_STORED)
+            if (cached := cached + len(content)) > CACHED_BYTES:
+                _write_out(archive)
+                cached = 0
+            yield f"files/{name}", digest
+        progress(done, len(sizes), "Saving files")
+
+
+def _write_out(archive: ZipFile) -> None:
+    """The disk works while we do, and the archive does not crowd readers' images from the cache."""
+    if sys.platform == "linux" and archive.fp:
+        os.posix_fadvise(archive.fp.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def _read(name: str) -> tuple[bytes, str] | None:
+    try:
+        content = storage.get(name)
+    except FileNotFoundError:  # deleted since it was listed
+        return None
+    return content, hashlib.sha256(content).hexdigest()

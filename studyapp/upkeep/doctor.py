@@ -20,7 +20,8 @@ from segmentation.stacks import Stack
 from studyapp import storage
 from studyapp.config.folder import StoredFile
 from studyapp.errors import Refused
-from studyapp.models import Job
+from studyapp.models import Case, Job
+from studyapp.queries.files import volume_keys
 from studyapp.queries.jobs import live_workers
 from studyapp.upkeep import files, schema
 from studyapp.wording import counted, listed
@@ -101,16 +102,21 @@ def _disk() -> Finding:
 
 
 def _files(*, deep: bool) -> Finding:
-    keys = files.volume_keys()
-    if missing := files.missing_volumes(keys, {file.name for file in storage.site_files()}):
+    if missing := files.missing():
         text = f"{counted(len(missing), 'file')} missing: {listed(missing, 3)}"
         return Finding("FAIL", text, f"Check that the right storage is attached. {FROM_BACKUP}")
+    volumes, models = volume_keys(Case.objects.all()), files.model_files()
+    held = f"{counted(len(volumes), 'volume')} and {counted(len(models), 'model')}"
     if not deep:
-        return Finding("ok", f"{counted(len(keys), 'volume')}, none missing (--deep reads them).")
-    if damaged := sorted(key for key in keys if not _is_sound(key)):
-        text = f"{counted(len(damaged), 'volume')} damaged: {listed(damaged, 3)}"
-        return Finding("FAIL", text, FROM_BACKUP)
-    return Finding("ok", f"{counted(len(keys), 'volume')}, all read back sound.")
+        return Finding("ok", f"{held}, none missing (--deep reads them).")
+    for noun, names, check in (
+        ("volume", volumes, _is_sound),
+        ("model", models, storage.sound_zip),
+    ):
+        if damaged := sorted(name for name in names if not check(name)):
+            text = f"{counted(len(damaged), noun)} damaged: {listed(damaged, 3)}"
+            return Finding("FAIL", text, FROM_BACKUP)
+    return Finding("ok", f"{held}, all read back sound.")
 
 
 def _is_sound(key: str) -> bool:

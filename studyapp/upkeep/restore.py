@@ -2,11 +2,11 @@
 
 import hashlib
 import json
+import threading
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
@@ -26,6 +26,7 @@ from studyapp.upkeep.backup import (
     Manifest,
     safety_backup,
 )
+from studyapp.upkeep.batches import each_file
 
 UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
@@ -36,9 +37,7 @@ def verify(path: Path, progress: Progress = no_progress) -> Manifest:
         with zipfile.ZipFile(path) as archive:
             manifest = _manifest(archive, path)
             for done, (name, expected) in enumerate(manifest.sha256.items(), 1):
-                with archive.open(name) as entry:
-                    found = hashlib.file_digest(entry, "sha256")  # type: ignore[call-overload]
-                if found.hexdigest() != expected or not _is_plain(name):
+                if _digest(archive, name) != expected or not _is_plain(name):
                     raise zipfile.BadZipFile(f"{name} is not as it was saved")
                 progress(done, len(manifest.sha256), "Checking the backup")
     except (*UNREADABLE, KeyError, TypeError, AttributeError, json.JSONDecodeError) as error:
@@ -46,6 +45,11 @@ def verify(path: Path, progress: Progress = no_progress) -> Manifest:
             f"{path} is damaged, or is not a SegPanel backup ({error}). Nothing was changed."
         ) from error
     return manifest
+
+
+def _digest(archive: zipfile.ZipFile, name: str) -> str:
+    with archive.open(name) as entry:
+        return str(hashlib.file_digest(entry, "sha256").hexdigest())  # type: ignore[call-overload]
 
 
 def _manifest(archive: zipfile.ZipFile, path: Path) -> Manifest:
@@ -76,12 +80,7 @@ def restore(path: Path, *, replace: bool, progress: Progress = no_progress) -> P
         earlier = {file.name for file in storage.site_files()}
         names = [n.removeprefix("files/") for n in manifest.sha256 if n.startswith("files/")]
         # Files first: until the rows are committed, an interrupted restore has lost nothing.
-        for done, name in enumerate(names, 1):
-            with archive.open(f"files/{name}") as entry:
-                content = File(entry)
-                content.size = archive.getinfo(f"files/{name}").file_size
-                default_storage.save(name, content)
-            progress(done, len(names), "Restoring files")
+        _put_files(archive, names, progress)
         _load_rows(archive, _migrations(manifest))
         schema.migrate()
         _forget_lost_reports()
@@ -90,6 +89,19 @@ def restore(path: Path, *, replace: bool, progress: Progress = no_progress) -> P
             for name in earlier.difference(names):
                 default_storage.delete(name)
     return kept
+
+
+def _put_files(archive: zipfile.ZipFile, names: list[str], progress: Progress) -> None:
+    one_reader = threading.Lock()
+
+    def put(name: str) -> None:
+        with one_reader:
+            content = archive.read(f"files/{name}")
+        storage.put(name, content)
+
+    sizes = {name: archive.getinfo(f"files/{name}").file_size for name in names}
+    for done, _ in enumerate(each_file(put, sizes), 1):
+        progress(done, len(names), "Restoring files")
 
 
 def _forget_lost_reports() -> None:

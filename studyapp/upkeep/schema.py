@@ -51,7 +51,7 @@ def upgrade() -> Path | None:
 
 
 def migrate() -> None:
-    call_command("createcachetable")
+    call_command("createcachetable", verbosity=0)
     call_command("migrate", interactive=False, verbosity=0)
 
 

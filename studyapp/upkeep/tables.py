@@ -17,11 +17,21 @@ from django.conf import settings
 from django.core.management.color import no_style
 from django.db import connection, connections
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import Model
+from django.db.models import (
+    BooleanField,
+    CharField,
+    FloatField,
+    ForeignKey,
+    IntegerField,
+    Model,
+    TextField,
+)
 
 Migration = tuple[str, str]
 SNAPSHOT = "snapshot"
 BATCH = 2000
+# Their values go from JSON to the database as they are.
+AS_IN_JSON = (BooleanField, CharField, FloatField, ForeignKey, IntegerField, TextField)
 
 
 def models_at(migrations: Collection[Migration]) -> dict[str, type[Model]]:
@@ -73,9 +83,12 @@ def load(model: type[Model], lines: Iterable[bytes]) -> None:
     places = ", ".join(["%s"] * len(fields))
     insert = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({places})"
 
-    def prepared(row: list[object]) -> list[Any]:
-        cells = zip(fields, row, strict=True)
-        return [field.get_db_prep_save(field.to_python(cell), database) for field, cell in cells]
+    unlike = [(at, field) for at, field in enumerate(fields) if not isinstance(field, AS_IN_JSON)]
+
+    def prepared(row: list[Any]) -> list[Any]:
+        for at, field in unlike:
+            row[at] = field.get_db_prep_save(field.to_python(row[at]), database)
+        return row
 
     with database.cursor() as cursor:
         while batch := list(map(prepared, islice(rows, BATCH))):

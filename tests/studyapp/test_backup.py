@@ -13,8 +13,10 @@ from django.db.migrations.recorder import MigrationRecorder
 from studyapp import models as m
 from studyapp import storage
 from studyapp.cli.main import main
+from studyapp.services.learning import store_folder
 from studyapp.upkeep import backup, doctor, restore, schema, tables
 from tests import factories as make
+from tests.imports import interrupt
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -104,14 +106,17 @@ def test_a_rating_that_lands_during_a_backup_is_wholly_absent(study, tmp_path, m
     assert everything() == before
 
 
-def test_a_report_that_is_replaced_during_a_backup_does_not_break_its_page(study, client, tmp_path):
+def test_a_report_that_is_replaced_during_a_backup_does_not_break_its_page(
+    study, client, tmp_path, monkeypatch
+):
     other = make.make_study()
     for each in (study, other):
         report = each.reports.create(key=storage.new_key(each.pk, "reports"))
         for name in ("page.html", "results.json"):
             storage.put(f"{report.key}/{name}", b"")
     replaced = study.reports.get().key
-    backup.write_backup(tmp_path / "site.zip", progress=lambda *_: storage.remove_folder(replaced))
+    interrupt(monkeypatch, tables, "dump", 1, lambda: storage.remove_folder(replaced))
+    backup.write_backup(tmp_path / "site.zip")
     wipe()
     run("restore", tmp_path / "site.zip")
     client.force_login(make.make_member(study, "analyst"))
@@ -209,6 +214,28 @@ def test_doctor_finds_missing_and_damaged_files(study):
     assert result.exit_code == 1
     assert "1 file missing" in result.stdout
     assert "segpanel restore" in result.stdout
+
+
+def test_a_lost_or_damaged_model_is_noticed(study, tmp_path):
+    model = study.trained_models.create(name="net", training={})
+    for name in ("model.json", "weights.safetensors"):
+        (tmp_path / name).write_bytes(b"sound bytes")
+    model.key = store_folder(model, tmp_path)
+    model.save()
+    name = f"{model.key}.zip"
+    assert "1 model, all read back sound" in run("doctor", "--deep").stdout
+    storage.put(name, storage.get(name).replace(b"sound", b"flawy"))
+    assert "1 model damaged" in run("doctor", "--deep").stdout
+    default_storage.delete(name)
+    archive = tmp_path / "site.zip"
+    for command in (["doctor"], ["backup", archive], ["restore", archive, "--replace"]):
+        result = run(*command)
+        assert (result.exit_code, name in result.output) == (1, True)
+
+
+def test_the_lost_report_of_an_uploaded_table_is_noticed(study):
+    m.Report.objects.create(key=f"analyses/{'a' * 32}")
+    assert "4 files missing" in run("doctor").stdout
 
 
 def test_doctor_clears_old_unnamed_files_only_when_asked(study, monkeypatch):

@@ -1,0 +1,42 @@
+"""Work on many stored files at once, since each waits for the disk or the bucket."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+
+THREADS = 8
+# Small files go to a thread together, which spares handing over each.
+BATCH_BYTES, BATCH_FILES = 2**21, 32
+# Bounds the memory that results hold while they wait their turn.
+AHEAD_BYTES = 2**25
+
+
+def each_file(work: Callable[[str], T], sizes: Mapping[str, int]) -> Iterator[tuple[str, T]]:
+    """Each name with its result, in order."""
+    waiting: deque[tuple[Future[list[tuple[str, T]]], int]] = deque()
+
+    def run(names: list[str]) -> list[tuple[str, T]]:
+        return [(name, work(name)) for name in names]
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        for names, size in _batches(sizes):
+            while len(waiting) >= 2 * THREADS or sum(held for _, held in waiting) > AHEAD_BYTES:
+                yield from waiting.popleft()[0].result()
+            waiting.append((pool.submit(run, names), size))
+        while waiting:
+            yield from waiting.popleft()[0].result()
+
+
+def _batches(sizes: Mapping[str, int]) -> Iterator[tuple[list[str], int]]:
+    names: list[str] = []
+    total = 0
+    for name, size in sizes.items():
+        names.append(name)
+        total += size
+        if total >= BATCH_BYTES or len(names) == BATCH_FILES:
+            yield names, total
+            names, total = [], 0
+    yield names, total
