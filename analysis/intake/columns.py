@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -48,6 +48,7 @@ class Sheet:
     name: str
     frame: pd.DataFrame
     table: Table | None
+    _texts: dict[str, pd.Categorical] = field(default_factory=dict)
 
     def row(self, index: int) -> str:
         if self.table:
@@ -64,8 +65,14 @@ class Sheet:
 
     def text(self, heading: str) -> pd.Categorical:
         """Trimmed, and "" where there is nothing."""
-        found, values = pd.factorize(self.frame[heading])
-        return recode(found, [*map(_text, values.tolist()), ""])
+        if heading not in self._texts:
+            found, values = pd.factorize(self.frame[heading])
+            self._texts[heading] = recode(found, [*map(_text, values.tolist()), ""])
+        return self._texts[heading]
+
+    def cells(self, heading: str) -> list[str]:
+        """For a column whose values seldom recur."""
+        return (self.frame[heading] if self.table else self.text(heading)).tolist()
 
     def find(self, name: str) -> str:
         for heading in self.frame.columns:

@@ -95,16 +95,16 @@ def _keys(sheet: Sheet, roles: dict[str, str], names: pd.DataFrame) -> dict[str,
 def _has_numbers(sheet: Sheet, heading: str) -> bool:
     if pd.api.types.is_numeric_dtype(sheet.frame[heading]):
         return True
-    cells = {cell.lower() for cell in sheet.text(heading).categories} - MISSING
+    cells = set(map(str.lower, sheet.cells(heading))) - MISSING
     return bool(cells) and (cells <= TRUTHS.keys() or any(map(readings, cells)))
 
 
 def _numbers(sheet: Sheet, heading: str) -> Floats:
     if pd.api.types.is_numeric_dtype(sheet.frame[heading]):
         return np.asarray(sheet.frame[heading].to_numpy(dtype=float, na_value=np.nan))
-    cells = [str(cell).lower() for cell in sheet.text(heading)]
-    if set(cells) <= TRUTHS.keys() | MISSING:
-        return np.array([TRUTHS.get(cell, np.nan) for cell in cells])
+    cells = sheet.cells(heading)
+    if all(cell.lower() in TRUTHS or cell.lower() in MISSING for cell in cells):
+        return np.array([TRUTHS.get(cell.lower(), np.nan) for cell in cells])
     table = sheet.table or Table(
         sheet.name, (heading,), {heading: cells}, list(range(1, len(cells) + 1))
     )

@@ -10,6 +10,7 @@ from analysis.errors import AnalysisError
 from analysis.intake.columns import Note, Sheet, assign_roles, plain, recode
 from analysis.intake.grades import Grades
 from analysis.intake.layouts import Found, find_ratings
+from analysis.intake.tiebreaks import tiebreakers
 from analysis.numbers import MISSING, readings
 from analysis.statistics.inputs import KINDS
 from analysis.statistics.jackknife import Bools
@@ -55,6 +56,8 @@ def read_ratings(
             f"{sheet.name}: \"{roles['repeat']}\" could number a patient's scans or a reader's "
             "repeats. Name it as the column of cases, or of repeats."
         )
+    if "kind" not in given:
+        tidy["kind"] = _with_tiebreaks_routed(tidy, note)
     first = np.unique(item.codes, return_index=True)[1]
     names = {r: np.asarray(given[r][first]) for r in (*IDS, "structure", "source") if r in given}
     return Ratings(tidy, pd.DataFrame(names, index=np.asarray(item[first])), "patient" in given)
@@ -171,6 +174,18 @@ def _kinds(sheet: Sheet, found: Found, tidy: pd.DataFrame) -> pd.Categorical:
         "segmentations, name the column that tells them apart (case, structure or source).",
     )
     return kinds
+
+
+def _with_tiebreaks_routed(tidy: pd.DataFrame, note: Note) -> "pd.Series[str]":
+    first = tidy["kind"] == "main"
+    called_in = tiebreakers(tidy[first & (tidy["rating"] != "")])
+    for reader in called_in:
+        note(
+            f"{reader} rated only items on which the others differed. That would bias agreement, "
+            "so these ratings count as routed. To keep them in, use a long table with a column "
+            "`kind` that says main."
+        )
+    return tidy["kind"].mask(first & tidy["reader"].isin(called_in), "routed")
 
 
 def _round(text: str) -> float:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from analysis.errors import AnalysisError
@@ -12,7 +13,8 @@ from analysis.report.pdf import pdf_bytes, png_files
 from analysis.report.sections.methods import paragraphs
 from analysis.report.tidy import tidy_files
 from analysis.report.workbook import workbook_bytes
-from analysis.statistics.analyse import Progress, Results, no_progress
+from analysis.statistics.analyse import Progress, no_progress
+from analysis.statistics.results import Results
 
 # What an earlier bundle may have left, and would now be taken for part of this one.
 OURS = re.compile(
@@ -20,29 +22,32 @@ OURS = re.compile(
 )
 
 
-def bundle_files(results: Results, progress: Progress | None = None) -> dict[str, bytes]:
+def bundle_files(results: Results, progress: Progress = no_progress) -> dict[str, bytes]:
     """By path within the bundle."""
-    progress = progress or no_progress
     progress(0, 4, "Writing the page")
     report = compose(results)
-    files = {
-        "report.html": page(report).encode(),
-        "results.json": json.dumps(results.as_json(), indent=1, allow_nan=False).encode(),
-        "methods.txt": ("\n\n".join(paragraphs(results)) + "\n").encode(),
-        "recompute.py": (ASSETS / "recompute.py.txt").read_bytes(),
-    }
-    progress(1, 4, "Writing the data and the workbook")
-    files |= {f"data/{name}": content for name, content in tidy_files(results.data).items()}
-    files["report.xlsx"] = workbook_bytes(report)
-    progress(2, 4, "Setting the PDF")
-    files["report.pdf"] = pdf_bytes(report)
-    progress(3, 4, "Drawing the figures")
-    files |= _figure_files(report)
+    # Typst releases the interpreter's lock, so it works while the tables are written.
+    with ThreadPoolExecutor() as typesetters:
+        pdf = typesetters.submit(pdf_bytes, report)
+        figures = typesetters.submit(_figure_files, report)
+        files = {
+            "report.html": page(report).encode(),
+            "results.json": json.dumps(results.as_json(), indent=1, allow_nan=False).encode(),
+            "methods.txt": ("\n\n".join(paragraphs(results)) + "\n").encode(),
+            "recompute.py": (ASSETS / "recompute.py.txt").read_bytes(),
+        }
+        progress(1, 4, "Writing the data and the workbook")
+        files |= {f"data/{name}": content for name, content in tidy_files(results.data).items()}
+        files["report.xlsx"] = workbook_bytes(report)
+        progress(2, 4, "Setting the PDF")
+        files["report.pdf"] = pdf.result()
+        progress(3, 4, "Drawing the figures")
+        files |= figures.result()
     progress(4, 4, "Written")
     return files
 
 
-def write_bundle(results: Results, folder: Path, progress: Progress | None = None) -> None:
+def write_bundle(results: Results, folder: Path, progress: Progress = no_progress) -> None:
     """Nothing is written until every file has been made. An earlier bundle there is replaced."""
     files = bundle_files(results, progress)
     if (folder / "recompute.py").exists():

@@ -6,6 +6,7 @@ from analysis.report.sections import (
     conduct,
     correlations,
     disagreement,
+    grras,
     methods,
     pairs,
     preferences,
@@ -14,9 +15,13 @@ from analysis.report.sections import (
     thresholds,
     triage,
 )
-from analysis.statistics.analyse import ItemValues, RatingResults, Results
+from analysis.statistics.jackknife import FEW_PATIENTS
+from analysis.statistics.results import ItemValues, RatingResults, Results
 
-ITEM = "An item is what a reader saw on one screen. Intervals are 95% confidence intervals (CI)."
+ITEM = (
+    "An item is what a reader saw on one screen. Intervals are 95% confidence intervals (CI); a "
+    f"figure that rests on {FEW_PATIENTS} has none, and is given with its n."
+)
 
 
 def compose(results: Results) -> Report:
@@ -37,7 +42,7 @@ def compose(results: Results) -> Report:
     )
     if results.conduct.items:
         sections.append(Section("methods", "Methods", methods.paragraphs(results)))
-        sections.append(Section("grras", "GRRAS checklist", methods.checklist(results)))
+        sections.append(Section("grras", "GRRAS checklist", grras.checklist(results)))
     return Report(
         facts.title,
         f"Analysed with {facts.software}. {ITEM}",
@@ -57,15 +62,19 @@ def _notices(results: Results) -> list[str]:
     if facts.synthetic:
         notices.append("The images and ratings are synthetic. They describe no patient or expert.")
     if not facts.finished:
-        planned = facts.readings_planned
-        done = f" {results.conduct.readings:,} of {planned:,} readings are in." if planned else ""
-        notices.append(f"This study is unfinished, and its results may change.{done}")
+        done, planned = results.conduct.readings, facts.readings_planned
+        text = "This study is unfinished, and its results may change."
+        if planned and done >= planned:
+            text = "This study is unfinished: every reading is in, but it has not been closed."
+        elif planned:
+            text += f" {done:,} of {planned:,} readings are in."
+        notices.append(text)
     return notices
 
 
 def _findings(results: Results) -> list[str]:
     data, found = results.data, results.ratings
-    sentences = [conduct.scope(results)]
+    sentences = [conduct.findings(results)]
     if found and data.scale:
         sentences += conduct.direction(data.scale)
         sentences += agreement.findings(found)

@@ -22,7 +22,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
-    """A `detail` table is folded in the page, and left to the workbook if it is too long."""
+    """A `detail` table is folded in the page, and is in the PDF's supplement."""
 
     name: str  # of the worksheet
     caption: str
@@ -80,10 +80,13 @@ class Report:
         return [b for section in self.sections for b in section.blocks if isinstance(b, Figure)]
 
     def label(self, block: Table | Figure) -> str:
-        """As in "Table 3"."""
-        among = self.tables if isinstance(block, Table) else self.figures
-        number = next(n for n, other in enumerate(among, 1) if other is block)
-        return f"{type(block).__name__} {number}"
+        """As in "Figure 2", "Table 3" or, for a table of details, "Table S1"."""
+        among: Sequence[Block] = self.figures
+        name = "Figure "
+        if isinstance(block, Table):
+            among = [other for other in self.tables if other.detail == block.detail]
+            name = "Table S" if block.detail else "Table "
+        return name + next(str(n) for n, other in enumerate(among, 1) if other is block)
 
 
 def table(
@@ -98,4 +101,7 @@ def table(
         return []
     columns = [column for column in rows[0] if any(row[column] is not None for row in rows)]
     cells = [[row[column] or "" for column in columns] for row in rows]
+    plain = (row[column] for row in rows for column in columns if "(" not in column)
+    if any(isinstance(cell, Cell) and cell.interval for cell in plain):
+        caption += " Brackets hold 95% confidence intervals."
     return [Table(name, caption, columns, cells, detail)]

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import typst
 
 from analysis.report.charts.drawing import WIDTH
-from analysis.report.document import Block, Cell, Figure, Report, Table
+from analysis.report.document import Block, Cell, Figure, Report, Section, Table
 from analysis.report.html import ASSETS
+from analysis.report.wording import listing
 
-MOST_ROWS, MOST_DETAIL_ROWS = 300, 60
+MOST_ROWS, MOST_DETAIL_ROWS = 300, 120
 PRINT_PPI = 300
 _PICTURES = b"""
 #set page(width: auto, height: auto, margin: 0pt)
@@ -23,10 +24,8 @@ def pdf_bytes(report: Report) -> bytes:
         "byline": report.byline,
         "notices": report.notices,
         "stamp": report.stamp,
-        "sections": [
-            {"title": section.title, "blocks": [_block(report, block) for block in section.blocks]}
-            for section in report.sections
-        ],
+        "sections": [_section(report, section) for section in report.sections],
+        "supplement": [_block(report, table) for table in report.tables if table.detail],
     }
     source = (ASSETS / "report.typ").read_bytes()
     return typst.compile(source, sys_inputs={"report": json.dumps(described)})
@@ -39,6 +38,15 @@ def png_files(drawings: Sequence[str]) -> list[bytes]:
     inputs = {"figures": json.dumps(drawings)}
     pages = typst.compile(_PICTURES, format="png", ppi=PRINT_PPI, sys_inputs=inputs)
     return pages if isinstance(pages, list) else [pages]
+
+
+def _section(report: Report, section: Section) -> object:
+    details = [one for one in section.blocks if isinstance(one, Table) and one.detail]
+    blocks = [one for one in section.blocks if not (isinstance(one, Table) and one.detail)]
+    if details:
+        named = [f"{report.label(table)} ({table.name.lower()})" for table in details]
+        blocks.append(f"See also {listing(named)}.")
+    return {"title": section.title, "blocks": [_block(report, block) for block in blocks]}
 
 
 def _block(report: Report, block: Block) -> object:

@@ -5,15 +5,15 @@ from dataclasses import replace
 from math import isinf
 
 from analysis.report.document import Cell
-from analysis.statistics.disagreement import Quartiles
-from analysis.statistics.jackknife import Estimate
+from analysis.statistics.jackknife import FEW_PATIENTS, Estimate
+from analysis.statistics.quartiles import Quartiles
 from analysis.statistics.significance import Significance
 
 Format = Callable[[float], str]
 
 P_VALUES = (
-    "Classical P treats items as independent. P respects patients where they repeat, and is by "
-    "permutation where a group is small; Holm P adjusts it for this table's tests."
+    "Classical P treats items as independent. P, the one to quote, allows for repeated patients "
+    "and small samples; Holm P adjusts it for this table's tests."
 )
 
 
@@ -36,9 +36,9 @@ def measure(value: float) -> str:
     """Three significant digits, and more for a value as close to 1 as a specificity."""
     if isinf(value):
         return "∞" if value > 0 else "−∞"
-    if abs(value) >= 1000:
-        return f"{value:,.0f}".replace("-", "−")
-    return f"{value:z.{6 if 0.99 < value < 1 else 3}g}".replace("-", "−")
+    if abs(value) >= 99.95 or float(value).is_integer():
+        return f"{value:z,.0f}".replace("-", "−")
+    return f"{value:z#.{6 if 0.99 < value < 1 else 3}g}".replace("-", "−")
 
 
 def probability(p: float) -> str:
@@ -54,17 +54,30 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def sentences(*parts: object) -> str:
+    """Joins those that are text; the rest are conditions that did not hold."""
+    return " ".join(part.strip() for part in parts if part and isinstance(part, str))
+
+
 def listing(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
-def stated(estimate: Estimate, form: Format = decimal) -> str:
-    """For a sentence."""
+def stated(estimate: Estimate, form: Format = decimal, basis: str = "") -> str:
+    """For a sentence. The report says once, at its top, that intervals need enough patients."""
     if estimate.value is None:
         return f"undefined ({estimate.note})"
     if estimate.low is None or estimate.high is None:
-        return f"{form(estimate.value)} (n = {estimate.n:,}; no interval: {estimate.note})"
-    return f"{form(estimate.value)} (95% CI {form(estimate.low)} to {form(estimate.high)})"
+        why = "" if estimate.note == FEW_PATIENTS else f"no interval: {estimate.note}"
+        parts = [basis or f"n = {estimate.n:,}", why]
+    else:
+        parts = [basis, f"95% CI {form(estimate.low)} to {form(estimate.high)}"]
+    return f"{form(estimate.value)} ({'; '.join(filter(None, parts))})"
+
+
+def stated_share(share: Estimate) -> str:
+    """With its numerator and denominator, as journals ask."""
+    return stated(share, percent, f"{round((share.value or 0) * share.n):,} of {share.n:,}")
 
 
 def cell(estimate: Estimate | None, form: Format = decimal) -> Cell | None:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 import krippendorff
 import numpy as np
 
+from analysis.statistics.intervals import of_coefficient, of_share
 from analysis.statistics.jackknife import (
-    COEFFICIENT,
-    SHARE,
     Estimate,
     Floats,
     Ints,
@@ -17,9 +16,11 @@ from analysis.statistics.jackknife import (
     leave_out,
     patient_groups,
     undefined,
+    widened,
 )
 
 NOT_RATED_TWICE = "no item was rated twice"
+DOMINANT = 0.7  # a grade's share of the ratings
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,24 @@ def ordinal_alpha(counts: Ints, patients: Ints) -> Estimate:
         return undefined(NOT_RATED_TWICE)
     if np.count_nonzero(counts.sum(axis=0)) < 2:
         return undefined("every rating of the items rated twice is the same grade", items)
-    value = krippendorff.alpha(
-        value_counts=counts, value_domain=np.arange(size), level_of_measurement="ordinal"
+    values = np.concatenate([[_alpha(counts)], _alpha_replicates(counts, groups)])
+    found = estimate(values, np.bincount(groups) > 0, items, limits=of_coefficient, reason="")
+    totals = counts.sum(axis=0)
+    if totals.max() <= DOMINANT * totals.sum():
+        return found
+    # Alpha then rests on the few items on which readers share a rare grade. A sample that lacks
+    # them has a low alpha and a small spread, so the upper limit allows for one more.
+    unseen = np.zeros(size, np.int64)
+    unseen[totals.argsort(kind="stable")[-2]] = totals.sum() // items
+    rise = _alpha(np.vstack([counts, unseen])) - values[0]
+    return replace(found, high=widened(found, rise, of_coefficient).high)
+
+
+def _alpha(counts: Ints) -> float:
+    scale = np.arange(counts.shape[1])
+    return float(
+        krippendorff.alpha(value_counts=counts, value_domain=scale, level_of_measurement="ordinal")
     )
-    values = np.concatenate([[value], _alpha_replicates(counts, groups)])
-    return estimate(values, np.bincount(groups) > 0, items, limits=COEFFICIENT, reason="")
 
 
 def _alpha_replicates(counts: Ints, groups: Ints) -> Floats:
@@ -93,10 +107,10 @@ def linear_agreement(counts: Ints, patients: Ints) -> Agreement:
     ac2 = corrected_for_chance(weighted, divide(totals[:, 4:], totals[:, :1]))
     n, paired = int(totals[0, 1]), sums[:, 1] > 0
     observed = [
-        estimate(share, paired, n, limits=SHARE, reason=NOT_RATED_TWICE)
+        estimate(share, paired, n, limits=of_share, reason=NOT_RATED_TWICE)
         for share in (exact, weighted)
     ]
-    whole = estimate(ac2, sums[:, 0] > 0, n, limits=COEFFICIENT, reason=NOT_RATED_TWICE)
+    whole = estimate(ac2, sums[:, 0] > 0, n, limits=of_coefficient, reason=NOT_RATED_TWICE)
     if observed[1].low is None:
         # Items rated once must not lend an interval to a handful that were rated twice.
         whole = replace(observed[1], value=whole.value)

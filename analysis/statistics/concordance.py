@@ -9,16 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.statistics.jackknife import (
-    COEFFICIENT,
-    SHARE,
-    Bools,
-    Estimate,
-    Floats,
-    Ints,
-    divide,
-    estimate,
-)
+from analysis.statistics.intervals import of_coefficient, of_share
+from analysis.statistics.jackknife import Bools, Estimate, Floats, Ints, divide, estimate
 from analysis.statistics.significance import Significance, kendall_normal, kendall_permutation
 
 BATCH = 20_000  # values; small samples share their array calls, and large ones stay in cache
@@ -53,10 +45,10 @@ class Concordance:
     def tau(self, x_name: str = "the metric", y_name: str = "the rating") -> Estimate:
         constant = y_name if self.untied_y[0] == 0 else x_name
         reason = "fewer than two items" if len(self.x) < 2 else f"{constant} never varies"
-        return estimate(self.taus, self.present, len(self.x), limits=COEFFICIENT, reason=reason)
+        return estimate(self.taus, self.present, len(self.x), limits=of_coefficient, reason=reason)
 
     def area(self, reason: str) -> Estimate:
-        return estimate(self.areas, self.present, len(self.x), limits=SHARE, reason=reason)
+        return estimate(self.areas, self.present, len(self.x), limits=of_share, reason=reason)
 
     def correlation(self, patients_repeat: bool, *names: str) -> Correlation:
         tau = self.tau(*names)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.statistics.checks import codes, positions
-from analysis.statistics.disagreement import Quartiles, quartiles
 from analysis.statistics.inputs import KINDS, Dataset
+from analysis.statistics.quartiles import Quartiles, quartiles
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from analysis.statistics import intervals
 from analysis.statistics.jackknife import (
     Estimate,
     Floats,
@@ -41,9 +42,8 @@ def intraclass_correlation(values: Floats, patients: Ints) -> Estimate:
     log_f = np.log(np.where(ratio > 1e-9, ratio, np.nan))
     # Only patients with several cases tell how alike cases are.
     telling = len(np.unique(patient_groups(np.flatnonzero(sizes > 1))))
-    found = estimate(
-        log_f, sums[:, 0] > 0, len(values), limits=(-50, 50), reason="", patients=telling
-    )
+    limits = intervals.within(-50, 50)  # exp() must stay finite
+    found = estimate(log_f, sums[:, 0] > 0, len(values), limits=limits, reason="", patients=telling)
     low, high = (
         None if end is None else max(-1.0, float(np.expm1(end) / (np.expm1(end) + typical[0])))
         for end in (found.low, found.high)

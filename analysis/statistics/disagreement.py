@@ -8,20 +8,13 @@ import numpy as np
 from analysis.statistics.concordance import against
 from analysis.statistics.jackknife import Bools, Estimate, Floats
 from analysis.statistics.panel import Panel
+from analysis.statistics.quartiles import Quartiles, quartiles
 from analysis.statistics.significance import (
     Significance,
     adjust,
     kruskal_wallis,
     rank_sum_permutation,
 )
-
-
-@dataclass(frozen=True)
-class Quartiles:
-    n: int
-    low: float
-    median: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -53,19 +46,6 @@ def agreed_and_disputed(panel: Panel) -> tuple[Bools, Bools]:
     return judged & ~apart, judged & apart
 
 
-def quartiles(values: Floats) -> Quartiles | None:
-    """By linear interpolation, written so that it also holds beside an infinite value."""
-    if not len(values):
-        return None
-    ordered, places = np.sort(values), (len(values) - 1) * np.array([0.25, 0.5, 0.75])
-    found = []
-    for place in places:
-        below, above = float(ordered[int(place)]), float(ordered[int(np.ceil(place))])
-        share = float(place % 1)
-        found.append(below if below == above else below * (1 - share) + above * share)
-    return Quartiles(len(values), *found)
-
-
 def disagreement(panel: Panel, metrics: Mapping[str, Floats]) -> Disagreement:
     agreed, disputed = agreed_and_disputed(panel)
     target = np.where(agreed | disputed, disputed, np.nan)
@@ -79,7 +59,7 @@ def disagreement(panel: Panel, metrics: Mapping[str, Floats]) -> Disagreement:
         if not note:
             h, classical = kruskal_wallis([close, apart])
             repeat = panel.patients_repeat(known & (agreed | disputed))
-            permutation, jackknife = rank_sum_permutation(close, apart), area.p_value_against(0.5)
+            permutation, jackknife = rank_sum_permutation(close, apart), area.p_value_against_half
             p = Significance.among_patients(classical, permutation, jackknife, repeat)
         contrasts.append(Contrast(name, quartiles(close), quartiles(apart), h, note, area, p))
     adjust(contrast.p for contrast in contrasts)

@@ -5,10 +5,14 @@ the totals without each patient, so one array expression gives the estimate and 
 """
 
 from dataclasses import dataclass
+from functools import cache
+from math import hypot, isnan, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
+
+from analysis.statistics.intervals import Limits, of_share
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -16,9 +20,7 @@ Bools = NDArray[np.bool_]
 
 MAX_GROUPS = 200
 MIN_PATIENTS = 8
-COEFFICIENT = (-1.0, 1.0)
-SHARE = (0.0, 1.0)
-UNBOUNDED = (-np.inf, np.inf)
+FEW_PATIENTS = f"fewer than {MIN_PATIENTS} patients"
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,20 @@ class Estimate:
 
     @property
     def p_value(self) -> float | None:
-        return self.p_value_against(0)
+        """Against 0: two-sided, from the t distribution that gave the interval."""
+        return None if self.value is None else self._two_sided(self.value)
 
-    def p_value_against(self, null: float) -> float | None:
-        """Two-sided, from the t distribution that gave the interval."""
-        if self.value is None or self.standard_error is None or self.degrees_of_freedom is None:
+    @property
+    def p_value_against_half(self) -> float | None:
+        """Of a share: the score test that goes with Wilson's interval."""
+        if self.value is None:
             return None
-        t = abs(self.value - null) / self.standard_error
-        return float(2 * stdtr(self.degrees_of_freedom, -t))
+        return self._two_sided((2 * self.value - 1) * sqrt(abs(self.value * (1 - self.value))))
+
+    def _two_sided(self, distance: float) -> float | None:
+        if self.standard_error is None or self.degrees_of_freedom is None:
+            return None
+        return float(2 * stdtr(self.degrees_of_freedom, -abs(distance) / self.standard_error))
 
 
 def undefined(reason: str, n: int = 0) -> Estimate:
@@ -52,6 +60,12 @@ def undefined(reason: str, n: int = 0) -> Estimate:
 def patient_groups(patients: Ints) -> Ints:
     """Deals patients, numbered in the order of their ids, into at most 200 groups."""
     return patients % MAX_GROUPS
+
+
+def renumbered(numbers: Ints) -> tuple[Ints, Ints]:
+    """The numbers that occur, and each entry's place among them."""
+    used = np.bincount(numbers) > 0
+    return np.flatnonzero(used), (used.cumsum() - 1)[numbers]
 
 
 def group_sums(groups: Ints, values: Floats, size: int = 0) -> Floats:
@@ -72,41 +86,61 @@ def divide(top: Floats, bottom: Floats) -> Floats:
 
 def estimate(
     values: Floats,
-    present: Bools,
+    present: Bools | None,
     n: int,
     *,
-    limits: tuple[float, float],
+    limits: Limits,
     reason: str,
     patients: int | None = None,
 ) -> Estimate:
-    """`values` are the statistic and its replicates; `present` marks groups that had data.
+    """`values` are the statistic and its replicates; `present` marks the groups that had data,
+    unless all had.
 
     `reason` is given if the statistic is NaN. `patients` counts the groups that it mainly rests
     on, if those are fewer.
     """
-    value, replicates = float(values[0]), values[1:][present]
-    count = len(replicates)
-    patients = patients or count
-    if np.isnan(value):
+    value, replicates = float(values[0]), values[1:] if present is None else values[1:][present]
+    if isnan(value):
         return undefined(reason, n)
-    if patients < MIN_PATIENTS:
-        return Estimate(value, n=n, note=f"fewer than {MIN_PATIENTS} patients")
+    patients = patients or len(replicates)
+    return with_interval(value, standard_error(replicates), patients, n, limits)
+
+
+def standard_error(replicates: Floats) -> float:
+    count = len(replicates)
     spread = replicates - replicates.sum() / count
-    error = float(np.sqrt(spread @ spread * (count - 1) / count))
-    if np.isnan(error):
+    return sqrt(spread @ spread * (count - 1) / count)
+
+
+def with_interval(value: float, error: float, patients: int, n: int, limits: Limits) -> Estimate:
+    if patients < MIN_PATIENTS:
+        return Estimate(value, n=n, note=FEW_PATIENTS)
+    if isnan(error):
         return Estimate(value, n=n, note="the value rests on one patient")
     if error < 1e-10:
         return Estimate(value, n=n, note="no spread between patients")
-    reach = float(stdtrit(patients - 1, 0.975)) * error
-    low, high = max(value - reach, min(limits[0], value)), min(value + reach, limits[1])
+    low, high = limits(value, _t_quantile(patients - 1) * error)
     return Estimate(value, low, high, n, "", error, patients - 1)
+
+
+def widened(found: Estimate, unseen: float, limits: Limits) -> Estimate:
+    """With an error added for what the sample is too small to have shown."""
+    if found.value is None or found.standard_error is None or found.degrees_of_freedom is None:
+        return found
+    error = hypot(found.standard_error, unseen)
+    return with_interval(found.value, error, found.degrees_of_freedom + 1, found.n, limits)
+
+
+@cache
+def _t_quantile(freedom: int) -> float:
+    return float(stdtrit(freedom, 0.975))
 
 
 def mean(
     values: Floats | Bools,
     groups: Ints,
     *,
-    limits: tuple[float, float] = SHARE,
+    limits: Limits = of_share,
     reason: str = "no ratings",
 ) -> Estimate:
     """A mean, or the share of true values."""

@@ -19,16 +19,33 @@ MOST_NODES = 400
 
 
 @dataclass(frozen=True, eq=False)
-class OrdinalFit:
-    """The first axis holds the estimate, and then its value without each group of patients."""
+class Replicates:
+    """The first axis holds the estimate, and then its value without each group of items."""
 
     thresholds: Floats  # by reader and boundary
     spread: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class OrdinalFit:
+    parameters: Floats
+    readers: int
+    gradients: sparse.csr_array  # items by parameters
+    curvature: Floats
     converged: bool
 
+    def without_each(self, groups: Ints) -> Replicates:
+        """`groups` is by item, without gaps. One Newton step stands for each refit."""
+        members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+        pulls = (members @ self.gradients).toarray()
+        pulls = (pulls - pulls.mean(axis=0)) * len(pulls) / max(len(pulls) - 1, 1)
+        steps = np.linalg.solve(self.curvature, pulls.T).T
+        every = np.vstack([self.parameters, self.parameters - steps])
+        return Replicates(every[:, :-1].reshape(len(every), self.readers, -1), every[:, -1])
 
-def fit_ordinal(item: Ints, reader: Ints, level: Ints, groups: Ints) -> OrdinalFit:
-    """Items, readers, levels and groups are numbered without gaps. `groups` is by item."""
+
+def fit_ordinal(item: Ints, reader: Ints, level: Ints) -> OrdinalFit:
+    """Items, readers and levels are numbered without gaps."""
     shares = np.bincount(level).cumsum()[:-1] / len(level)
     start = np.tile(1.4 * logit(shares), (reader.max() + 1, 1))
     start[:, 1:] = np.log(np.diff(start))
@@ -38,8 +55,7 @@ def fit_ordinal(item: Ints, reader: Ints, level: Ints, groups: Ints) -> OrdinalF
         problem = _Problem(Likelihood(item, reader, level, nodes))
         free, converged = problem.solve(free)
     parameters = problem.natural(free)
-    every = np.vstack([parameters, parameters - problem.influences(parameters, groups)])
-    return OrdinalFit(every[:, :-1].reshape(len(every), *start.shape), every[:, -1], converged)
+    return OrdinalFit(parameters, len(start), *problem.derivatives(parameters), converged)
 
 
 def _nodes_needed(spread: float, item: Ints) -> int:
@@ -89,16 +105,14 @@ class _Problem:
         scale = -model.readers / len(model.item)
         return scale * value, scale * np.append(later, gradient[-1])
 
-    def influences(self, parameters: Floats, groups: Ints) -> Floats:
-        """One Newton step from the full fit stands for the refit without each group."""
+    def derivatives(self, parameters: Floats) -> tuple[sparse.csr_array, Floats]:
+        """Each item's gradient, and the curvature of the whole with its priors."""
         model = self.model
         posterior = model.posterior(parameters)[1]
         gradients = model.item_gradients(parameters, posterior)
-        members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
-        pulls = (members @ gradients).toarray()
-        pulls = (pulls - pulls.mean(axis=0)) * len(pulls) / max(len(pulls) - 1, 1)
-        gaps = np.kron(np.eye(model.readers), np.diff(np.eye(model.levels - 1), axis=0))
-        gaps /= (gaps @ parameters[:-1])[:, None]
+        steps = np.diff(np.eye(model.levels - 1), axis=0)
+        gaps = sparse.csr_array(sparse.kron(sparse.eye_array(model.readers), steps))
+        gaps = gaps / (gaps @ parameters[:-1])[:, None]
         curvature = model.information(parameters, posterior, gradients) + self.precision
-        curvature[:-1, :-1] += GAP_WEIGHT * gaps.T @ gaps
-        return np.linalg.solve(curvature, pulls.T).T
+        curvature[:-1, :-1] += GAP_WEIGHT * (gaps.T @ gaps).toarray()
+        return gradients, curvature

@@ -14,6 +14,7 @@ from analysis.statistics.jackknife import Floats, Ints
 
 REACH = 5  # of the grid, in standard deviations
 CHUNK = 4096  # ratings
+NEGLIGIBLE = 1e-7  # an item's weight on a node
 
 Slopes = tuple[Floats, Floats, Floats]
 
@@ -44,8 +45,9 @@ class Likelihood:
 
     def gradient(self, parameters: Floats, posterior: Floats) -> Floats:
         expected = self.ratings.T @ posterior
-        sums = [(expected * slope).sum(axis=1, keepdims=True) for slope in self._slopes(parameters)]
-        return self._to_parameters(*sums)[:, 0]
+        low, high, spread = ((expected * slope).sum(axis=1) for slope in self._slopes(parameters))
+        lower, upper = self._bounds()
+        return np.append(low[lower] + high[upper], spread.sum())
 
     def item_gradients(self, parameters: Floats, posterior: Floats) -> sparse.csr_array:
         """Items by parameters."""
@@ -65,15 +67,14 @@ class Likelihood:
         """By Louis's identity: what known qualities would give, less the variance of the score."""
         information = self._information_given_quality(parameters, self.ratings.T @ posterior)
         information += (gradients.T @ gradients).toarray()
-        slopes = self._slopes(parameters)
-        for node in range(len(self.nodes)):
-            items = np.flatnonzero(posterior[:, node] > 1e-7)
+        slopes, variance = self._slopes(parameters), sparse.csr_array(information.shape)
+        for node in np.flatnonzero((posterior > NEGLIGIBLE).any(axis=0)):
+            items = np.flatnonzero(posterior[:, node] > NEGLIGIBLE)
             near = self.ratings[items]
-            squares = (near.T @ (near * posterior[items, node, None])).toarray()
-            for _ in ("rows", "columns"):
-                squares = self._to_parameters(*(s[:, node, None] * squares for s in slopes)).T
-            information -= squares
-        return information
+            squares = near.T @ (near * posterior[items, node, None])
+            scores = self._scores(*(slope[:, node] for slope in slopes))
+            variance += scores @ squares @ scores.T
+        return information - variance.toarray()
 
     def _by_item_and_cell(self, values: Floats) -> sparse.csr_array:
         return sparse.csr_array((values, (self.item, self.cell)), shape=(self.items, self.cells))
@@ -83,10 +84,12 @@ class Likelihood:
         cells = np.arange(self.cells).reshape(self.readers, self.levels)
         return cells[:, 1:].ravel(), cells[:, :-1].ravel()
 
-    def _to_parameters(self, low: Floats, high: Floats, spread: Floats) -> Floats:
-        """Turns rows for cells into rows for parameters."""
+    def _scores(self, low: Floats, high: Floats, spread: Floats) -> sparse.csr_array:
+        """Parameters by cells, from each cell's three slopes."""
         lower, upper = self._bounds()
-        return np.vstack([low[lower] + high[upper], spread.sum(axis=0)])
+        values = np.append(np.column_stack([high[upper], low[lower]]), spread)
+        cells = np.append(np.column_stack([upper, lower]), np.arange(self.cells))
+        return sparse.csr_array((values, cells, [*range(0, 2 * len(lower) + 1, 2), len(cells)]))
 
     def _edges(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
         """Each cell's lower and upper threshold less the quality at each node, and its width."""

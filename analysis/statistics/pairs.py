@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from analysis.statistics.coefficients import corrected_for_chance, linear_weights
 from analysis.statistics.concordance import Correlation
+from analysis.statistics.intervals import of_coefficient
 from analysis.statistics.jackknife import (
-    COEFFICIENT,
     Estimate,
     Floats,
     Ints,
     divide,
     estimate,
-    leave_out,
+    renumbered,
 )
 from analysis.statistics.panel import Panel
 from analysis.statistics.significance import (
@@ -61,41 +61,46 @@ def _with_later_readers(panel: Panel, levels: Levels, names: list[str]) -> Itera
         return
     theirs = theirs[partners]
     sums = _cross_tables(levels[0, items], theirs, panel.groups[items], panel.scale.size)
-    tables, present = leave_out(sums), sums.sum(axis=(2, 3)) > 0
+    totals, present = sums.sum(axis=1), sums.any(axis=(2, 3))
+    # Each pair's table, then that without each group in which the pair has an item.
+    sizes = present.sum(axis=1) + 1
+    starts, tables = sizes.cumsum() - sizes, np.repeat(totals, sizes, axis=0).astype(float)
+    tables[np.delete(np.arange(len(tables)), starts)] -= sums[present]
     ac2, scores, taus = _coefficients(tables)
     for index, partner in enumerate(partners):
-        table = tables[0, index].astype(np.int64)
+        table, own = totals[index], slice(starts[index], starts[index] + sizes[index])
         n, name = int(table.sum()), names[partner + 1]
         margins = table.sum(axis=1), table.sum(axis=0)
         constant = names[0] if margins[0].max() == n else name
         reason = "fewer than two items" if n < 2 else f"{constant} gave one grade only"
-        tau = estimate(taus[:, index], present[:, index], n, limits=COEFFICIENT, reason=reason)
+        tau = estimate(taus[own], None, n, limits=of_coefficient, reason=reason)
         p = Significance()
         if tau.value is not None:
             both = theirs[index] >= 0
             shared = items[both]
             small = n < SMALL_SAMPLE
             p = Significance.among_patients(
-                kendall_normal(scores[index], *margins),
+                kendall_normal(scores[own.start], *margins),
                 kendall_permutation(levels[0, shared], theirs[index, both]) if small else None,
                 tau.p_value,
                 panel.patients_repeat(shared),
             )
-        agreement = estimate(ac2[:, index], present[:, index], n, limits=COEFFICIENT, reason="")
+        agreement = estimate(ac2[own], None, n, limits=of_coefficient, reason="")
         yield Pair(names[0], name, agreement, float(table.trace() / n), Correlation(tau, p))
 
 
-def _cross_tables(mine: Levels, theirs: Levels, groups: Ints, size: int) -> Floats:
-    """Groups by partners by my level by theirs."""
+def _cross_tables(mine: Levels, theirs: Levels, groups: Ints, size: int) -> Ints:
+    """Partners by groups by my level by theirs."""
+    groups = renumbered(groups)[1]
     count = int(groups.max()) + 1
     # Items that the partner did not rate land in a spare first column.
     cells = (groups * size + mine) * (size + 1) + 1
     tables = [np.bincount(cells + row, minlength=count * size * (size + 1)) for row in theirs]
-    return np.reshape(tables, (-1, count, size, size + 1))[..., 1:].swapaxes(0, 1).astype(float)
+    return np.reshape(tables, (-1, count, size, size + 1))[..., 1:]
 
 
 def _coefficients(tables: Floats) -> tuple[Floats, Floats, Floats]:
-    """AC2 of every table, the concordance scores of the totals, and tau of every table."""
+    """AC2, the concordance score and tau of each table."""
     size = tables.shape[-1]
     flat = tables.reshape(-1, size * size)
     identity, ones = np.eye(size), np.ones((size, 1))
@@ -106,6 +111,4 @@ def _coefficients(tables: Floats) -> tuple[Floats, Floats, Floats]:
     signs = np.sign(np.arange(size)[:, None] - np.arange(size))
     scores = np.einsum("tc,tc->t", flat @ np.kron(signs, signs), flat) / 2
     untied = [(n[:, 0] ** 2 - np.einsum("tk,tk->t", m, m)) / 2 for m in (rows, columns)]
-    taus = divide(scores, np.sqrt(untied[0] * untied[1]))
-    shape = tables.shape[:2]
-    return ac2.reshape(shape), scores[: shape[1]], taus.reshape(shape)
+    return ac2, scores, divide(scores, np.sqrt(untied[0] * untied[1]))

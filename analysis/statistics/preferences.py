@@ -9,8 +9,8 @@ from scipy.special import expit
 
 from analysis.statistics.checks import CHOICES, labels, positions
 from analysis.statistics.coefficients import ordinal_alpha
+from analysis.statistics.intervals import UNBOUNDED
 from analysis.statistics.jackknife import (
-    UNBOUNDED,
     Estimate,
     Floats,
     Ints,
@@ -22,7 +22,7 @@ from analysis.statistics.jackknife import (
 from analysis.statistics.panel import Panel, panel_from
 from analysis.statistics.repeats import Repeats, self_agreement
 from analysis.statistics.scale import Scale
-from analysis.statistics.significance import Significance, adjust
+from analysis.statistics.significance import Significance, adjust, paired_test
 
 OUTCOMES = Scale(("second", "tie", "first"))
 
@@ -90,7 +90,7 @@ def _matches(panel: Panel, names: list[str], pair_of_item: Ints) -> list[Match]:
             level, groups = part.level[pairs == pair], part.groups[part.item[pairs == pair]]
             losses, ties, wins = np.bincount(level, minlength=3).tolist()
             share = mean(level / 2, groups)
-            p = Significance(by_patient=share.p_value_against(0.5))
+            p = paired_test(level - 1.0, groups, share.p_value_against_half)
             first, second = (names[index] for index in divmod(pair, len(names)))
             matches.append(Match(first, second, structure, wins, ties, losses, share, p))
     for pooled in (True, False):

@@ -1,14 +1,24 @@
 """Which metric follows the ratings best, and how well that choice holds for other patients."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from analysis.statistics.concordance import Concordance, Correlation, against
-from analysis.statistics.jackknife import MIN_PATIENTS, Estimate, Floats, estimate, undefined
+from analysis.statistics.intervals import within
+from analysis.statistics.jackknife import (
+    MIN_PATIENTS,
+    Estimate,
+    Floats,
+    estimate,
+    undefined,
+)
 from analysis.statistics.panel import Panel
 from analysis.statistics.significance import Significance, adjust, midranks
+
+SWEEP = re.compile(r"surface_dice_(\d+(?:\.\d+)?)mm")
 
 
 @dataclass(frozen=True)
@@ -81,7 +91,9 @@ def _shortfall(
         pair = against(target, [metrics[best], metrics[other]], panel.groups)
     first, second = (one.taus * np.copysign(1, one.taus[0]) for one in pair)
     reason = "the two metrics share too few items"
-    return estimate(first - second, pair[0].present, len(pair[0].x), limits=(-2, 2), reason=reason)
+    return estimate(
+        first - second, pair[0].present, len(pair[0].x), limits=within(-2, 2), reason=reason
+    )
 
 
 def left_out_predictions(
@@ -109,3 +121,9 @@ def choice_among(best: str, picks: list[int], left_out: Estimate) -> Choice:
     if len(picks) < 3:
         left_out = undefined("too few patients to leave any out", left_out.n)
     return Choice(best, picks.count(0), len(picks), left_out)
+
+
+def tolerance_mm(metric: str) -> float | None:
+    """Of a metric that belongs to the surface Dice sweep."""
+    match = SWEEP.fullmatch(metric)
+    return float(match[1]) if match else None

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.statistics.coefficients import Agreement, linear_agreement
-from analysis.statistics.jackknife import UNBOUNDED, Estimate, mean
+from analysis.statistics.intervals import UNBOUNDED
+from analysis.statistics.jackknife import Estimate, mean
 from analysis.statistics.panel import Panel
 
 

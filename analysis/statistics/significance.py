@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 from math import comb, erfc, factorial, sqrt
 
 import numpy as np
@@ -14,15 +14,15 @@ from analysis.statistics.jackknife import Floats, Ints
 
 DRAWS = 9_999
 SEED = 0
-SMALL_GROUP = 10  # a Kruskal-Wallis group below this gets a permutation P
-SMALL_SAMPLE = 10  # and so does a tau from fewer items than this
+SMALL_SAMPLE = 10  # a sample or a group below this gets a permutation P
 
 
 @dataclass
 class Significance:
     """`classical` treats items as independent and the sample as large. `raw` is the one to quote.
 
-    Where they apply, `raw` is the larger of `permutation` and `by_patient`.
+    It is the larger of `by_patient` and the P for independent items, which is `permutation` where
+    there is one. So allowing for patients never makes a result look stronger.
     """
 
     classical: float | None = None
@@ -33,8 +33,8 @@ class Significance:
     holm: float | None = None
 
     def __post_init__(self) -> None:
-        better = [p for p in (self.permutation, self.by_patient) if p is not None]
-        self.raw = max(better, default=self.classical)
+        plain = self.classical if self.permutation is None else self.permutation
+        self.raw = max((p for p in (plain, self.by_patient) if p is not None), default=None)
 
     @property
     def ignores_patients(self) -> bool:
@@ -73,7 +73,7 @@ def kruskal_wallis(groups: Sequence[Floats]) -> tuple[float, float]:
 def rank_sum_permutation(first: Floats, second: Floats) -> float | None:
     """The permutation P of Kruskal-Wallis for two groups, if one of them is small."""
     small, large = sorted((first, second), key=len)
-    if len(small) >= SMALL_GROUP:
+    if len(small) >= SMALL_SAMPLE:
         return None
     ranks = midranks(np.concatenate([small, large]))
     ranks -= ranks.mean()
@@ -91,6 +91,23 @@ def kendall_permutation(x: NDArray[np.integer], y: NDArray[np.integer]) -> float
     upper = np.triu_indices(len(x), 1)
     scores = (y_signs.take(_shuffled_pairs(len(x))) * x_signs[upper][:, None]).sum(0, np.int8)
     return _share_as_extreme(scores.astype(float), scores[0])
+
+
+def paired_test(gaps: Floats, groups: Ints, jackknife: float | None) -> Significance:
+    """Whether differences are centred on 0. `jackknife` is the P that goes with their interval.
+
+    If there is none, or few patients differ at all, each patient's sum is given either sign.
+    """
+    sums = np.bincount(groups, gaps)
+    sums = sums[np.abs(sums) > 1e-9]
+    if jackknife is not None and len(sums) >= SMALL_SAMPLE:
+        return Significance(by_patient=jackknife)
+    if 2 ** len(sums) <= DRAWS:
+        signs = np.array(list(product((1, -1), repeat=len(sums))))
+    else:
+        signs = np.random.default_rng(SEED).choice((1, -1), (DRAWS + 1, len(sums)))
+        signs[0] = 1
+    return Significance(None, _share_as_extreme(signs @ sums, sums.sum()), jackknife)
 
 
 def kendall_normal(score: float, x_ties: Ints, y_ties: Ints) -> float:

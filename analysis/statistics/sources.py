@@ -1,29 +1,26 @@
-"""Whether a source is good enough: acceptability, paired comparisons and "person or model?"."""
+"""Whether a source is good enough: acceptability, and paired comparisons."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations
+from math import sqrt
 
 import numpy as np
 
-from analysis.statistics.checks import ORIGINS
 from analysis.statistics.inputs import Facts
+from analysis.statistics.intervals import UNBOUNDED, within
 from analysis.statistics.jackknife import (
-    COEFFICIENT,
-    SHARE,
-    UNBOUNDED,
-    Bools,
     Estimate,
     Floats,
     Ints,
-    divide,
-    estimate,
     group_sums,
-    leave_out,
     mean,
+    undefined,
+    widened,
 )
 from analysis.statistics.panel import Panel
-from analysis.statistics.significance import Significance, adjust
+from analysis.statistics.significance import Significance, adjust, paired_test
 from analysis.statistics.summaries import Level, level_of
 
 
@@ -36,7 +33,7 @@ class SourceLevel:
 
 @dataclass(frozen=True)
 class SourceDifference:
-    """`source` minus `baseline`, over the cases and structures in which both were rated."""
+    """`source` minus `baseline`, over the cases, structures and readers that both have."""
 
     source: str
     baseline: str
@@ -44,15 +41,7 @@ class SourceDifference:
     mean_rating: Estimate
     acceptable: Estimate | None
     p: Significance  # of the difference in acceptable share, or else in mean rating
-    non_inferior: bool | None  # None without a margin, the reference as baseline, or an interval
-
-
-@dataclass(frozen=True)
-class Guesses:
-    called_model: dict[str, Estimate]  # by source
-    correct: Estimate
-    balanced: Estimate  # the mean of the shares correct for people and for models; chance is 0.5
-    balanced_by_reader: dict[str, Estimate]
+    non_inferior: bool | None = None  # needs a margin, the reference as baseline and an interval
 
 
 def source_levels(panel: Panel) -> list[SourceLevel]:
@@ -100,48 +89,41 @@ def _differences(panel: Panel, structure: str | None, facts: Facts) -> Iterator[
         return
     structures = panel.item_codes("structure")
     keys = panel.cases * (structures.max() + 1) + structures
-    subjects = {name: _subjects(panel.where("source", name), keys) for name in names}
+    parts = {name: panel.where("source", name) for name in names}
+
+    @cache
+    def subjects(name: str, readers: tuple[int, ...]) -> _Subjects:
+        return _subjects(parts[name].select(np.isin(parts[name].reader, readers)), keys)
+
     for baseline, source in combinations(names, 2):
-        ours, theirs = subjects[source], subjects[baseline]
-        _, here, there = np.intersect1d(ours.keys, theirs.keys, return_indices=True)
-        if not len(here):
+        # A reader who saw only one of the two would lend it their own strictness.
+        readers = tuple(np.intersect1d(*(parts[n].active_readers for n in (source, baseline))))
+        if not readers:
+            unknown = undefined("no reader rated both sources")
+            share = None if panel.accepted is None else unknown
+            yield SourceDifference(source, baseline, structure, unknown, share, Significance())
             continue
-        gaps, groups = ours.means[here] - theirs.means[there], ours.groups[here]
-        rating = mean(gaps[:, 0], groups, limits=UNBOUNDED)
-        share = verdict = None
-        if panel.accepted is not None:
-            share = mean(gaps[:, 1], groups, limits=COEFFICIENT)
-            if baseline == facts.reference and facts.margin and share.low is not None:
-                verdict = share.low > -facts.margin
-        p = Significance(by_patient=(share or rating).p_value)
-        yield SourceDifference(source, baseline, structure, rating, share, p, verdict)
+        ours, theirs = subjects(source, readers), subjects(baseline, readers)
+        _, here, there = np.intersect1d(ours.keys, theirs.keys, return_indices=True)
+        if len(here):
+            gaps = ours.means[here] - theirs.means[there]
+            found = SourceDifference(source, baseline, structure, *_paired(gaps, ours.groups[here]))
+            yield _judged(found, facts)
 
 
-def guesses(panel: Panel, origins: Mapping[str, str]) -> Guesses | None:
-    """Of sources whose origin is known."""
-    if not {"source", "guess"} <= panel.factors.keys() or not len(panel.item):
-        return None
-    source, guess = panel.factors["source"], panel.factors["guess"]
-    truth = np.array([origins.get(name, "") for name in source.labels])[source.codes]
-    said = np.array(guess.labels)[guess.codes]
-    asked = np.isin(truth, ORIGINS) & np.isin(said, ORIGINS)
-    if not asked.any():
-        return None
-    panel, model, said_model = panel.select(asked), truth[asked] == "model", said[asked] == "model"
-    groups, right, sources = panel.groups[panel.item], model == said_model, source.codes[asked]
-    by_source = {source.labels[code]: sources == code for code in np.unique(sources)}
-    by_reader = {panel.reader_ids[code]: panel.reader == code for code in panel.active_readers}
-    return Guesses(
-        {name: mean(said_model[rows], groups[rows]) for name, rows in by_source.items()},
-        mean(right, groups),
-        _balanced(right, model, groups),
-        {name: _balanced(right[r], model[r], groups[r]) for name, r in by_reader.items()},
-    )
+def _paired(gaps: Floats, groups: Ints) -> tuple[Estimate, Estimate | None, Significance]:
+    """`gaps` has a column for the mean rating and, perhaps, one for the acceptable share."""
+    rating, share = mean(gaps[:, 0], groups, limits=UNBOUNDED), None
+    if gaps.shape[1] > 1:
+        # Where nearly all is acceptable, a sample may hold no failure that sets two sources apart.
+        # So the interval allows for one more pair that goes wholly each way.
+        limits = within(-1, 1)
+        share = widened(mean(gaps[:, 1], groups, limits=limits), sqrt(2) / len(gaps), limits)
+    return rating, share, paired_test(gaps[:, -1], groups, (share or rating).p_value)
 
 
-def _balanced(right: Bools, model: Bools, groups: Ints) -> Estimate:
-    sums = group_sums(groups, np.column_stack([right & model, right & ~model, model, ~model]))
-    totals = leave_out(sums)
-    accuracy = divide(totals[:, :2], totals[:, 2:]).mean(axis=1)
-    reason = "needs segmentations by both a person and a model"
-    return estimate(accuracy, sums.sum(axis=1) > 0, len(right), limits=SHARE, reason=reason)
+def _judged(found: SourceDifference, facts: Facts) -> SourceDifference:
+    low = found.acceptable and found.acceptable.low
+    if low is None or found.baseline != facts.reference or not facts.margin:
+        return found
+    return replace(found, non_inferior=low > -facts.margin)

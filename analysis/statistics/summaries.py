@@ -7,6 +7,7 @@ import numpy as np
 
 from analysis.statistics.coefficients import linear_agreement, ordinal_alpha
 from analysis.statistics.concordance import against
+from analysis.statistics.intervals import within
 from analysis.statistics.jackknife import Estimate, Floats, mean
 from analysis.statistics.panel import Panel
 
@@ -44,7 +45,7 @@ class Stratum:
 def level_of(panel: Panel) -> Level:
     groups, scale = panel.groups[panel.item], panel.scale
     counts = np.bincount(panel.level, minlength=scale.size).tolist()
-    limits = (min(scale.points), max(scale.points))
+    limits = within(*sorted(scale.points))
     return Level(
         dict(zip(scale.worst_first, counts, strict=True)),
         mean(panel.in_points(panel.level), groups, limits=limits),

@@ -8,8 +8,18 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, softmax
 
-from analysis.statistics.jackknife import SHARE, UNBOUNDED, Estimate, Floats, Ints, estimate
-from analysis.statistics.ordinal_fit import OrdinalFit, fit_ordinal
+from analysis.statistics.intervals import UNBOUNDED, Limits, within
+from analysis.statistics.jackknife import (
+    Estimate,
+    Floats,
+    Ints,
+    estimate,
+    patient_groups,
+    renumbered,
+    standard_error,
+    with_interval,
+)
+from analysis.statistics.ordinal_fit import OrdinalFit, Replicates, fit_ordinal
 from analysis.statistics.panel import Panel
 
 MIN_SHARED_ITEMS = 10
@@ -47,12 +57,13 @@ def reader_thresholds(panel: Panel) -> Thresholds | str:
         return "readers never disagreed"
     panel = panel.select(shared[panel.item])
     (items, item), (readers, reader), (levels, level) = (
-        _renumber(column) for column in (panel.item, panel.reader, panel.level)
+        renumbered(column) for column in (panel.item, panel.reader, panel.level)
     )
-    groups = _renumber(panel.groups[items])[1]
-    fit = fit_ordinal(item, reader, level, groups)
-    if not fit.converged:
+    groups = renumbered(panel.groups[items])[1]
+    model = fit_ordinal(item, reader, level)
+    if not model.converged:
         return "the fit did not converge"
+    fit = model.without_each(groups)
     grades = [panel.scale.worst_first[index] for index in levels]
     means = fit.thresholds.mean(axis=2)
     strictness = means - means.mean(axis=1, keepdims=True)
@@ -78,26 +89,33 @@ def reader_thresholds(panel: Panel) -> Thresholds | str:
     return Thresholds(
         list(pairwise(grades)),
         results,
-        _interval(fit.spread, len(items), len(fit.spread) - 1, (0, np.inf)),
-        _share_of_disagreement(fit, meetings, levels, len(items)),
+        _interval(fit.spread, len(items), len(fit.spread) - 1, within(0, np.inf)),
+        _share_of_disagreement(model, fit, meetings, levels),
         readers_linked=bool(connected_components(meetings)[0] == 1),
     )
 
 
-def _renumber(numbers: Ints) -> tuple[Ints, Ints]:
-    used = np.bincount(numbers) > 0
-    return np.flatnonzero(used), (used.cumsum() - 1)[numbers]
-
-
-def _interval(
-    values: Floats, n: int, patients: int, limits: tuple[float, float] = UNBOUNDED
-) -> Estimate:
+def _interval(values: Floats, n: int, patients: int, limits: Limits = UNBOUNDED) -> Estimate:
     """Every group moves a model's parameter, but only those that the reader saw give freedom."""
-    everyone = np.ones(len(values) - 1, bool)
-    return estimate(values, everyone, n, limits=limits, reason="", patients=patients)
+    return estimate(values, None, n, limits=limits, reason="", patients=patients)
 
 
-def _share_of_disagreement(fit: OrdinalFit, meetings: Floats, levels: Ints, n: int) -> Estimate:
+def _share_of_disagreement(
+    model: OrdinalFit, by_patient: Replicates, meetings: Floats, levels: Ints
+) -> Estimate:
+    """With a jackknife over items too. From a dozen patients, bias and spread are both noisy."""
+    n = model.gradients.shape[0]
+    patients, items = (
+        _shares(fit, meetings, levels)
+        for fit in (by_patient, model.without_each(patient_groups(np.arange(n))))
+    )
+    # Noise in the thresholds looks like a difference between readers; the jackknife removes it.
+    value = np.clip(items[0] - (len(items) - 2) * (items[1:].mean() - items[0]), 0, 1)
+    error = max(standard_error(patients[1:]), standard_error(items[1:]))
+    return with_interval(float(value), error, len(patients) - 1, n, within(0, 1))
+
+
+def _shares(fit: Replicates, meetings: Floats, levels: Ints) -> Floats:
     """The part of two readers' expected squared difference that thresholds cause.
 
     That part is the square of the difference between their expected ratings of an item; the rest
@@ -111,7 +129,4 @@ def _share_of_disagreement(fit: OrdinalFit, meetings: Floats, levels: Ints, n: i
         variance = above @ np.diff((levels - levels[0]) ** 2) - expected**2
         systematic = weights @ (expected**2 @ met - ((expected @ meetings) * expected).sum(axis=1))
         shares[index] = systematic / (systematic + weights @ variance @ met)
-    # Noise in the thresholds looks like a difference between readers; the jackknife removes it.
-    bias = (len(shares) - 2) * (shares[1:].mean() - shares[0])
-    shares[0] = np.clip(shares[0] - bias, 0, 1)
-    return _interval(shares, n, len(shares) - 1, SHARE)
+    return shares

@@ -7,7 +7,8 @@ import numpy as np
 
 from analysis.statistics.concordance import Concordance, against
 from analysis.statistics.inputs import Dataset
-from analysis.statistics.jackknife import SHARE, Bools, Estimate, Floats, Ints, estimate, mean
+from analysis.statistics.intervals import of_share
+from analysis.statistics.jackknife import Bools, Estimate, Floats, Ints, estimate, mean
 from analysis.statistics.panel import Panel, per_item
 from analysis.statistics.ranking import Choice, choice_among, left_out_predictions
 
@@ -83,7 +84,7 @@ def _review(name: str, counted: Concordance, groups: Ints) -> Review:
     kept = (groups != group for group in range(-1, len(counted.present)))
     caught = np.array([_caught(turn[rows], bad[rows], np.array(REVIEWED)) for rows in kept])
     n = int(bad.sum())
-    shares = [estimate(one, counted.present, n, limits=SHARE, reason="") for one in caught.T]
+    shares = [estimate(one, counted.present, n, limits=of_share, reason="") for one in caught.T]
     return Review(name, counted.area(""), shares, _caught(turn, bad, CURVE).tolist())
 
 

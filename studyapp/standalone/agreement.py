@@ -9,7 +9,7 @@ from analysis.intake.columns import Note, Source, open_sheet
 from analysis.intake.grades import Grades, declare_scale
 from analysis.intake.metrics import read_metrics
 from analysis.intake.ratings import read_ratings
-from analysis.statistics.analyse import Results, analyse
+from analysis.statistics.analyse import analyse
 from analysis.statistics.inputs import (
     SYNTHETIC,
     UNCERTAINTY,
@@ -19,6 +19,7 @@ from analysis.statistics.inputs import (
     MetricInfo,
 )
 from analysis.statistics.pseudonyms import pseudonymise
+from analysis.statistics.results import Results
 from analysis.statistics.scale import Scale
 from segmentation.metrics.catalogue import METRICS
 from segmentation.uncertainty import ERROR_REGIONS, MEASURES
@@ -59,6 +60,8 @@ def read_dataset(
     sheet = open_sheet(ratings, "The ratings", [*filter(None, columns.values()), *readers])
     found = read_ratings(sheet, Grades(scale, cannot_assess), columns, readers, note)
     note(f"The worst grade is {scale.worst_first[0]}, and the best is {scale.worst_first[-1]}.")
+    if not found.patients_known:
+        note("There is no column of patients, so intervals take each case for a different patient.")
     sources = sorted(set(found.names.get("source", ())))
     if facts.reference is not None and facts.reference not in sources:
         raise AnalysisError(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.optimize import brentq
 
 from analysis.statistics.analyse import analyse
 from analysis.statistics.inputs import Dataset
@@ -32,13 +33,26 @@ def their_auc(positives, negatives):
     return stats.mannwhitneyu(positives, negatives).statistic / len(positives) / len(negatives)
 
 
-def jackknifed(statistic, table, limits=(-1, 1)):
-    """The value and its limits, from a table with a `patient` column."""
-    value = statistic(table)
+def value_and_reach(statistic, table):
+    """From a table with a `patient` column. The reach is t times the standard error."""
     without = [statistic(table[table["patient"] != one]) for one in table["patient"].unique()]
     count = len(without)
-    reach = stats.t.ppf(0.975, count - 1) * np.std(without) * np.sqrt(count - 1)
-    return pytest.approx((value, max(value - reach, limits[0]), min(value + reach, limits[1])))
+    return statistic(table), stats.t.ppf(0.975, count - 1) * np.std(without) * np.sqrt(count - 1)
+
+
+def jackknifed(statistic, table):
+    value, reach = value_and_reach(statistic, table)
+    return pytest.approx((value, value - reach, value + reach))
+
+
+def jackknifed_share(statistic, table):
+    """Wilson's limits are the shares from which the value lies one reach of their own away."""
+    value, reach = value_and_reach(statistic, table)
+
+    def excess(share):
+        return (share - value) ** 2 - reach**2 * share * (1 - share) / (value * (1 - value))
+
+    return pytest.approx((value, brentq(excess, 0, value), brentq(excess, value, 1)))
 
 
 def triple(estimate):

@@ -10,7 +10,7 @@ from analysis.statistics.analyse import analyse
 from analysis.statistics.cutoffs import acceptability_cutoff
 from analysis.statistics.inputs import Dataset, Facts
 from studyapp.standalone.agreement import DESCRIPTIONS
-from tests.analysis.peers import jackknifed, their_auc, triple, wide
+from tests.analysis.peers import jackknifed_share, their_auc, triple, wide
 from tests.analysis.simulated_ratings import SCALE, rich_study, study
 
 
@@ -114,9 +114,7 @@ def test_an_item_is_unacceptable_unless_most_readers_accept_it():
     def area(rows):
         return their_auc(rows["u_labelled"][rows["bad"]], rows["u_labelled"][~rows["bad"]])
 
-    assert triple(analyse(study()).ratings.triage.reviews[0].area) == jackknifed(
-        area, table, (0, 1)
-    )
+    assert triple(analyse(study()).ratings.triage.reviews[0].area) == jackknifed_share(area, table)
 
 
 def test_a_measure_is_judged_only_on_the_sources_that_give_it():

@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
+from analysis.report.compose import opening
 from analysis.statistics.analyse import analyse
-from analysis.statistics.inputs import Dataset
+from analysis.statistics.inputs import Dataset, Facts
 from analysis.statistics.preferences import bradley_terry
-from tests.analysis.peers import jackknifed, triple
+from tests.analysis.peers import jackknifed_share, triple, value_and_reach
 from tests.analysis.simulated_ratings import SCALE, rich_study, side_by_side
 
 
@@ -28,13 +30,49 @@ def compared(rows):
 def test_acceptable_share_by_source_and_structure(first_reads, found):
     one = next(s for s in found.sources if (s.source, s.structure) == ("model B", "tumour"))
     rows = first_reads.query("source == 'model B' and structure == 'tumour'")
-    assert triple(one.level.acceptable) == jackknifed(lambda t: t["accepted"].mean(), rows)
+    assert triple(one.level.acceptable) == jackknifed_share(lambda t: t["accepted"].mean(), rows)
 
 
 def test_sources_are_paired_within_case_and_structure(first_reads, found):
     shares = first_reads.pivot_table("accepted", ["patient", "case", "structure"], "source")
-    expected = jackknifed(lambda t: (t["model A"] - t["expert"]).mean(), shares.reset_index())
+    gap, reach = value_and_reach(
+        lambda t: (t["model A"] - t["expert"]).mean(), shares.reset_index()
+    )
+    reach = np.hypot(reach, stats.t.ppf(0.975, 19) * np.sqrt(2) / len(shares))
+    expected = pytest.approx((gap, gap - reach, gap + reach))
     assert triple(found.source_differences[0].acceptable) == expected
+
+
+def two_sources(rows, **facts):
+    ratings = pd.DataFrame(rows, columns=["case", "reader", "source", "rating"])
+    ratings["item"] = ratings["case"].astype(str) + ratings["source"]
+    return analyse(Dataset(SCALE, ratings, facts=Facts(reference="expert", **facts)))
+
+
+def test_one_failure_in_forty_does_not_show_non_inferiority_at_eight_points():
+    assert stats.binomtest(1, 40).proportion_ci().high > 0.08
+    rows = [(n, "A", "expert", 4) for n in range(40)]
+    rows += [(n, "A", "model", 4 if n else 1) for n in range(40)]
+    assert two_sources(rows, margin=0.08).ratings.source_differences[0].non_inferior is False
+
+
+def test_a_margin_that_cannot_be_tested_is_not_passed_over():
+    rows = [(n, "A", source, 4) for n in range(20) for source in ("expert", "model")]
+    assert "could not be tested for model" in " ".join(opening(two_sources(rows, margin=0.1)))
+
+
+def test_a_strict_reader_of_one_source_does_not_count_against_it():
+    rows = [(n, "A", source, 3 + n % 2) for n in range(10) for source in ("expert", "model")]
+    strict = [(n, "B", "model", 1) for n in range(10)]
+    assert two_sources(rows + strict).ratings.source_differences[0].mean_rating.value == 0
+    apart = two_sources(rows[::2] + strict).ratings.source_differences[0].mean_rating
+    assert (apart.value, apart.note) == (None, "no reader rated both sources")
+
+
+@pytest.mark.parametrize("wins", [(6, 0), (5, 1), (12, 0)])
+def test_few_patients_or_a_clean_sweep_get_the_exact_sign_test(wins):
+    found = compared([("a", "b", "left")] * wins[0] + [("a", "b", "right")] * wins[1])
+    assert found.matches[0].p.raw == pytest.approx(stats.binomtest(wins[0], sum(wins)).pvalue)
 
 
 def test_a_sources_several_items_of_one_case_all_count():
@@ -65,7 +103,7 @@ def test_person_or_model_is_balanced_over_the_two_origins(first_reads, found):
         person = rows["source"] == "expert"
         return ((rows["guess"] == "person") == person).groupby(person).mean().mean()
 
-    assert triple(found.guesses.balanced) == jackknifed(balanced, first_reads)
+    assert triple(found.guesses.balanced) == jackknifed_share(balanced, first_reads)
 
 
 def test_bradley_terry_reproduces_strengths_from_expected_wins():

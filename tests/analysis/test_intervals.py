@@ -6,11 +6,24 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.optimize import brentq
 
 from analysis.statistics.analyse import analyse
 from analysis.statistics.concordance import against
+from analysis.statistics.intervals import of_share
+from analysis.statistics.jackknife import Estimate
 from analysis.statistics.significance import Significance, adjust, rank_sum_permutation
-from tests.analysis.peers import jackknifed, their_ac2, their_alpha, their_auc, triple, wide
+from tests.analysis.peers import (
+    from_matrix,
+    jackknifed,
+    jackknifed_share,
+    their_ac2,
+    their_alpha,
+    their_auc,
+    triple,
+    value_and_reach,
+    wide,
+)
 from tests.analysis.simulated_ratings import rich_study, study
 
 GRADES = [1, 2, 3, 4]
@@ -74,7 +87,7 @@ def test_disagreement(table, found):
             return rows[name][rows["apart"]], rows[name][~rows["apart"]]
 
         assert (one.h, one.p.classical) == pytest.approx(tuple(stats.kruskal(*groups(table))))
-        assert triple(one.area) == jackknifed(lambda t: their_auc(*groups(t)), table, (0, 1))
+        assert triple(one.area) == jackknifed_share(lambda t: their_auc(*groups(t)), table)
         assert one.disputed.median == pytest.approx(groups(table)[0].median())
 
 
@@ -89,7 +102,7 @@ def test_icc_with_unequal_numbers_of_visits_on_fishers_scale(table, found):
     typical = (60 - sizes @ sizes / 60) / 10
     icc = np.array(triple(found.paper.icc["dice"]))
     as_log_f = tuple(np.log((1 + (typical - 1) * icc) / (1 - icc)))
-    assert as_log_f == jackknifed(log_f, table, (-np.inf, np.inf))
+    assert as_log_f == jackknifed(log_f, table)
 
 
 def test_double_reads(found):
@@ -127,10 +140,38 @@ def test_tau_for_any_number_of_ties_and_with_infinity(levels):
 def test_p_respects_patients_only_where_they_repeat(found):
     repeated = found.paper.correlations[2].with_mean
     t = repeated.tau.value / ((repeated.tau.high - repeated.tau.value) / stats.t.ppf(0.975, 10))
-    assert repeated.p.raw == pytest.approx(2 * stats.t.sf(t, 10))
+    assert repeated.p.by_patient == pytest.approx(2 * stats.t.sf(t, 10))
+    assert repeated.p.raw == repeated.p.classical > repeated.p.by_patient
     separate = analyse(study(patients=60)).ratings.paper.correlations[2].with_mean.p
     assert separate.by_patient is None
     assert separate.raw == separate.classical
+
+
+def test_a_high_coefficient_gets_its_interval_on_fishers_scale():
+    matrix = [(1, 1), (2, 2), (3, 3), (4, 4)] * 6 + [(1, 2), (3, 4)]
+    rows = pd.DataFrame(matrix).assign(patient=range(26))
+    value, reach = value_and_reach(lambda t: their_ac2(t[[0, 1]], GRADES), rows)
+    assert value + reach > 1
+    ends = np.tanh(np.arctanh(value) + np.array([-reach, reach]) / (1 - value**2))
+    assert triple(from_matrix(matrix).ac2) == pytest.approx((value, *ends))
+
+
+def test_alpha_allows_for_the_agreement_on_a_rare_grade_that_the_sample_lacks():
+    matrix = [(4, 4)] * 56 + [(3, 4), (4, 3)] * 2
+    alpha = from_matrix(matrix).alpha
+    assert alpha.value < 0 < their_alpha([*matrix, (3, 3)], GRADES) < alpha.high
+
+
+def test_wilsons_interval_matches_scipy_for_independent_answers():
+    expected = stats.binomtest(57, 60).proportion_ci(method="wilson")
+    reach = stats.norm.ppf(0.975) * np.sqrt(0.95 * 0.05 / 60)
+    assert of_share(0.95, reach) == pytest.approx(tuple(expected))
+
+
+def test_a_shares_p_is_5_percent_where_its_interval_ends_at_a_half():
+    reach = brentq(lambda reach: of_share(0.8, reach)[0] - 0.5, 0.01, 1)
+    share = Estimate(0.8, standard_error=reach / stats.t.ppf(0.975, 10), degrees_of_freedom=10)
+    assert share.p_value_against_half == pytest.approx(0.05)
 
 
 def test_holm_matches_a_worked_example():

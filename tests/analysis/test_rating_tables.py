@@ -6,13 +6,13 @@ import pytest
 
 from analysis.errors import AnalysisError
 from analysis.intake.grades import declare_scale
-from analysis.report.compose import compose
+from analysis.report.compose import compose, opening
 from analysis.report.html import page
 from analysis.report.tidy import tidy_files
 from analysis.statistics.analyse import analyse
 from analysis.tables import read_table
 from studyapp.standalone.agreement import agreement
-from tests.analysis.peers import their_ac2, their_alpha
+from tests.analysis.peers import their_ac2, their_alpha, wide
 from tests.analysis.simulated_ratings import SCALE, rich_study, study
 
 MATRIX = [[1, 2, 1], [3, 3, np.nan], [4, 3, 4]]
@@ -220,3 +220,25 @@ def test_real_tables_are_read_as_they_are(real_data, name, item, reader, rating,
         assert "98% of ratings were 5" in page(compose(results))
     else:
         assert results.alpha.value == pytest.approx(their_alpha(matrix, grades))
+
+
+def test_a_reader_who_only_settled_disputes_is_kept_out_of_agreement():
+    table = wide(study(cases=80, readers=3, sets=1, patients=80))[["R01", "R02", "R03"]]
+    notes, expected = [], their_alpha(table[["R01", "R02"]], [1, 2, 3, 4])
+    settled = table.assign(R03=table["R03"].where(table["R01"] != table["R02"]))
+    assert abs(their_alpha(settled, [1, 2, 3, 4]) - expected) > 0.02
+    results = agreement(settled, "1-4", note=notes.append)
+    assert results.alpha.value == pytest.approx(expected)
+    assert results.conduct.by_kind["routed"] == settled["R03"].count()
+    assert any(note.startswith("R03 rated only items on which the others") for note in notes)
+    assert "picked as doubtful or disputed" in opening(results)[0]
+    long = settled.melt(ignore_index=False, var_name="reader", value_name="rating").dropna()
+    assert agreement(long.assign(kind="main"), "1-4").conduct.by_kind["routed"] == 0
+
+
+def test_a_reader_of_some_items_or_of_a_panel_that_always_differs_stays_in():
+    some = wide(study(cases=80, readers=3, sets=1, patients=80))[["R01", "R02", "R03"]]
+    some.iloc[20:, 2] = None
+    always = pd.DataFrame([(1, 2, 3, None, None)] * 40 + [(None, None, None, 4, 4)] * 40)
+    for table in (some, always.set_axis(list("ABCDE"), axis=1)):
+        assert agreement(table, "1-4").conduct.by_kind["routed"] == 0

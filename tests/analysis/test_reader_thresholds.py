@@ -31,7 +31,7 @@ def test_many_readers_who_agree_well_get_a_grid_that_is_fine_enough():
     item, reader = np.divmod(np.arange(300 * 30), 30)
     quality = 7 * stats.norm.ppf((np.arange(300) + 0.5) / 300)
     level = grades(generator, quality[item], np.array([-6, 0, 6])) - 1
-    fit = fit_ordinal(item, reader, level, np.arange(300) % 20)
+    fit = fit_ordinal(item, reader, level).without_each(np.arange(300) % 20)
     np.testing.assert_allclose(fit.thresholds[0].mean(axis=0), [-6, 0, 6], atol=0.3)
 
 
@@ -100,8 +100,8 @@ def test_the_information_is_the_curvature_of_the_likelihood():
 
 def test_one_step_replicates_are_close_to_refits():
     item, reader, level = small_panel(200)
-    fit = fit_ordinal(item, reader, level, np.arange(200) // 10)
+    fit = fit_ordinal(item, reader, level).without_each(np.arange(200) // 10)
     kept = item < 190
-    refit = fit_ordinal(item[kept], reader[kept], level[kept], np.arange(190) // 10)
+    refit = fit_ordinal(item[kept], reader[kept], level[kept]).without_each(np.arange(190) // 10)
     moved = refit.thresholds[0] - fit.thresholds[0]
     assert np.abs(fit.thresholds[-1] - refit.thresholds[0]).max() < 0.2 * np.abs(moved).max()

@@ -16,7 +16,7 @@ from PIL import Image
 
 from analysis.errors import AnalysisError
 from analysis.report.bundle import bundle_files, write_bundle
-from analysis.report.compose import compose
+from analysis.report.compose import compose, opening
 from analysis.report.html import fragment
 from analysis.report.tidy import tidy_files
 from analysis.statistics.analyse import analyse
@@ -67,6 +67,25 @@ def test_the_script_recomputes_the_figures_and_notices_a_changed_rating(results,
     table.loc[table["rating"].eq("1").idxmax(), "rating"] = "4"
     table.to_csv(ratings, index=False)
     assert "These differ: Krippendorff's alpha" in recompute(tmp_path).stderr
+
+
+def test_the_script_recomputes_the_intervals_where_one_grade_dominates(tmp_path):
+    write_bundle(from_matrix([(4, 4, None)] * 50 + [(3, 4, 4), (2, 2, 3), (4, 3, 3)]), tmp_path)
+    done = recompute(tmp_path)
+    assert (done.returncode, done.stdout.count("95% limit")) == (0, 4), done.stderr
+
+
+def test_tables_of_details_follow_the_report_in_the_pdf(files):
+    text = " ".join(pdf_pages(files["report.pdf"]))
+    report, supplement = text.split("Supplementary tables")
+    assert "Table S4 (most disputed)" in report
+    assert "Table S4. The disputed items" in supplement
+
+
+def test_a_tiny_study_names_no_best_metric_and_says_once_that_it_has_no_intervals():
+    text = " ".join(opening(analyse(study(cases=6, patients=3, sets=1))))
+    assert "None of 10 metrics could be shown to follow" in text
+    assert text.lower().count("interval") == 1
 
 
 def test_the_script_recomputes_a_side_by_side_study(tmp_path):

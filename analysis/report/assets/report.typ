@@ -4,7 +4,7 @@
 
 #set document(title: report.title, date: none)
 #set text(font: "Libertinus Serif", size: 10.5pt, lang: "en")
-#set par(leading: 0.6em, spacing: 0.9em)
+#set par(leading: 0.6em, spacing: 1.1em)
 #set page(paper: "a4", margin: (x: 18mm, top: 18mm, bottom: 20mm), footer: context {
   set text(size: 8.5pt, fill: muted)
   grid(columns: (1fr, auto), strong(report.stamp), counter(page).display("1 of 1", both: true))
@@ -28,10 +28,11 @@
 
 // A short table stays on one page.
 #let together(body) = block(above: 1.2em, below: 1.2em, context {
-  block(breakable: measure(body, width: 174mm).height > 70mm, body)
+  block(breakable: measure(body, width: 174mm).height > 90mm, body)
 })
 
 #let show-table(part) = together({
+  set table.cell(breakable: false)
   // Long names, such as a model's, would otherwise run into the next column.
   show regex("[^\\s]{18,}"): word => word.text.clusters().chunks(6).map(array.join).join(sym.zws)
   block(sticky: part.rows.len() > 0, below: 0.6em, caption(part))
@@ -40,7 +41,7 @@
     table(
       columns: part.columns.len(),
       align: (x, y) => (if part.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
-      inset: (x: if part.columns.len() > 5 { 4pt } else { 7pt }, y: 3pt),
+      inset: (x: if part.columns.len() > 5 { 5pt } else { 7pt }, y: 3pt),
       stroke: none,
       fill: (x, y) => if y > 0 and calc.even(y) { luma(246) },
       table.header(table.hline(stroke: 0.8pt), ..part.columns.map(strong), table.hline(stroke: 0.4pt)),
@@ -65,7 +66,15 @@
 
 #for section in report.sections {
   heading(section.title)
-  for part in section.blocks {
-    if type(part) == str { par(part) } else if "svg" in part { show-figure(part) } else { show-table(part) }
+  for (index, part) in section.blocks.enumerate() {
+    if type(part) == str {
+      // An opening sentence stays with the heading above it and the figure below.
+      block(sticky: index == 0 and section.blocks.len() > 1, par(part))
+    } else if "svg" in part { show-figure(part) } else { show-table(part) }
   }
+}
+
+#if report.supplement.len() > 0 {
+  heading("Supplementary tables")
+  report.supplement.map(show-table).join()
 }

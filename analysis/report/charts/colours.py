@@ -26,7 +26,7 @@ def grade_colours(count: int) -> list[str]:
 
 def ink_on(colour: str) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
-    return "#fff" if 0.299 * red + 0.587 * green + 0.114 * blue < 135 else INK
+    return "#fff" if 0.299 * red + 0.587 * green + 0.114 * blue < 120 else INK
 
 
 def legend(sheet: Drawing, left: float, entries: Sequence[tuple[str, str]]) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 from analysis.report.charts.colours import SERIES
 from analysis.report.charts.drawing import INK, MUTED, WIDTH, Axis, Drawing, shortened
 from analysis.report.wording import measure
-from analysis.statistics.disagreement import quartiles
 from analysis.statistics.jackknife import Floats
+from analysis.statistics.quartiles import quartiles
 
 DASHES = ("none", "7 3", "2 2", "9 3 2 3")
 GOLDEN = 0.618034  # spreads dots evenly, and the same way each time

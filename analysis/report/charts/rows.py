@@ -47,7 +47,7 @@ def interval_plot(
     axis.draw_across(sheet, 4, bottom, title)
     for mark in marks:
         sheet.line([(axis.at(mark), 4), (axis.at(mark), bottom)], MUTED, dash="4 3")
-    colours = [SERIES[index % len(SERIES)] for index in range(each)]
+    colours = SERIES[:each] if each <= len(SERIES) else grade_colours(each + 1)[:each]
     for index, row in enumerate(rows):
         for place, (found, colour) in enumerate(zip(row.estimates, colours, strict=True)):
             y = 4 + (index + (place + 1) / (each + 1)) * step
@@ -64,6 +64,16 @@ def interval_plot(
     if series:
         legend(sheet, left, list(zip(series, colours, strict=True)))
     return sheet
+
+
+def interval_key(rows: Sequence[Series]) -> str:
+    """The end of an interval plot's caption."""
+    lines = [e.low is not None for row in rows for e in row.estimates if e.value is not None]
+    if not any(lines):
+        return "There are no intervals."
+    return "Lines are 95% confidence intervals" + (
+        "." if all(lines) else "; a hollow point has none."
+    )
 
 
 def stacked_bars(

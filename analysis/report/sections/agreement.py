@@ -2,25 +2,38 @@
 
 from analysis.report.charts.rows import stacked_bars
 from analysis.report.document import Block, Cell, Figure, table
-from analysis.report.wording import cell, count, decimal, linked, number, percent, plural, stated
-from analysis.statistics.analyse import RatingResults
+from analysis.report.wording import (
+    cell,
+    count,
+    decimal,
+    linked,
+    listing,
+    number,
+    percent,
+    plural,
+    stated,
+)
 from analysis.statistics.coefficients import Agreement
 from analysis.statistics.conduct import Conduct
 from analysis.statistics.repeats import Repeats
+from analysis.statistics.results import RatingResults
 from analysis.statistics.scale import Scale
 from analysis.statistics.summaries import Stratum, Summary
 
 PARADOX_GAP = 0.3
+MOST_PARTS = 30
+MOST_NAMED = 8
 
 
 def findings(found: RatingResults) -> list[str]:
     overall = found.paper.overall
     if overall.ac2.value is None:
         return ["No item was rated by two readers, so agreement between readers is undefined."]
+    few = f"On the {plural(overall.ac2.n, 'item')} rated at least twice, "
     text = (
-        f"Krippendorff's ordinal alpha was {stated(overall.alpha)} and Gwet's linear AC2 was "
-        f"{stated(overall.ac2)}. Two readers gave an item the same grade "
-        f"{percent(overall.exact_agreement.value or 0)} of the time."
+        f"{few * (overall.ac2.n < overall.items)}Krippendorff's ordinal alpha was "
+        f"{stated(overall.alpha)} and Gwet's linear AC2 was {stated(overall.ac2)}. Two readers "
+        f"gave an item the same grade {percent(overall.exact_agreement.value or 0)} of the time."
     )
     distribution = overall.level.distribution
     grade = max(distribution, key=lambda grade: distribution[grade])
@@ -46,6 +59,7 @@ def between_readers(found: RatingResults, scale: Scale) -> list[Block]:
         "Observed agreement, same grade": cell(overall.exact_agreement, percent),
         "Observed agreement, linear weights": cell(overall.weighted_agreement, percent),
     }
+    once = overall.ac2.n < overall.items
     total = sum(overall.level.distribution.values())
     grades = [scale.describe(grade) for grade in scale.worst_first]
     by_mean = sorted(found.readers.items(), key=lambda pair: pair[1].mean_rating.value or 0)
@@ -55,7 +69,7 @@ def between_readers(found: RatingResults, scale: Scale) -> list[Block]:
             "Agreement",
             f"Agreement of all readers, on the {plural(overall.ac2.n, 'item')} rated at least "
             "twice. Alpha and AC2 are 1 for perfect agreement, and correct for chance in different "
-            "ways. Items rated once count only towards AC2's chance agreement.",
+            "ways." + " Items rated once count only towards AC2's chance agreement." * once,
             [{"Measure": name, "Estimate (95% CI)": value} for name, value in measures.items()],
         ),
         *table(
@@ -71,15 +85,10 @@ def between_readers(found: RatingResults, scale: Scale) -> list[Block]:
             "How each reader used the scale, in order of mean rating.",
             stacked_bars([("All", list(overall.level.distribution.values()), {}), *bars], grades),
         ),
-        *table(
-            "Agreement by part",
-            "Agreement within each part of the study, with 95% intervals. The same grade is the "
-            "share of pairs of ratings that were equal.",
-            [{"Part": part_cell(one), **_agreement(one.summary)} for one in found.strata],
-        ),
+        *_by_part(found.strata),
         *table(
             "Ratings by part",
-            "Ratings within each part of the study, with 95% intervals.",
+            "Ratings within each part of the study.",
             [
                 {
                     "Part": part_cell(one),
@@ -90,8 +99,23 @@ def between_readers(found: RatingResults, scale: Scale) -> list[Block]:
                 for one in found.strata
                 if one.factor != "source"
             ],
+            detail=len(found.strata) > MOST_PARTS,
         ),
     ]
+
+
+def _by_part(strata: list[Stratum]) -> list[Block]:
+    rows = [{"Part": part_cell(o), **_agreement(o.summary)} for o in strata if o.summary.ac2.n]
+    caption = (
+        "Agreement within each part of the study. The same grade is the share of pairs of ratings "
+        "that were equal."
+    )
+    blocks = table("Agreement by part", caption, rows, detail=len(rows) > MOST_PARTS)
+    lone = [f"{o.factor.replace('_', ' ')} “{o.label}”" for o in strata if not o.summary.ac2.n]
+    if lone:
+        named = listing(lone) if len(lone) <= MOST_NAMED else f"{len(lone)} parts of the study"
+        blocks.append(f"Agreement is undefined within {named}, where no item was rated twice.")
+    return blocks
 
 
 def part_cell(stratum: Stratum) -> Cell:

@@ -2,8 +2,9 @@
 
 from analysis.report.document import Block, table
 from analysis.report.wording import count, linked, measure, number, percent, plural, stated
-from analysis.statistics.analyse import Results
 from analysis.statistics.conduct import AnswerCount
+from analysis.statistics.jackknife import MIN_PATIENTS
+from analysis.statistics.results import Results
 from analysis.statistics.scale import Scale
 
 
@@ -19,6 +20,19 @@ def scope(results: Results) -> str:
         f"{plural(conduct.readers, 'reader')} gave {plural(conduct.by_kind['main'], noun)} "
         f"of {plural(conduct.items, 'item')}{among}."
     )
+
+
+def findings(results: Results) -> str:
+    conduct, text = results.conduct, scope(results)
+    if 0 < conduct.patients < MIN_PATIENTS:
+        unit = "patients" if results.data.facts.patients_known else "cases"
+        text += f" Intervals need {MIN_PATIENTS} {unit}, so there are none."
+    if routed := conduct.by_kind["routed"]:
+        text += (
+            f" The results leave out {plural(routed, 'extra reading')} of items picked as doubtful "
+            "or disputed, which would bias them."
+        )
+    return text
 
 
 def direction(scale: Scale) -> list[str]:
@@ -40,16 +54,15 @@ def readings(results: Results) -> list[Block]:
         ("First reads", conduct.by_kind["main"], "All analyses"),
         ("Repeats", conduct.by_kind["repeat"], "Agreement within readers only"),
         ("Routed extra readings", conduct.by_kind["routed"], "Left out: they would bias agreement"),
+        ("Filler readings", conduct.by_kind["filler"], "Left out: they hid what was routed"),
         ("Practice", conduct.by_kind["practice"], "Left out"),
         ("Cannot assess, or no rating", conduct.cannot_assess, "Left out"),
         ("Total", conduct.readings, ""),
     ]
-    blocks = table(
-        "Readings",
-        "Every reading, and where it is used.",
-        [{"Kind": kind, "Readings": count(n), "Use": use} for kind, n, use in uses if n],
-    )
-    sentences = []
+    rows = [{"Kind": kind, "Readings": count(n), "Use": use} for kind, n, use in uses if n]
+    blocks, sentences = table("Readings", "Every reading, and where it is used.", rows), []
+    if conduct.by_kind["main"] == conduct.readings:
+        blocks, sentences = [], ["Every reading is a first read, and none was left out."]
     if conduct.items_rated_once:
         sentences.append(
             f"{conduct.items_rated_once:,} of {plural(conduct.items, 'item')} had one first read "
@@ -65,7 +78,8 @@ def readings(results: Results) -> list[Block]:
     if routed := results.ratings and results.ratings.routed:
         sentences.append(
             f"On {plural(routed.items, 'routed item')}, the mean of the extra ratings minus that "
-            f"of the first reads was {stated(routed.difference)}."
+            f"of the first reads was {stated(routed.difference)}. Other readers gave them, so this "
+            "includes any difference in strictness."
         )
     blocks += filter(None, [" ".join(sentences), *facts.exclusions])
     blocks += [f"Amendment: {amendment}" for amendment in facts.amendments]

@@ -14,10 +14,10 @@ from analysis.report.wording import (
     p_cells,
     plural,
 )
-from analysis.statistics.analyse import ItemValues, RatingResults
 from analysis.statistics.inputs import Dataset
 from analysis.statistics.jackknife import Estimate
 from analysis.statistics.paper import PaperResults
+from analysis.statistics.results import ItemValues, RatingResults
 from analysis.statistics.summaries import Stratum
 
 MOST_ROWS = 40
@@ -53,7 +53,7 @@ def metrics_and_ratings(found: RatingResults, items: ItemValues, data: Dataset) 
         ),
         *table(
             "Metrics and readers",
-            "Each metric against each reader's ratings. P values are as in the table before.",
+            f"Each metric against each reader's ratings. {P_VALUES}",
             [
                 {
                     "Metric": name,

@@ -16,9 +16,9 @@ from analysis.report.wording import (
     p_is,
     plural,
 )
-from analysis.statistics.analyse import ItemValues
 from analysis.statistics.disagreement import Contrast, Disagreement, agreed_and_disputed
 from analysis.statistics.inputs import Dataset
+from analysis.statistics.results import ItemValues
 
 MOST_PANELS = 16
 MOST_DISPUTED = 12
@@ -68,13 +68,13 @@ def contrasts(found: Disagreement, items: ItemValues, data: Dataset) -> list[Blo
         )
     blocks += table(
         "Disagreement",
-        "Median (quartiles) of agreed and disputed items, and the Kruskal-Wallis H. AUC is the "
+        "Medians of agreed and disputed items, and the Kruskal-Wallis H. AUC is the "
         f"chance that a disputed item has the higher value. {P_VALUES}",
         [
             {
                 "Metric": data.describe(one.metric).title,
-                "Agreed": median(one.agreed),
-                "Disputed": median(one.disputed),
+                "Agreed (quartiles)": median(one.agreed),
+                "Disputed (quartiles)": median(one.disputed),
                 "AUC (95% CI)": cell(one.area),
                 "H": number(one.h, decimal, one.note),
                 **p_cells(one.p),

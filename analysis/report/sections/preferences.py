@@ -1,6 +1,6 @@
 """Side-by-side comparisons."""
 
-from analysis.report.charts.rows import Series, interval_plot
+from analysis.report.charts.rows import Series, interval_key, interval_plot
 from analysis.report.document import Block, Figure, table
 from analysis.report.wording import (
     cell,
@@ -10,6 +10,7 @@ from analysis.report.wording import (
     p_cells,
     percent,
     stated,
+    stated_share,
 )
 from analysis.statistics.preferences import Preferences
 
@@ -35,18 +36,19 @@ def findings(found: Preferences) -> list[str]:
 def side_by_side(found: Preferences) -> list[Block]:
     blocks: list[Block] = [
         *findings(found),
-        f"Ties made up {stated(found.ties, percent)} of comparisons. In the others, the left side "
-        f"was chosen in {stated(found.left_preferred, percent)}.",
+        f"Ties made up {stated_share(found.ties)} of comparisons. In the others, the left side "
+        f"was chosen in {stated_share(found.left_preferred)}.",
     ]
     if not found.matches:
         return [*blocks, "Results by source are hidden until the study is unblinded."]
+    several = any(one.structure is not None for one in found.matches)
     strengths = [Series(name, [one], {"source": [name]}) for name, one in found.strengths.items()]
     return [
         *blocks,
         *table(
             "Comparisons",
             "The first source against the second. A tie counts half. P is against 50%, and "
-            "respects patients. A row without a structure pools all.",
+            "allows for repeated patients; Holm P adjusts it for the number of comparisons.",
             [
                 {
                     "Sources": linked(
@@ -54,7 +56,7 @@ def side_by_side(found: Preferences) -> list[Block]:
                         source=[one.first, one.second],
                         structure=one.structure,
                     ),
-                    "Structure": one.structure,
+                    "Structure": (one.structure or "All") if several else None,
                     "Wins": count(one.wins),
                     "Ties": count(one.ties),
                     "Losses": count(one.losses),
@@ -66,7 +68,7 @@ def side_by_side(found: Preferences) -> list[Block]:
         ),
         Figure(
             "strengths",
-            "Bradley-Terry strengths, with 95% intervals.",
+            f"Bradley-Terry strengths. {interval_key(strengths)}",
             interval_plot(strengths, "Strength (log odds; the mean is 0)"),
         ),
         *table(

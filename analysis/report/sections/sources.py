@@ -1,6 +1,6 @@
 """Is the model good enough? Acceptability by source, comparisons, and "person or model?"."""
 
-from analysis.report.charts.rows import Series, interval_plot, stacked_bars
+from analysis.report.charts.rows import Series, interval_key, interval_plot, stacked_bars
 from analysis.report.document import Block, Figure, table
 from analysis.report.wording import (
     cell,
@@ -9,36 +9,43 @@ from analysis.report.wording import (
     listing,
     p_cells,
     percent,
-    plural,
     points,
     stated,
+    stated_share,
 )
-from analysis.statistics.analyse import RatingResults
+from analysis.statistics.guesses import Guesses
 from analysis.statistics.inputs import Facts
+from analysis.statistics.results import RatingResults
 from analysis.statistics.scale import Scale
-from analysis.statistics.sources import Guesses, SourceDifference, SourceLevel
+from analysis.statistics.sources import SourceDifference, SourceLevel
 
 MOST_IN_A_SENTENCE = 5
+MOST_ROWS = 40  # beyond this, figures pool the structures and tables are details
 VERDICTS = {True: "Shown", False: "Not shown", None: None}
 
 
 def findings(found: RatingResults, scale: Scale, facts: Facts) -> list[str]:
     shares = [
-        f"{stated(one.level.acceptable, percent)} for {one.source}"
+        f"{stated_share(one.level.acceptable)} for {one.source}"
         for one in found.sources
         if one.structure is None and one.level.acceptable
     ]
     overall = found.paper.overall.level.acceptable
     if overall and not 1 < len(shares) <= MOST_IN_A_SENTENCE:
-        shares = [stated(overall, percent)]
+        shares = [stated_share(overall)]
     sentences = []
     if shares:
         line = f"{scale.acceptable_from} or better"
         sentences.append(f"The share of acceptable ratings ({line}) was {listing(shares)}.")
-    pooled = [one for one in found.source_differences if one.structure is None]
+    pooled = [
+        one
+        for one in found.source_differences
+        if one.structure is None and one.acceptable and one.baseline == facts.reference
+    ]
+    outcomes = {True: "was shown", False: "was not shown", None: "could not be tested"}
     verdicts = [
-        f"{words} for {listing(names)}"
-        for verdict, words in ((True, "was shown"), (False, "was not shown"))
+        f"{words} for {listing(names)}{', for want of an interval' * (verdict is None)}"
+        for verdict, words in outcomes.items()
         if (names := [one.source for one in pooled if one.non_inferior is verdict])
     ]
     if verdicts and facts.margin:
@@ -51,23 +58,26 @@ def findings(found: RatingResults, scale: Scale, facts: Facts) -> list[str]:
 
 def good_enough(found: RatingResults, scale: Scale, facts: Facts) -> list[Block]:
     blocks: list[Block] = [*findings(found, scale, facts)]
+    blocks.append(f"The mean of all ratings was {stated(found.paper.overall.level.mean_rating)}.")
     if scale.acceptable_from is None:
         blocks.append("The scale declares no line of acceptability, so no share is given.")
     if facts.sources_hidden:
         also = " So are cut-offs and triage, which would tell how often a model was accepted."
         hidden = "Results by source are hidden until the study is unblinded."
         return [*blocks, hidden + also * facts.metrics_would_unblind]
+    many = len(found.sources) > MOST_ROWS
     if len(found.sources) > 1:
         bars = [
             (_name(one), list(one.level.distribution.values()), _selection(one))
             for one in found.sources
+            if one.structure is None or not many
         ]
         grades = [scale.describe(grade) for grade in scale.worst_first]
         blocks.append(Figure("ratings-by-source", "Ratings by source.", stacked_bars(bars, grades)))
     several = any(one.structure is not None for one in found.sources)
     blocks += table(
         "Sources",
-        "First reads of each source, with 95% intervals.",
+        "First reads of each source.",
         [
             {
                 "Source": linked(one.source, source=one.source, structure=one.structure),
@@ -78,6 +88,7 @@ def good_enough(found: RatingResults, scale: Scale, facts: Facts) -> list[Block]
             }
             for one in found.sources
         ],
+        detail=many,
     )
     return blocks + _differences(found.source_differences, facts) + _guesses(found.guesses, facts)
 
@@ -96,10 +107,12 @@ def _comparison(one: SourceDifference) -> str:
 
 def _differences(differences: list[SourceDifference], facts: Facts) -> list[Block]:
     caption = (
-        "Sources compared on the same cases and structures, with 95% intervals. P tests the "
-        "difference in acceptable share or, without one, in mean rating; Holm P adjusts it among "
-        "the pooled rows, or among those of single structures."
+        "Sources compared on the same cases, by readers who rated both. P tests the difference in "
+        f"{'acceptable share' if any(one.acceptable for one in differences) else 'mean rating'}. "
+        "Holm P adjusts it for the number of comparisons"
+        f"{', pooled rows and single structures apart' * any(o.structure for o in differences)}."
     )
+    many = len(differences) > MOST_ROWS
     judged = any(one.non_inferior is not None for one in differences)
     if judged and facts.margin:
         caption += (
@@ -122,14 +135,15 @@ def _differences(differences: list[SourceDifference], facts: Facts) -> list[Bloc
             }
             for one in differences
         ],
+        detail=many,
     )
     rows = [
         Series(_comparison(one), [one.acceptable], {"source": [one.source, one.baseline]})
         for one in differences
-        if one.acceptable and one.baseline == facts.reference
+        if one.acceptable and one.baseline == facts.reference and not (many and one.structure)
     ]
     if rows:
-        caption = "Each source against the reference, with 95% intervals."
+        caption = f"Each source against the reference. {interval_key(rows)}"
         caption += " The left dashed line is the margin of non-inferiority." * bool(facts.margin)
         title = "Difference in the share of acceptable ratings"
         marks = [0, -facts.margin] if facts.margin else [0]
@@ -143,7 +157,7 @@ def _guesses(found: Guesses | None, facts: Facts) -> list[Block]:
         return []
     return [
         f"Asked whether a person or a model drew the outline, readers were right in "
-        f"{stated(found.correct, percent)} of {plural(found.correct.n, 'answer')}. Their balanced "
+        f"{stated_share(found.correct)} of answers. Their balanced "
         f"accuracy, for which guessing gives 50%, was {stated(found.balanced, percent)}.",
         *table(
             "Person or model",

@@ -1,14 +1,15 @@
 """Are readers strict, or do they see different things?"""
 
-from analysis.report.charts.rows import Series, interval_plot
+from analysis.report.charts.rows import Series, interval_key, interval_plot
 from analysis.report.document import Block, Figure, table
-from analysis.report.sections.pairs import readers_by_items
+from analysis.report.sections.rating_map import readers_by_items
 from analysis.report.wording import cell, count, linked, percent, stated
-from analysis.statistics.analyse import RatingResults
+from analysis.statistics.jackknife import undefined
 from analysis.statistics.panel import Panel
+from analysis.statistics.results import RatingResults
 from analysis.statistics.thresholds import Thresholds
 
-FEW_PATIENTS = 20
+UNSHARED = undefined("the reader shares no item with another")
 
 
 def findings(found: RatingResults) -> list[str]:
@@ -26,7 +27,7 @@ def strictness(found: RatingResults, panel: Panel) -> list[Block]:
     strictness = {one.reader: one.strictness for one in model.readers} if model else {}
     readers = table(
         "Readers",
-        "Each reader's first reads, with 95% intervals."
+        "Each reader's first reads."
         + " Strictness is the reader's mean threshold minus the panel's, in log odds; unlike the "
         "mean rating, it uses what others gave the same items." * bool(model),
         [
@@ -35,7 +36,7 @@ def strictness(found: RatingResults, panel: Panel) -> list[Block]:
                 "Ratings": count(found.readers[name].mean_rating.n),
                 "Mean rating": cell(found.readers[name].mean_rating),
                 "Acceptable": cell(found.readers[name].acceptable, percent),
-                "Strictness": cell(strictness.get(name)),
+                "Strictness": cell(model and strictness.get(name, UNSHARED)),
             }
             for name in dict.fromkeys([*strictness, *found.readers])
         ],
@@ -48,8 +49,6 @@ def strictness(found: RatingResults, panel: Panel) -> list[Block]:
         f"grades. The standard deviation of quality was {stated(model.quality_spread)} log odds."
     )
     text += f" {findings(found)[0]} Disagreement here is the squared difference in grades."
-    if 0 < (model.share_of_disagreement.degrees_of_freedom or 0) < FEW_PATIENTS:
-        text += " With so few patients, the share's interval tends to be a little too narrow."
     if not model.readers_linked:
         text += (
             " Some groups of readers share no items. Comparing their thresholds assumes that their "
@@ -64,13 +63,13 @@ def _model(model: Thresholds) -> list[Block]:
     return [
         Figure(
             "reader-thresholds",
-            "The quality at which each reader rates above a boundary half of the time, "
-            "with 95% intervals; strictest reader first. A hollow point has no interval.",
+            "The quality at which each reader gives the better side of a boundary between two "
+            f"grades half of the time; strictest reader first. {interval_key(rows)}",
             interval_plot(rows, "Item quality (log odds; 0 is the average item)", series=names),
         ),
         *table(
             "Thresholds",
-            "Readers' thresholds between grades, in log odds, with 95% intervals.",
+            "Readers' thresholds between grades, in log odds.",
             [
                 {"Reader": one.reader, **dict(zip(names, map(cell, one.thresholds), strict=True))}
                 for one in model.readers

@@ -9,6 +9,7 @@ from analysis.report.wording import (
     percent,
     plural,
     stated,
+    stated_share,
 )
 from analysis.statistics.inputs import Dataset
 from analysis.statistics.triage import REVIEWED, Triage
@@ -20,14 +21,16 @@ def findings(found: Triage | None, data: Dataset) -> list[str]:
     if found is None or not found.reviews:
         return []
     best = found.reviews[0]
-    caught = stated(best.caught[1], percent)
-    return [
-        f"Reviewing the {percent(REVIEWED[1])} of items most in doubt by "
-        f"“{data.describe(best.measure).label}” would have caught {caught} of the "
-        f"{plural(best.caught[1].n, 'unacceptable item')}."
-        + f" It was the best of {len(found.reviews)} measures, which flatters it."
-        * bool(found.choice)
-    ]
+    share, caught = REVIEWED[1], best.caught[1]
+    text = (
+        f"Reviewing the {percent(share)} of items most in doubt by "
+        f"“{data.describe(best.measure).label}” would have caught {stated(caught, percent)} of the "
+        f"{plural(caught.n, 'unacceptable item')}"
+    )
+    if (most := share * best.area.n / caught.n) < 1:
+        text += f"; no measure could catch more than {percent(most)} in so few reviews"
+    flattered = f" It was the best of {len(found.reviews)} measures, which flatters it."
+    return [f"{text}.{flattered * bool(found.choice)}"]
 
 
 def uncertainty(found: Triage | None, data: Dataset) -> list[Block]:
@@ -42,8 +45,8 @@ def uncertainty(found: Triage | None, data: Dataset) -> list[Block]:
         blocks.append(held_up(found.choice, "an AUC"))
     if found.flag:
         blocks.append(
-            f"The model's own flag marked {stated(found.flag.reviewed, percent)} of items, and "
-            f"caught {stated(found.flag.caught, percent)} of the unacceptable ones."
+            f"The model's own flag marked {stated_share(found.flag.reviewed)} of items, and "
+            f"caught {stated_share(found.flag.caught)} of the unacceptable ones."
         )
     if not found.reviews:
         return blocks
@@ -58,7 +61,7 @@ def uncertainty(found: Triage | None, data: Dataset) -> list[Block]:
         ),
         *table(
             "Triage",
-            "The share of unacceptable items caught at each share reviewed, with 95% intervals. "
+            "The share of unacceptable items caught at each share reviewed. "
             "AUC is the chance that an unacceptable item is reviewed before an acceptable one.",
             [
                 {
