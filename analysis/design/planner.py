@@ -1,6 +1,7 @@
 """How precise alpha will be, and what a design costs its readers, before anything is rated."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import ceil
 
 import numpy as np
@@ -65,6 +66,7 @@ class Forecast:
     width: float | None
 
 
+@lru_cache(maxsize=256)
 def forecast(plan: Plan) -> Forecast:
     """Large studies vary little, so fewer of them are simulated."""
     items = plan.cases * plan.outlines_per_case

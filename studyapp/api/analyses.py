@@ -13,7 +13,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from studyapp.api.inputs import names
+from studyapp.api.inputs import Input, names
 from studyapp.api.jobs import JobSerializer
 from studyapp.api.results import ReportSerializer, file_named
 from studyapp.api.views import SignedInView
@@ -22,7 +22,7 @@ from studyapp.queries import reports
 from studyapp.services import analyses, downloads
 
 
-class NewAnalysis(serializers.Serializer[Any]):
+class NewAnalysis(Input):
     """The fields are those of `segpanel agreement`."""
 
     ratings = serializers.FileField()

@@ -13,17 +13,22 @@ from studyapp.api.inputs import Input, Reason, names, whole
 from studyapp.api.views import StudyView
 from studyapp.models import CaseSet, Patient, Stimulus
 from studyapp.queries.case_sets import counted_case_sets
-from studyapp.queries.selection import Selection
+from studyapp.queries.selection import Selection, usual_split
 from studyapp.services import case_sets
 
 
 class SelectionSerializer(Input):
-    """By name. What is left out does not narrow the choice."""
+    """By name. What is left out does not narrow the choice, unless its field says so."""
 
     sources = names(help_text="If empty, all but the reference.")
     structures = names()
     cases = names()
-    split = serializers.ChoiceField(Patient.Split.choices, required=False)
+    split = serializers.ChoiceField(
+        Patient.Split.choices,
+        required=False,
+        allow_blank=True,
+        help_text='`""` for all. Unless cases are named, `test` if the study has that split.',
+    )
     attributes = serializers.DictField(child=serializers.CharField(), required=False)
     metric = serializers.CharField(required=False, help_text="To which the two bounds apply.")
     at_least = serializers.FloatField(required=False)
@@ -34,7 +39,10 @@ class Selecting(Input):
     select = SelectionSerializer(required=False)
 
     def validate(self, given: dict[str, Any]) -> dict[str, Any]:
-        return {"selection": Selection(**given.pop("select", {})), **given}
+        select = given.pop("select", {})
+        if not select.get("cases"):
+            select.setdefault("split", usual_split(self.context["view"].study))
+        return {"selection": Selection(**select), **given}
 
 
 class NewCaseSet(Selecting):
@@ -49,7 +57,8 @@ class NewDraw(Selecting):
 
 
 class MoreCases(Selecting, Reason):
-    pass
+    # Required, since cases that are added after launch cannot be taken back.
+    select = SelectionSerializer()
 
 
 class CaseSetSerializer(serializers.ModelSerializer[CaseSet]):

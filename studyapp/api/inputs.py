@@ -8,7 +8,9 @@ class Input(serializers.Serializer[Any]):
     """Refuses a field that it does not know: a misspelt one must not change a design unnoticed."""
 
     def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, Mapping) and (unknown := sorted(set(data) - set(self.fields))):
+        # A form sends a dictionary's entries as FIELD.KEY.
+        given = {name.partition(".")[0] for name in data} if isinstance(data, Mapping) else set()
+        if unknown := sorted(given - set(self.fields)):
             known = ", ".join(self.fields)
             errors = {ascii(name)[1:-1]: [f"Not a field. They are: {known}."] for name in unknown}
             raise serializers.ValidationError(errors)

@@ -14,6 +14,7 @@ from rest_framework.response import Response
 
 from segmentation.manifest import MAX_NAME_LENGTH
 from segmentation.models import recipes
+from studyapp.api.inputs import Input
 from studyapp.api.jobs import JobSerializer
 from studyapp.api.views import StudyView
 from studyapp.models import TrainedModel
@@ -22,7 +23,7 @@ from studyapp.queries.access import Need
 from studyapp.services import learning
 
 
-class TrainingSerializer(serializers.Serializer[Any]):
+class TrainingSerializer(Input):
     """What is left out takes the recipe's value. With no budget, training takes 15 minutes."""
 
     name = serializers.CharField(max_length=MAX_NAME_LENGTH)
@@ -47,7 +48,7 @@ class TrainingSerializer(serializers.Serializer[Any]):
     )
 
 
-class SegmentingSerializer(serializers.Serializer[Any]):
+class SegmentingSerializer(Input):
     include_seen = serializers.BooleanField(
         default=False, help_text="Also the cases of its training and validation patients."
     )

@@ -21,7 +21,8 @@ class SignedInView(GenericAPIView[Any]):
         self, serializer_class: type[BaseSerializer[Any]] | None = None, **kwargs: Any
     ) -> dict[str, Any]:
         """The request's body, checked by the given serializer or else by the view's."""
-        serializer = (serializer_class or self.get_serializer)(data=self.request.data, **kwargs)
+        make = serializer_class or self.get_serializer_class()
+        serializer = make(data=self.request.data, context=self.get_serializer_context(), **kwargs)
         serializer.is_valid(raise_exception=True)
         return dict(serializer.validated_data)
 

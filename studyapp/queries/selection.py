@@ -12,7 +12,7 @@ from analysis.numbers import readings
 from segmentation.metrics.catalogue import METRICS, Metric
 from segmentation.uncertainty import MEASURES, Measure
 from studyapp.errors import Refused
-from studyapp.models import MetricValue, Segmentation, Study
+from studyapp.models import MetricValue, Patient, Segmentation, Study
 from studyapp.queries.scores import waiting
 from studyapp.wording import listed
 
@@ -61,6 +61,12 @@ def usual_sources(study: Study) -> list[str]:
     others = [source for source in sources if source.pk != study.reference_id]
     enough = len(others) >= (2 if study.kind == Study.Kind.COMPARISON else 1)
     return [source.name for source in (others if enough else sources)]
+
+
+def usual_split(study: Study) -> str:
+    """The test split if there is one: a model looks better than it is on the others."""
+    tested = study.cases.filter(patient__split=Patient.Split.TEST, patient__withdrawn_at=None)
+    return Patient.Split.TEST.value if tested.exists() else ""
 
 
 def candidates(study: Study, selection: Selection) -> list[Candidate]:

@@ -1,20 +1,23 @@
 """A study as the tidy tables that the analysis takes, with pseudonyms for all names."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from django.db.models import F, QuerySet
+from django.db.models import Count, QuerySet
 
 from analysis.statistics.inputs import ANSWER_COLUMNS, Dataset
 from analysis.statistics.scale import Scale
-from studyapp.models import Answer, CaseSet, MetricValue, Question, Reader, Reading, Stimulus, Study
+from studyapp.models import Answer, CaseSet, MetricValue, Question, Reading, Study
 from studyapp.queries.facts import facts_of
 from studyapp.queries.pseudonyms import case_pseudonym, item_pseudonym, patient_pseudonym
 from studyapp.queries.ratings import counted_readers, counted_stimuli, latest_submissions
 from studyapp.standalone.agreement import DESCRIPTIONS
 
 _KINDS = {"practice": "practice", "main": "main", "extra": "routed", "filler": "filler"}
+# On SQLite a read holds up every reader's save, so the large tables are read in pieces.
+_ROWS_A_READ, _METRICS_EACH = 2500, 50
 _CHOICES = {-1: "left", 0: "tie", 1: "right"}
 _GUESSES = {0: "person", 1: "model"}
 
@@ -44,33 +47,18 @@ def dataset_of(study: Study, *, with_metrics: bool = True) -> Dataset:
     return Dataset(scale, ratings, _metrics(study) if with_metrics else pd.DataFrame(), **shared)
 
 
-def _frame(rows: QuerySet[Any], **columns: str) -> pd.DataFrame:
-    return pd.DataFrame(list(rows.values_list(*columns.values())), columns=list(columns))
+def _frame(reads: Iterable[QuerySet[Any]], **columns: str) -> pd.DataFrame:
+    rows = [row for read in reads for row in read.values_list(*columns.values())]
+    return pd.DataFrame(rows, columns=list(columns))
 
 
 def _readings(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each counted reading at its latest revision, and the answers of those revisions."""
-    members = _frame(
-        CaseSet.stimuli.through.objects.filter(caseset__study=study).order_by("caseset"),
-        stimulus="stimulus",
-        case_set="caseset__name",
-    )
-    # Reader by reader, because on SQLite one long read would hold up every save.
-    parts = [_by_reader(reader, members) for reader in counted_readers(study)]
-    parts = [part for part in parts if len(part[0])] or [_by_reader(Reader(pk=0), members)]
-    readings, answers = (
-        pd.concat(frames, ignore_index=True) for frames in zip(*parts, strict=True)
-    )
-    readings = readings.merge(_items(counted_stimuli(study)), on="stimulus")
-    readings["kind"] = readings["phase"].map(_KINDS).mask(readings["repeat"].astype(bool), "repeat")
-    readings["case_set"] = readings["case_set"].where(readings["phase"] == Reading.Phase.MAIN)
-    return readings.astype({"swapped": bool}), answers
-
-
-def _by_reader(reader: Reader, members: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    batches = _batches(study)
     readings = _frame(
-        latest_submissions().filter(reading__reader=reader.pk),
+        [latest_submissions().filter(reading__reader__in=readers) for readers in batches],
         submission="id",
+        reader_id="reading__reader",
         stimulus="reading__stimulus",
         phase="reading__phase",
         repeat="reading__repeat",
@@ -81,24 +69,54 @@ def _by_reader(reader: Reader, members: pd.DataFrame) -> tuple[pd.DataFrame, pd.
         submitted_at="reading__answered_at",
         comment="comment",
     )
-    # Of every revision, so that a correction that lands between the two queries loses nothing.
+    # Of every revision, so that a correction that lands between the two reads loses nothing.
     answers = _frame(
-        Answer.objects.filter(submission__reading__reader=reader.pk),
+        [Answer.objects.filter(submission__reading__reader__in=readers) for readers in batches],
         submission="submission",
         question="question",
         option="option",
         text="text",
     )
-    own = members[members["case_set"].isin([each.name for each in reader.case_sets.all()])]
-    sets = own.drop_duplicates("stimulus").set_index("stimulus")["case_set"]
-    readings["case_set"] = readings["stimulus"].map(sets).astype(object)
-    answers = answers.astype({"option": float})
-    return readings.assign(reader=reader.pseudonym, specialty=reader.specialty), answers
+    readers = _frame(
+        [study.readers.all()], reader_id="id", reader="pseudonym", specialty="specialty"
+    )
+    readings = readings.merge(readers, on="reader_id").merge(_items(study), on="stimulus")
+    readings["kind"] = readings["phase"].map(_KINDS).mask(readings["repeat"].astype(bool), "repeat")
+    main = readings[readings["phase"] == Reading.Phase.MAIN]
+    readings["case_set"] = readings["submission"].map(_case_sets(study, main)).astype(object)
+    return readings.astype({"swapped": bool}), answers.astype({"option": float})
 
 
-def _items(stimuli: QuerySet[Stimulus]) -> pd.DataFrame:
+def _batches(study: Study) -> list[list[int]]:
+    """The counted readers, in groups that have few readings between them."""
+    readers = counted_readers(study).annotate(count=Count("readings")).order_by("id")
+    counts = dict(readers.values_list("id", "count"))
+    return _in_groups(list(counts), _ROWS_A_READ // max([1, *counts.values()]))
+
+
+def _in_groups(ids: list[int], size: int) -> list[list[int]]:
+    size = max(1, size)
+    return [ids[start : start + size] for start in range(0, len(ids), size)]
+
+
+def _case_sets(study: Study, readings: pd.DataFrame) -> "pd.Series[Any]":
+    """By submission, the first of its reader's sets that holds its stimulus."""
+    held = _frame(
+        [CaseSet.stimuli.through.objects.filter(caseset__study=study)],
+        set_id="caseset",
+        stimulus="stimulus",
+        case_set="caseset__name",
+    )
+    given = _frame([study.case_sets.exclude(readers=None)], set_id="id", reader_id="readers")
+    found = readings[["submission", "reader_id", "stimulus"]].merge(held).merge(given)
+    return (
+        found.sort_values("set_id").drop_duplicates("submission").set_index("submission").case_set
+    )
+
+
+def _items(study: Study) -> pd.DataFrame:
     items = _frame(
-        stimuli,
+        [counted_stimuli(study)],
         stimulus="id",
         case="segmentation__case",
         patient="segmentation__case__patient",
@@ -150,9 +168,14 @@ def _scale(question: Question) -> Scale:
 
 
 def _metrics(study: Study) -> pd.DataFrame:
-    values = MetricValue.objects.annotate(item=F("segmentation__stimuli"))
+    items = dict(counted_stimuli(study).values_list("segmentation", "id"))
+    groups = _in_groups(list(items), _ROWS_A_READ // _METRICS_EACH)
     long = _frame(
-        values.filter(item__in=counted_stimuli(study)), item="item", name="name", value="value"
+        [MetricValue.objects.filter(segmentation__in=group) for group in groups],
+        item="segmentation",
+        name="name",
+        value="value",
     )
     wide = long.astype({"value": np.float64}).pivot(index="item", columns="name", values="value")
+    wide = wide.rename(index=items).sort_index()
     return wide.rename(index=item_pseudonym).rename_axis(columns=None).reset_index()

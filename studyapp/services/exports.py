@@ -84,6 +84,8 @@ def download_export(export: Export, *, by: User | None) -> FileResponse:
     if not (export.key and default_storage.exists(export.key)):
         raise Conflict("This export has no file. Wait for its job, or export again.")
     study = export.study
+    if study.patients.filter(withdrawn_at__gte=export.created_at).exists():
+        raise Conflict("A patient has been withdrawn since this export was made. Export again.")
     details = {"format": export.format, "sources": export.sources, "images": export.with_images}
     audit.record(study, by, "export.segmentations", **details)
     name = _file_name(study, study.name, export.format)

@@ -6,7 +6,7 @@ from studyapp.errors import Refused
 from studyapp.models import Membership, Study, User
 from studyapp.queries.access import Access, Need
 from studyapp.queries.accounts import called, people
-from studyapp.queries.readers import MEMBER_UNBLINDED, is_unblinded
+from studyapp.queries.readers import MEMBER_UNBLINDED, active_readers, is_unblinded
 from studyapp.services import audit
 from studyapp.services.changes import DRAFT, lock
 
@@ -30,6 +30,11 @@ def add_member(study: Study, account: str, role: str, *, by: User | None) -> Mem
     if role not in (Role.COORDINATOR, Role.ANALYST):
         raise Refused("A member is a coordinator or an analyst. Readers are added as readers.")
     user = find_account(account)
+    if user.email and active_readers(study).filter(by_link=True, email__iexact=user.email):
+        raise Refused(
+            f"{user} reads this study by a link, and this account would show them everything. "
+            "Remove or withdraw that reader first, and add them again with their account."
+        )
     membership, new = study.memberships.get_or_create(user=user, role=role)
     if not new:
         raise Refused(f"{user} already has this role.")

@@ -10,6 +10,7 @@ from rest_framework.generics import ListAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from studyapp.api.inputs import Input
 from studyapp.api.jobs import JobSerializer
 from studyapp.api.views import StudyView
 from studyapp.models import Case, Segmentation, Source, Structure, Study
@@ -63,21 +64,21 @@ class SegmentationFilter(serializers.Serializer[None]):
         }
 
 
-class SourceSerializer(serializers.ModelSerializer[Source]):
+class SourceSerializer(Input, serializers.ModelSerializer[Source]):
     class Meta:
         model = Source
         fields = ["id", "name", "kind", "provenance"]
         read_only_fields = ["name", "provenance"]
 
 
-class StructureSerializer(serializers.ModelSerializer[Structure]):
+class StructureSerializer(Input, serializers.ModelSerializer[Structure]):
     class Meta:
         model = Structure
         fields = ["id", "name", "tolerance_mm"]
         read_only_fields = ["name"]
 
 
-class ConsensusSerializer(serializers.Serializer[None]):
+class ConsensusSerializer(Input):
     sources = serializers.ListField(child=serializers.IntegerField(), max_length=1000)
     method = serializers.ChoiceField(list(CONSENSUS_METHODS))
     name = serializers.CharField(required=False, allow_blank=True)

@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from studyapp.api.importing.uploads import FilesSerializer, files_given
+from studyapp.api.inputs import Input
 from studyapp.api.jobs import JobSerializer
 from studyapp.api.views import StudyView
 from studyapp.models import Import
@@ -40,7 +41,7 @@ class ImportSerializer(serializers.ModelSerializer[Import]):
         ]
 
 
-class RevisionSerializer(serializers.Serializer[None]):
+class RevisionSerializer(Input):
     splits = serializers.ListField(
         child=serializers.CharField(allow_blank=True),
         required=False,

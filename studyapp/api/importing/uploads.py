@@ -7,6 +7,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from studyapp.api.inputs import Input
 from studyapp.api.views import StudyView
 from studyapp.models import Study, Upload
 from studyapp.services import uploads
@@ -34,7 +35,7 @@ class ZipSerializer(serializers.Serializer[None]):
     file = serializers.FileField()
 
 
-class FilesSerializer(serializers.Serializer[None]):
+class FilesSerializer(Input):
     upload = serializers.IntegerField(required=False, help_text="A complete upload's id.")
     path = serializers.CharField(
         required=False,

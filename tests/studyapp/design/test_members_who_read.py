@@ -3,6 +3,7 @@
 import pytest
 
 from studyapp.errors import Refused
+from studyapp.services.members import add_member
 from studyapp.services.readers import NewReader, add_readers, remove_reader
 from tests import factories as f
 
@@ -56,3 +57,10 @@ def test_someone_who_has_opened_the_results_stays_unblinded_without_their_role(s
     study.memberships.filter(role="coordinator").delete()
     with pytest.raises(Refused, match="cannot rate blind"):
         add_readers(study, [NewReader("Me", account="lead")], by=None)
+
+
+def test_a_reader_by_link_gets_no_second_way_in_as_a_member(study):
+    add_readers(study, [NewReader("By link", email="both@example.org")], by=None)
+    f.make_user(username="both", email="Both@example.org")
+    with pytest.raises(Refused, match="reads this study by a link"):
+        add_member(study, "both", "analyst", by=None)

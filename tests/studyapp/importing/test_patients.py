@@ -10,6 +10,7 @@ from studyapp.queries.facts import facts_of
 from studyapp.services import exports
 from studyapp.services.erasure import erase_patient
 from studyapp.services.reports import request_report
+from studyapp.services.withdrawals import withdraw_patient
 from tests import factories as f
 from tests import imports as i
 
@@ -76,6 +77,15 @@ def test_erasing_leaves_no_file_or_rating_of_the_patient_and_all_of_the_others(r
     assert "gone" not in str(list(rated.events.values()))
     request_report(rated, by=None)
     i.run_jobs(rated)
+
+
+def test_an_export_from_before_a_withdrawal_is_not_handed_out(rated):
+    export = exports.start_export(rated, "nifti", by=None)
+    i.run_jobs(rated)
+    export.refresh_from_db()
+    withdraw_patient(rated.patients.get(name="gone"), by=None)
+    with pytest.raises(Refused, match="withdrawn since"):
+        exports.download_export(export, by=None)
 
 
 def test_an_import_does_not_bring_an_erased_patient_back(rated, tmp_path):
