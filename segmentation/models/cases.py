@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from segmentation.errors import SegmentationError
 from segmentation.volume import Grid, Volume
 
-Progress = Callable[[int, int, str], None]
 HELD_OUT_SHARE = 0.15
 
 
@@ -17,6 +16,7 @@ class CaseData:
     images: Mapping[str, Volume]  # by sequence
     reference: Volume | None = None
     brain: Volume | None = None  # the user's own brain mask
+    notes: Sequence[str] = ()  # what reading the files had to assume or adjust
 
     @property
     def grid(self) -> Grid:
@@ -32,10 +32,6 @@ class Case:
     patient: str
     split: str  # "train", "validation", "test", or "" to have one chosen
     load: Callable[[], CaseData]
-
-
-def no_progress(done: int, total: int, message: str) -> None:
-    pass
 
 
 @contextmanager

@@ -26,13 +26,14 @@ MIN_CASES = 8
 MIN_POOR_CASES = 5
 RIDGE = 2.0  # on ranks from 0 to 1: the pull of about two dozen cases towards no effect
 TARGET_SENSITIVITY = 0.9
+LEAST_ERROR_RATIO = 0.85  # of 1 - Dice on training cases to that on validation cases
 _LEVELS = np.linspace(0, 1, 21)
 _FOLDS = 10
 
 
 @dataclass(frozen=True)
 class QualityModel:
-    """Linear in the measures or, where `quantiles` are given, in their ranks among validation."""
+    """Linear in the measures or, where `quantiles` are given, in their ranks."""
 
     weights: dict[str, float]
     intercept: float
@@ -63,8 +64,17 @@ class QualityModel:
         return float(np.interp(value, self.quantiles[name], _LEVELS)) if self.quantiles else value
 
 
-def calibrate(rows: Sequence[Row], recipe: Recipe) -> tuple[QualityModel, list[dict[str, Any]]]:
-    """Fit on validation rows, which come back assessed by fits that left their patient out."""
+def calibrate(
+    validation: Sequence[Row], recipe: Recipe, training: Sequence[Row] = ()
+) -> tuple[QualityModel, list[dict[str, Any]]]:
+    """The validation rows come back assessed by fits that left their patient out.
+
+    Validation alone has few poor cases to learn from. So the `training` rows join it, unless the
+    model does so much better on them that it must know them by heart.
+    """
+    rows = list(validation)
+    if training and _mean_error(training) >= LEAST_ERROR_RATIO * _mean_error(validation):
+        rows += training
     patients = sorted({row["patient"] for row in rows})
     fold_of = {patient: index % _FOLDS for index, patient in enumerate(patients)}
     without = {
@@ -85,8 +95,12 @@ def calibrate(rows: Sequence[Row], recipe: Recipe) -> tuple[QualityModel, list[d
         model = replace(model, flag_below=max(line, recipe.acceptable_dice))
     return model, [
         {**row, **replace(other, flag_below=model.flag_below).assess(row)}
-        for other, row in zip(held_out, rows, strict=True)
+        for other, row in zip(held_out, validation, strict=False)
     ]
+
+
+def _mean_error(rows: Sequence[Row]) -> float:
+    return 1 - float(np.mean([row["dice"] for row in rows]))
 
 
 def _fit(rows: Sequence[Row], recipe: Recipe) -> QualityModel:

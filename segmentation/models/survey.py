@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from segmentation.errors import SegmentationError
 from segmentation.geometry import to_ras
-from segmentation.models.cases import Case, CaseData, Progress, naming
+from segmentation.models.cases import Case, CaseData, naming
 from segmentation.models.plan import Fingerprint
 from segmentation.models.recipes import Recipe
 from segmentation.preprocessing import fingerprint, pick_sequences
+from segmentation.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,8 @@ from segmentation.learning.network import UNet
 from segmentation.learning.patches import Example, example_of
 from segmentation.learning.steps import Learner
 from segmentation.learning.weights import pack_networks, unpack_networks
-from segmentation.models.cases import Case, Progress, naming, no_progress, split_patients
+from segmentation.models.calibration import calibrate_on
+from segmentation.models.cases import Case, naming, split_patients
 from segmentation.models.description import (
     DESCRIPTION_FILE,
     WEIGHTS_FILE,
@@ -29,14 +29,13 @@ from segmentation.models.description import (
     read_weights,
     write_description,
 )
-from segmentation.models.evaluation import scored_row
 from segmentation.models.files import atomic_file
 from segmentation.models.plan import Plan, make_plan
-from segmentation.models.quality import calibrate
 from segmentation.models.recipes import Budget, Recipe
 from segmentation.models.segmenter import Segmenter
 from segmentation.models.survey import survey
 from segmentation.preprocessing import prepare, with_mask
+from segmentation.progress import Progress, no_progress
 
 WORK_FOLDER = "unfinished"
 IN_MEMORY_BYTES = 2**30
@@ -74,7 +73,7 @@ def train(
     networks, histories = _fit_all(examples, plan, recipe, budget, seed, hardware, work, progress)
     weights = pack_networks(networks)
     segmenter = Segmenter(unpack_networks(weights, plan, recipe), plan, recipe, seed, hardware)
-    quality, validation = calibrate(_validate(cases, segmenter, progress), recipe)
+    quality, validation = calibrate_on(cases, segmenter, recipe, progress)
     description = Description(
         structure=structure,
         source=source,
@@ -188,16 +187,3 @@ def _fit_all(
         histories.append(fit(learner, train, watched, share, checkpoint, partial(report, member)))
         networks.append(learner.network)
     return networks, histories
-
-
-def _validate(
-    cases: Sequence[Case], segmenter: Segmenter, progress: Progress
-) -> list[dict[str, Any]]:
-    cases, rows = [case for case in cases if case.split == "validation"], []
-    for done, case in enumerate(cases):
-        heartbeat = partial(progress, done, len(cases), "Calibrating on the validation cases")
-        with naming(case):
-            data = case.load()
-            assert data.reference is not None
-            rows.append(scored_row(case, data.reference, segmenter.segment(data, heartbeat)))
-    return rows

@@ -11,10 +11,8 @@ import pandas as pd
 
 from analysis.tables import csv_bytes
 from segmentation.errors import SegmentationError
-from segmentation.io.cases import label_problems, load_case
 from segmentation.io.nifti import write_nifti
-from segmentation.manifest import CaseEntry, Manifest, ManifestError, MaskEntry
-from segmentation.models.cases import Case, CaseData, Progress, no_progress
+from segmentation.manifest import Manifest
 from segmentation.models.description import DESCRIPTION_FILE, Description, read_description
 from segmentation.models.evaluation import (
     Evaluation,
@@ -26,8 +24,9 @@ from segmentation.models.prediction import Predictor
 from segmentation.models.recipes import Budget, recipe_named
 from segmentation.models.report import comparison, report_html
 from segmentation.models.result import Prediction
-from segmentation.preprocessing import require_sequences
+from segmentation.progress import Progress, no_progress
 from studyapp.standalone.manifests import read_manifest
+from studyapp.standalone.model_cases import cases_to_predict, cases_to_train, target_in
 
 REPORT_FILE = "report.html"
 EVALUATION_FILE = "evaluation.json"
@@ -60,13 +59,8 @@ def train(
     """
     settings, budget = recipe_named(recipe, **changes), Budget(minutes, steps)
     listing, model = read_manifest(manifest), Path(model)
-    source, structure = _target(listing, source, structure, brain_mask)
-    entries = _narrowed(listing, (source, structure), brain_mask)
-    cases = [
-        _case(listing, entry, (source, structure))
-        for entry in entries
-        if any(_is_target(mask, (source, structure)) for mask in entry.masks)
-    ]
+    source, structure = target_in(listing, source, structure, brain_mask)
+    cases = cases_to_train(listing, (source, structure), brain_mask)
     if resplit:
         cases = [replace(case, split="") for case in cases]
 
@@ -111,8 +105,8 @@ def predict(
     description = read_description(model)
     reference = (description.source, description.structure)
     if source or structure:
-        reference = _target(listing, source or description.source, structure, brain_mask)
-    cases = _cases_to_predict(listing, description, split, reference, brain_mask)
+        reference = target_in(listing, source or description.source, structure, brain_mask)
+    cases = cases_to_predict(listing, description, split, reference, brain_mask)
     _protect_inputs(Path(manifest), listing, output)
     predictor = Predictor(model, **options)
     evaluation = start_evaluation(model.resolve().name, predictor.description)
@@ -132,9 +126,9 @@ def predict(
             continue
         _write_volumes(prediction, output, case.name, entropy=entropy)
         scores = evaluation.add(case, data, prediction)
-        notes = "; ".join(f"{name}: {why}" for name, why in prediction.notes.items())
+        notes = [*data.notes, *(f"{name}: {why}" for name, why in prediction.notes.items())]
         known = {"case": case.name, "patient": case.patient, "role": evaluation.role_of(case)}
-        rows.append(known | prediction.measures | scores | {"notes": notes})
+        rows.append(known | prediction.measures | scores | {"notes": "; ".join(notes)})
     progress(len(cases), len(cases), "Segmenting")
     table = pd.DataFrame(rows)
     if rows:
@@ -197,83 +191,3 @@ def _write_volumes(prediction: Prediction, output: Path, case: str, *, entropy: 
     for path, volume in zip(_volume_paths(output, case), volumes, strict=False):
         path.parent.mkdir(exist_ok=True)
         write_nifti(volume, path)
-
-
-def _target(
-    listing: Manifest, source: str, structure: str | None, brain_mask: str | None
-) -> tuple[str, str]:
-    """The source and the structure, as the manifest spells them."""
-    masks = [m for case in listing.cases for m in case.masks if not _same(m.structure, brain_mask)]
-    source = _spelt(listing, "source", source, {mask.source for mask in masks})
-    structures = {mask.structure for mask in masks if mask.source == source}
-    if structure is None and len(structures) > 1:
-        raise SegmentationError(
-            f'In {listing.name}, "{source}" outlines {", ".join(sorted(structures))}. '
-            "A model segments one structure: choose it with --structure."
-        )
-    return source, _spelt(listing, "structure", structure or min(structures), structures)
-
-
-def _spelt(listing: Manifest, kind: str, wanted: str, present: set[str]) -> str:
-    for name in present:
-        if _same(name, wanted):
-            return name
-    found = ", ".join(sorted(present)) or "none"
-    raise SegmentationError(f'{listing.name} has no {kind} "{wanted}" (it has {found}).')
-
-
-def _same(name: str, other: str | None) -> bool:
-    return other is not None and name.casefold() == other.casefold()
-
-
-def _is_target(mask: MaskEntry, target: tuple[str, str]) -> bool:
-    return _same(mask.source, target[0]) and _same(mask.structure, target[1])
-
-
-def _narrowed(
-    listing: Manifest, target: tuple[str, str], brain_mask: str | None
-) -> list[CaseEntry]:
-    """The cases with only the masks that a model uses, so that no others are read."""
-    if brain_mask is not None:
-        structures = {mask.structure for case in listing.cases for mask in case.masks}
-        brain_mask = _spelt(listing, "structure", brain_mask, structures)
-    entries = [
-        replace(
-            case,
-            masks=[m for m in case.masks if _is_target(m, target) or m.structure == brain_mask],
-        )
-        for case in listing.cases
-    ]
-    if problems := label_problems(entries):
-        raise ManifestError(listing.name, problems)
-    return entries
-
-
-def _cases_to_predict(
-    listing: Manifest,
-    model: Description,
-    split: str | None,
-    reference: tuple[str, str],
-    brain_mask: str | None,
-) -> list[Case]:
-    cases = []
-    for entry in _narrowed(listing, reference, brain_mask):
-        # The model's own splits come first: it may have learnt from the manifest's test patients.
-        if split in (None, model.splits.get(entry.patient, entry.split)):
-            cases.append(_case(listing, entry, reference))
-    if not cases:
-        raise SegmentationError(f"{listing.name} has no case in the {split} split.")
-    names = dict.fromkeys(image.sequence for case in listing.cases for image in case.images)
-    require_sequences(list(names), model.plan.sequences, listing.name)
-    return cases
-
-
-def _case(listing: Manifest, entry: CaseEntry, target: tuple[str, str]) -> Case:
-    def load() -> CaseData:
-        loaded = load_case(entry)
-        if loaded.problems:
-            raise ManifestError(listing.name, loaded.problems)
-        masks = {_is_target(m, target): loaded.masks[m.source, m.structure] for m in entry.masks}
-        return CaseData(loaded.images, reference=masks.get(True), brain=masks.get(False))
-
-    return Case(entry.name, entry.patient, entry.split, load)

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.stats import spearmanr
 
 from segmentation import uncertainty
 from segmentation.models.quality import CALIBRATED_MEASURES, calibrate
@@ -104,6 +105,27 @@ def test_validation_cases_are_assessed_without_their_own_dice():
     given = rows(20)
     truth, given[0]["dice"] = given[0]["dice"], 0.0
     assert calibrate(given, RECIPES["lung-ct-2020"])[1][0]["predicted_dice"] == pytest.approx(truth)
+
+
+def test_training_cases_help_to_fit_predicted_dice():
+    validation, new = rows(12, noise=0.08), rows(1000, seed=1, noise=0.08)
+    training = [row | {"patient": f"t{n}"} for n, row in enumerate(rows(400, seed=2, noise=0.08))]
+    validation = [row | {"dice": row["dice"] + 0.05} for row in validation]
+    alone, _ = calibrate(validation, RECIPES["default"])
+    joined, assessed = calibrate(validation, RECIPES["default"], training)
+
+    def rho(model):
+        return spearmanr([model.predict(r) for r in new], [r["dice"] for r in new]).statistic
+
+    assert rho(joined) > rho(alone)
+    assert [row["patient"] for row in assessed] == [row["patient"] for row in validation]
+
+
+def test_training_cases_that_the_model_knows_by_heart_are_left_out_of_the_fit():
+    training = [row | {"patient": f"t{n}", "dice": 0.99} for n, row in enumerate(rows(50, seed=2))]
+    validation = rows(40, noise=0.06)
+    alone = calibrate(validation, RECIPES["default"])
+    assert calibrate(validation, RECIPES["default"], training) == alone
 
 
 def test_an_empty_prediction_is_flagged_whatever_the_line():
