@@ -191,5 +191,16 @@ SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {"StudyKind": "studyapp.models.Study.Kind"},
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "docExpansion": "none"},
     "COMPONENT_SPLIT_REQUEST": True,
+    # In the order in which a study needs them.
+    "TAGS": [
+        {"name": name}
+        for stage in (
+            ("studies", "import", "cases", "models"),
+            ("protocol", "case sets", "readers"),
+            ("running", "results", "jobs", "readings"),
+        )
+        for name in stage
+    ],
 }
