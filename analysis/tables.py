@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _HEADER_WITHIN = 50  # rows that are not blank
 _UNIT = re.compile(r"\(.*\)|\[.*\]|[mc]?m[23²³]?|m[lL]|cc|%|-|s|years")
 _SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median):?")
+# What a spreadsheet leaves of a broken formula, or of a long ID that it took for a number.
+_SPOILT = re.compile(r"#(DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)|[1-9][.,][0-9]+E\+[0-9]{2}")
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,15 @@ class Table:
     def where(self, index: int) -> str:
         """As in "ratings.csv, row 14", for `rows[index]`."""
         return f"{self.name}, row {self.row_numbers[index]}"
+
+    def require_names(self, column: str) -> None:
+        """Refuse names that a spreadsheet has spoilt, since different ones may now be alike."""
+        if cell := next(filter(_SPOILT.fullmatch, dict.fromkeys(self.cells[column])), None):
+            raise AnalysisError(
+                f'{self.where(self.cells[column].index(cell))}: {column} is "{cell}", which a '
+                "spreadsheet put in place of the name. Format the column as text, and enter the "
+                "names again."
+            )
 
     def numbers(self, column: str) -> list[float | None]:
         """The column's values; None where a cell is empty or says NA."""

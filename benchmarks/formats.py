@@ -8,6 +8,7 @@ import io
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ Race = tuple[str, Job, dict[str, Job]]
 
 def best_ms(job: Job) -> float:
     times = []
-    for _ in range(3):
+    for _ in range(5):
         headers._read_header.cache_clear()
         start = time.process_time()
         job()
@@ -70,6 +71,21 @@ def voxel_races(data: Path, scratch: Path) -> Iterator[Race]:
     yield "Writing a NIfTI image", lambda: write_nifti(image, out), peers
 
 
+def ct_races(image: Volume, data: Path, scratch: Path) -> Iterator[Race]:
+    """The scan in each voxel format, and a real glioma's labels placed in a grid of its size."""
+    labels = np.zeros(image.array.shape, np.uint8)
+    labels[:240, :240, :155] = nib.load(next(data.glob("brain/*/reference.nii.gz"))).dataobj
+    for name, array, read in (("CT", image.array, read_image), ("mask", labels, read_mask)):
+        for kind, suffix in (("NIfTI", "nii.gz"), ("NRRD", "nrrd"), ("MetaImage", "mha")):
+            path = scratch / f"{name}.{suffix}"
+            sitk.WriteImage(sitk.GetImageFromArray(array.T), path, True)
+            yield (
+                f"{kind} {name}, 512x512x200",
+                partial(read, path),
+                {"SimpleITK": partial(itk, path)},
+            )
+
+
 def dicom_races(data: Path, scratch: Path) -> Iterator[Race]:
     """A real CT slice, repeated to the length of a real scan."""
     (folder := scratch / "ct").mkdir()
@@ -87,6 +103,7 @@ def dicom_races(data: Path, scratch: Path) -> Iterator[Race]:
     yield "DICOM series, 512x512x200", lambda: read_image(folder), peers
 
     image = read_image(folder)
+    yield from ct_races(image, data, scratch)
     masks = {"bone": Volume(image.array > 200, image.affine)}
     series, seg = find_series(folder)[0], scratch / "seg.dcm"
     seg.write_bytes(seg_bytes(masks, series, source="a", automatic=False, version="0"))
@@ -95,10 +112,11 @@ def dicom_races(data: Path, scratch: Path) -> Iterator[Race]:
 
 
 def table_races() -> Iterator[Race]:
-    rows = (f"case-{n // 8},reader {n % 8},{n % 4 + 1}\n" for n in range(50_000))
-    table = "".join(["case,reader,rating\n", *rows]).encode()
-    peers = {"pandas": lambda: pd.read_csv(io.BytesIO(table), dtype=str)}
-    yield "CSV, 50,000 rows", lambda: read_table(table, name="ratings"), peers
+    for count in (50_000, 1_000_000):
+        rows = (f"case-{n // 8},reader {n % 8},{n % 4 + 1}\n" for n in range(count))
+        table = "".join(["case,reader,rating\n", *rows]).encode()
+        peers = {"pandas": lambda table=table: pd.read_csv(io.BytesIO(table), dtype=str)}
+        yield f"CSV, {count:,} rows", partial(read_table, table, name="ratings"), peers
 
 
 def main() -> None:

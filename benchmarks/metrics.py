@@ -12,14 +12,13 @@ import subprocess
 import sys
 import tempfile
 import time
-import warnings
+from functools import partial
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
-import SimpleITK as sitk
-from pymia.evaluation import evaluator, metric
+from metrics_peer import theirs
 from scipy import ndimage
 
 from analysis.statistics.paper import CORRELATED
@@ -27,28 +26,6 @@ from segmentation.io.nifti import write_nifti
 from segmentation.io.read import read_mask
 from segmentation.volume import Volume
 from studyapp.standalone.scoring import metrics
-
-sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
-warnings.simplefilter("ignore")
-np.in1d = np.isin  # noqa: NPY201 (pymia's evaluator needs it, and NumPy 2.4 removed it)
-
-PYMIA = evaluator.SegmentationEvaluator(
-    [
-        metric.HausdorffDistance(95, "hd95_mm"),
-        metric.SurfaceDiceOverlap(1, "surface_dice"),
-        metric.DiceCoefficient("dice"),
-        metric.VolumeSimilarity("volume_similarity"),
-        metric.Sensitivity("sensitivity"),
-        metric.Specificity("specificity"),
-    ],
-    {1: "foreground"},
-)
-
-
-def theirs(reference, prediction):
-    PYMIA.clear()
-    PYMIA.evaluate(sitk.ReadImage(prediction) != 0, sitk.ReadImage(reference) != 0, "case")
-    return {result.metric: result.value for result in PYMIA.results}
 
 
 def ours(reference, prediction):
@@ -127,28 +104,39 @@ def failures(data):
 
 
 def command(data, folder):
-    def run(title, *arguments):
-        line = [sys.executable, "-m", "studyapp", "metrics", *arguments, "--format", "json"]
-        runs = [
-            timed(
-                lambda: subprocess.run(line, check=True, capture_output=True),
-                clock=time.perf_counter,
-            )
-            for _ in range(3)
-        ]
-        print(f"segpanel metrics, {title}: {min(seconds for seconds, _ in runs):.2f} s")
+    """Wall-clock times, start-up included."""
 
-    run("one nodule", *real_pairs(data, "lung")[0])
+    def run(title, *arguments, repeats=3):
+        start = partial(
+            subprocess.run, [sys.executable, *arguments], check=True, capture_output=True
+        )
+        seconds = min(timed(start, clock=time.perf_counter)[0] for _ in range(repeats))
+        print(f"| {title} | {seconds:.2f} |", flush=True)
+
+    print("| Command | s |")
+    score = ["-m", "studyapp", "metrics"]
     brains = real_pairs(data, "brain")
-    run("one brain", *brains[0])
-    run("one brain, --all", *brains[0], "--all")
-    sides = [folder / "references", folder / "predictions"]
-    for column, side in enumerate(sides):
-        side.mkdir()
-        for number in range(60):
-            (side / f"{number}.nii.gz").symlink_to(brains[number % len(brains)][column].resolve())
-    run("60 brains, one core", *sides, "--workers", "1")
-    run("60 brains, all cores", *sides)
+    liver = [organ((95, 70, 60), seed) for seed in (1, 2)]
+    pairs = {
+        "nodule": real_pairs(data, "lung")[0],
+        "glioma": brains[0],
+        "liver": saved(folder, "liver", liver, np.diag([0.75, 0.75, 1.5, 1])),
+    }
+    for name, pair in pairs.items():
+        run(f"metrics, one {name}", *score, *pair)
+        run(f"pymia, one {name}", Path(__file__).with_name("metrics_peer.py"), *pair)
+        run(f"fuse, one {name}", "-m", "studyapp", "fuse", *pair, "-o", folder / "fused.nii.gz")
+    run("metrics --all, one glioma", *score, *brains[0], "--all")
+    for count in (24, 240):
+        sides = [folder / f"{role}-{count}" for role in ("references", "predictions")]
+        for column, side in enumerate(sides):
+            side.mkdir()
+            for number in range(count):
+                (side / f"{number}.nii.gz").symlink_to(
+                    brains[number % len(brains)][column].resolve()
+                )
+        run(f"metrics, {count} gliomas, one core", *score, *sides, "--workers", "1", repeats=2)
+        run(f"metrics, {count} gliomas, all cores", *score, *sides, repeats=2)
 
 
 def main(data, parts, folder):

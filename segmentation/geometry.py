@@ -122,16 +122,14 @@ def require_fit(source: Grid, target: Grid) -> None:
     if same_grid(source, target):
         return
     require_overlap(source, target)
-    if source.shape != target.shape:
-        return
+    # Whole voxels from a target at the origin is a shift, such as people make to try a metric.
+    unplaced = _unplaced(source) or (_unplaced(target) and not same_lattice(source, target))
     apart_mm = _apart_mm(source, target)
-    if same_lattice(source, target):  # a default position covers an eighth of a centred scan
-        lost = (
-            _unplaced(source) and apart_mm > np.linalg.norm(target.spacing_mm * target.shape) / 10
-        )
+    if np.allclose(source.spacing_mm, target.spacing_mm, rtol=0.01):
+        allowed_mm = np.linalg.norm(target.spacing_mm * target.shape) / 10
     else:
-        lost = (_unplaced(source) or _unplaced(target)) and apart_mm > target.spacing_mm.max()
-    if lost:
+        allowed_mm = target.spacing_mm.max()
+    if unplaced and source.shape == target.shape and apart_mm > allowed_mm:
         raise SegmentationError(
             f"The two have the same size, but {'this' if _unplaced(source) else 'the other'} one "
             "seems to have been saved without the scan's position: its origin is 0, 0, 0, which "

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_SAMPLE = 50_000  # voxels
+_SAMPLE = 20_000  # voxels
 
 
 def run_starts(flat: NDArray[Any]) -> NDArray[np.bool_]:

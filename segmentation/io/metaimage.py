@@ -4,6 +4,7 @@ Read here and not by ITK, which returns wrong voxels without an error when compr
 damaged, and opens whatever data file the header names, within the allowed folders or not.
 """
 
+import io
 import math
 import os
 import re
@@ -47,21 +48,26 @@ _SYNONYMS = {
 }
 
 
-class _Inflating:
-    """A zlib stream, with the two methods that `read_voxels` calls."""
+class _Inflating(io.RawIOBase):
+    """A zlib stream as a file. The libraries have one only for gzip."""
+
+    _STEP_BYTES = 2**16  # small enough to be allocated from memory that is already in use
 
     def __init__(self, file: BinaryIO) -> None:
-        self._waiting = file.read()
+        self._file = file
         self._inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_ZLIB)
 
-    def read(self, size: int) -> bytes:
-        waiting, self._waiting = self._waiting, b""
-        return b"" if self._inflater.eof else self._inflater.decompress(waiting, size)
-
-    def readinto(self, piece: Any) -> int:
-        data = self.read(len(piece))
-        piece[: len(data)] = np.frombuffer(data, np.uint8)
-        return len(data)
+    def readinto(self, buffer: Any) -> int:
+        space, filled = memoryview(buffer), 0
+        while filled < len(space) and not self._inflater.eof:
+            hungry = self._inflater.needs_input
+            packed = self._file.read(self._STEP_BYTES) if hungry else b""
+            data = self._inflater.decompress(packed, min(len(space) - filled, self._STEP_BYTES))
+            if hungry and not packed and not data:
+                raise EOFError
+            space[filled : filled + len(data)] = data
+            filled += len(data)
+        return filled
 
 
 def read_metaimage(path: Path) -> Raster:

@@ -3,6 +3,7 @@
 import logging
 from pathlib import Path
 
+from analysis.numbers import MISSING
 from analysis.tables import read_table
 from segmentation.errors import SegmentationError
 from segmentation.io.errors import listed
@@ -55,7 +56,16 @@ def read_rows(source: Path | bytes, *, name: str) -> list[tuple[int, dict[str, s
         )
     if not table.rows:
         raise SegmentationError(f"{name} has a header but no rows.")
-    return list(zip(table.row_numbers, table.rows, strict=True))
+    for column in ("patient", "case", "sequence", "source", "structure"):
+        if column in table.columns:
+            table.require_names(column)
+    return list(zip(table.row_numbers, map(_without_missing, table.rows), strict=True))
+
+
+def _without_missing(row: dict[str, str]) -> dict[str, str]:
+    """R writes NA for an empty cell, and all cases without a patient would be one patient's."""
+    optional = (column for column in KNOWN_COLUMNS if column not in ("case", "file"))
+    return row | {column: "" for column in optional if row.get(column, "?").lower() in MISSING}
 
 
 def find_manifest(folder: Path) -> Path | None:

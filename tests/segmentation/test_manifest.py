@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from analysis.errors import AnalysisError
 from segmentation.errors import SegmentationError
 from segmentation.io.cases import label_problems, load_case
 from segmentation.io.manifest_rows import build_manifest
@@ -70,6 +71,18 @@ def test_every_problem_is_reported_at_once_by_row(folder):
         assert cause is None or cause in found[row]
     with pytest.raises(SegmentationError, match=r"(?s)manifest.csv, row 3: .*manifest.csv, row 12"):
         read_manifest(path)
+
+
+def test_na_is_an_empty_cell(folder):
+    path = manifest(folder, "NA,a,NA,CT,NA,NA,NA,ct.nii", "NA,b,NA,NA,me,x,NA,masks/a.nii")
+    first, second = read_manifest(path).cases
+    assert (first.patient, second.patient, second.masks[0].label) == ("a", "b", "")
+
+
+@pytest.mark.parametrize("name", ["#REF!", "1.23457E+11"])
+def test_a_name_that_a_spreadsheet_spoilt_is_refused(folder, name):
+    with pytest.raises(AnalysisError, match=r"row 3: patient is .* a spreadsheet put in place"):
+        read_manifest(manifest(folder, "p,a,,CT,,,,ct.nii", f"{name},b,,CT,,,,ct.nii"))
 
 
 def test_a_missing_column_is_named(folder):

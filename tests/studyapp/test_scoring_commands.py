@@ -13,6 +13,7 @@ from click.testing import CliRunner
 
 from segmentation.metrics.catalogue import METRICS
 from studyapp.cli.main import main
+from tests.segmentation.io.samples import rectangle, rtstruct, series
 from tests.segmentation.metrics.shapes import cube, empty, volume
 
 
@@ -137,6 +138,22 @@ def folders(save, tmp_path):
 def test_folders_are_matched_by_case_name(folders, workers):
     found = {row["case"]: row["dice"] for row in rows(*folders, "--workers", workers)}
     assert found == {"p1_seg": 1, "p10_seg": 0.8, "=p2_seg": 0.5}
+
+
+def test_one_prediction_with_3_for_4_is_not_scored_as_a_miss(folders, save):
+    for case, value in (("p1", 4), ("p10", 3), ("=p2", 4)):
+        save(f"references/{case}_seg.nii.gz", cube(), 4)
+        save(f"predictions/{case.upper()}.nii", cube(), value)
+    command = [*folders, "--workers", 1, "--label", 4]
+    assert "have 3 and no 4, unlike the rest: P10.nii" in refusal("metrics", *command)
+    assert [row["dice"] for row in rows(*command, "--prediction-label", "3 4")] == [1, 1, 1]
+
+
+def test_another_patient_s_contours_are_not_scored(tmp_path):
+    series(tmp_path / "ct")
+    own = rtstruct(tmp_path / "a.dcm", contours := {"GTV": [rectangle(4, 9, 4, 9)]})
+    other = rtstruct(tmp_path / "b.dcm", contours, PatientID="2", FrameOfReferenceUID="1.9")
+    assert "another patient" in refusal("metrics", own, other, "--image", tmp_path / "ct")
 
 
 def test_a_missing_prediction_is_never_dropped_unasked(folders):

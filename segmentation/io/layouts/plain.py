@@ -31,9 +31,7 @@ def add_files(draft: Draft, files: Sequence[Path], dicom_cases: Mapping[Path, Ca
     by_name = _add_named_cases(draft, [path for f in sorted(shared) for path in images[f]])
     by_folder = _add_folder_cases(draft, {f: p for f, p in images.items() if f not in shared})
     by_folder = {**dicom_cases, **by_folder}
-    for path in masks:
-        if not _add_by_name(draft, path, by_name):
-            _add_by_folder(draft, path, by_folder)
+    _add_by_folder(draft, [p for p in masks if not _add_by_name(draft, p, by_name)], by_folder)
     return "files named after their cases" if shared else "a folder for each case"
 
 
@@ -160,10 +158,24 @@ def _add_by_name(draft: Draft, path: Path, cases: Mapping[tuple[str, Words], Cas
     return False
 
 
-def _add_by_folder(draft: Draft, path: Path, cases: Mapping[Path, Case]) -> None:
-    home = next((folder for folder in path.parents if folder in cases), None)
-    if home is None:
-        draft.skip(path, "no image was found for it.")
-    else:
-        own = _own_words(draft, path, home)
-        draft.add_mask(cases[home], path, *names.source_and_structure(own))
+def _add_by_folder(draft: Draft, masks: Sequence[Path], cases: Mapping[Path, Case]) -> None:
+    owned: dict[Case, dict[Path, list[str]]] = defaultdict(dict)
+    for path in masks:
+        if home := next((folder for folder in path.parents if folder in cases), None):
+            owned[cases[home]][path] = _own_words(draft, path, home)
+        else:
+            draft.skip(path, "no image was found for it.")
+    sequences = {(row["case"], row["sequence"]) for row in draft.rows if row["sequence"]}
+    for case, own_words in owned.items():
+        scans = {path: names.sequence_of(own) for path, own in own_words.items()}
+        # Only where masks are named after their scans: alone, "ct" may mean the tumour's core.
+        by_scan = any((case.name, scan) in sequences for scan in scans.values())
+        for path, own in own_words.items():
+            if (
+                by_scan
+                and scans[path] not in ("", "image")
+                and (case.name, scans[path]) not in sequences
+            ):
+                draft.skip(path, "its case has no image of the sequence in its name.")
+            else:
+                draft.add_mask(case, path, *names.source_and_structure(own))

@@ -82,6 +82,14 @@ def test_brats_of_two_years_has_one_enhancing_tumour(tmp_path):
     assert summary(tmp_path / "brats", "structure", "label").count("enhancing:3 4") == 2
 
 
+def test_the_mask_of_a_scan_that_is_not_there_is_left_out(tmp_path):
+    lay_out(tmp_path / "set", "a/t1 b/t1", "a/ct_mask a/t1_mask b/ct_mask")
+    proposal = propose(tmp_path / "set")
+    masks = [row["file"] for row in proposal.rows if row["source"]]
+    assert masks == ["a/t1_mask.nii.gz", "b/ct_mask.nii.gz"]
+    assert "Left out a/ct_mask.nii.gz" in proposal.notes[0]
+
+
 def test_a_file_for_each_organ_with_spellings_united_and_a_missing_one_left_missing(tmp_path):
     masks = "a/segmentations/kidney_left a/segmentations/liver b/L_Kidney b/model_2/kidney_left"
     assert summary(lay_out(tmp_path / "set", "a/ct b/ct", masks)) == [
