@@ -15,6 +15,7 @@ import numpy as np
 
 from benchmarks.studies import timed
 from studyapp.cli.site import open_separate_site
+from tests.faults.servers import Site
 
 
 def rated_study(cases):
@@ -55,26 +56,65 @@ def rated_study(cases):
     return study, len(shown)
 
 
+def give_files(study, slices):
+    """Every image and mask gets files of its own, with the middle slices of one generated head."""
+    from django.core.files.storage import default_storage
+    from django.db import transaction
+
+    from segmentation import phantoms
+    from segmentation.volume import Volume
+    from studyapp import storage
+    from studyapp.models import Image, Segmentation
+
+    head = phantoms.head(seed=0)
+    first = (head.image.array.shape[2] - slices) // 2
+    image, mask = (
+        Volume(volume.array[:, :, first : first + slices], volume.affine)
+        for volume in (head.image, head.lesion)
+    )
+    for model, key in (
+        (Image, storage.put_image(study.pk, image, image.grid)),
+        (Segmentation, storage.put_mask(study.pk, mask)),
+    ):
+        contents = [storage.get(name) for name in storage.volume_files(key)]
+        storage.remove_volume(key)
+        with transaction.atomic():
+            for row in model.objects.filter(case__study=study):
+                row.key = storage.new_key(study.pk, "volumes")
+                row.save(update_fields=["key"])
+                for name, content in zip(storage.volume_files(row.key), contents, strict=True):
+                    Path(default_storage.path(name)).write_bytes(content)
+
+
 def run(cases, folder):
     from django.test import Client
 
     from studyapp.jobs.runner import run_now
+    from studyapp.services.copies import copy_study
+    from studyapp.services.exports import start_export
     from studyapp.services.reports import request_report
     from tests import designs
 
     study, readings = rated_study(cases)
+    give_files(study, slices=2)
     print(f"\n{cases:,} cases, {readings:,} readings")
     client = Client(headers={"host": "localhost"})
     client.force_login(designs.coordinator(study))
-    for title, bundle in {"job: report": False, "job: report and bundle": True}.items():
+    for title, start_job in {
+        "job: report": lambda: request_report(study, by=None),
+        "job: report and bundle": lambda: request_report(study, by=None, bundle=True),
+        "job: NIfTI export": lambda: start_export(study, "nifti", with_images=True, by=None).job,
+        "job: copy the study": lambda: copy_study(study, "Copy", by=None)[1],
+    }.items():
         with timed(title):
-            job = run_now(request_report(study, by=None, bundle=bundle))
+            job = run_now(start_job())
         assert job.state == "done", job.error
     for title, url in {
         "page: dashboard": "/studies/{}/",
         "page: report": "/studies/{}/report/",
         "page: rated cases": "/studies/{}/report/items/?reader=R1",
         "page: cases": "/studies/{}/cases/",
+        "page: contact sheet, by Dice": "/studies/{}/cases/sheet/?order=dice",
         "API: segmentations, with metrics": "/api/studies/{}/segmentations/",
         "API: ratings.csv": "/api/studies/{}/files/ratings.csv",
         "API: metrics.csv": "/api/studies/{}/files/metrics.csv",
@@ -86,6 +126,9 @@ def run(cases, folder):
     command = [sys.executable, "-m", "studyapp", "report", str(study.pk), "-o", folder / "bundle"]
     subprocess.run(command, check=True, capture_output=True)
     print(f"{'command: segpanel report':<36}{time.perf_counter() - start:8.3f} s")
+    start = time.perf_counter()
+    with Site():
+        print(f"{'command: segpanel serve, to ready':<36}{time.perf_counter() - start:8.3f} s")
 
 
 if __name__ == "__main__":

@@ -32,9 +32,12 @@ def timed(title):
 def visit(client, study, *pages):
     from django.urls import reverse
 
+    from analysis.design.planner import forecast
+
     for page in pages:
         url = reverse(page, args=[study.pk])
         client.get(url)
+        forecast.cache_clear()
         with timed(f"page: {page} ({study.state})"):
             assert client.get(url).status_code == 200
 
@@ -91,7 +94,9 @@ def run(cases, readers, sets, baseline):
     from studyapp.services.assignments import balance_readers
     from studyapp.services.case_sets import add_cases, draw_case_sets
     from studyapp.services.deletion import delete_study
+    from studyapp.services.erasure import erase_patient
     from studyapp.services.launch import launch_study
+    from studyapp.services.routing import route_cases
     from tests import designs
 
     # An older study, so that the database's statistics know nothing of the one that is timed.
@@ -119,6 +124,12 @@ def run(cases, readers, sets, baseline):
     late = Selection(cases=[case.name for case in designs.add_cases(study, 10)])
     with timed("amendment: add 10 cases"):
         add_cases(study.case_sets.first(), late, by=None)
+    if sets > 1:
+        with timed("amendment: route disputed cases"):
+            route_cases(study, "disputed", by=None)
+    patient = study.case_sets.first().stimuli.first().segmentation.case.patient
+    with timed("amendment: erase a patient"):
+        erase_patient(patient, by=None)
     with timed("delete the study"):
         delete_study(study, confirmation=study.name, by=None)
 

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from benchmarks.results import rated_study
+from benchmarks.results import give_files, rated_study
 from tests.faults.servers import SEGPANEL
 from tests.faults.stage import arguments, scratch_site
 
@@ -30,36 +30,6 @@ def seconds(env, *commands):
 
 def show(name, *times):
     print(f"{name:<32}{median(times):7.2f} s  ({min(times):.2f} to {max(times):.2f})", flush=True)
-
-
-def give_files(study, slices):
-    """Every image and mask gets files of its own, with the middle slices of one generated head."""
-    from django.core.files.storage import default_storage
-    from django.db import transaction
-
-    from segmentation import phantoms
-    from segmentation.volume import Volume
-    from studyapp import storage
-    from studyapp.models import Image, Segmentation
-
-    head = phantoms.head(seed=0)
-    first = (head.image.array.shape[2] - slices) // 2
-    image, mask = (
-        Volume(volume.array[:, :, first : first + slices], volume.affine)
-        for volume in (head.image, head.lesion)
-    )
-    for model, key in (
-        (Image, storage.put_image(study.pk, image, image.grid)),
-        (Segmentation, storage.put_mask(study.pk, mask)),
-    ):
-        contents = [storage.get(name) for name in storage.volume_files(key)]
-        storage.remove_volume(key)
-        with transaction.atomic():
-            for row in model.objects.all():
-                row.key = storage.new_key(study.pk, "volumes")
-                row.save(update_fields=["key"])
-                for name, content in zip(storage.volume_files(row.key), contents, strict=True):
-                    Path(default_storage.path(name)).write_bytes(content)
 
 
 def main():

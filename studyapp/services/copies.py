@@ -8,6 +8,7 @@ from django.db.models import Model, QuerySet
 
 from segmentation.progress import Progress
 from studyapp import storage
+from studyapp.batches import each_file
 from studyapp.errors import Refused
 from studyapp.jobs.queue import enqueue
 from studyapp.models import (
@@ -66,14 +67,18 @@ def copy_study(
 
 def copy_files(original: Study, copy: Study, progress: Progress) -> dict[str, str]:
     """The slow half, outside any transaction: each stored volume's key, and its copy's."""
-    keys = volume_keys(_cases(original))
-    copied = {"": ""}
-    for done, key in enumerate(keys):
-        progress(done, len(keys), "Copying images")
-        copied[key] = storage.new_key(copy.pk, "volumes")
-        for old, new in zip(*map(storage.volume_files, (key, copied[key])), strict=True):
-            storage.put(new, storage.get(old))
-    return copied
+    keys = {key: storage.new_key(copy.pk, "volumes") for key in volume_keys(_cases(original))}
+    names = {
+        old: new
+        for pair in keys.items()
+        for old, new in zip(*map(storage.volume_files, pair), strict=True)
+    }
+    stored = {file.name: file.size for file in storage.files_in(storage.study_folder(original.pk))}
+    sizes = {name: stored.get(name, 0) for name in names}
+    copied = each_file(lambda name: storage.put(names[name], storage.get(name)), sizes)
+    for done, _ in enumerate(copied, 1):
+        progress(done, len(names), "Copying images")
+    return keys | {"": ""}
 
 
 @transaction.atomic

@@ -16,9 +16,9 @@ from django.utils import timezone
 
 from segmentation.progress import Progress, no_progress
 from studyapp import __version__, storage
+from studyapp.batches import each_file
 from studyapp.config.durable import replacing
 from studyapp.upkeep import files, tables
-from studyapp.upkeep.batches import each_file
 
 FORMAT = 1
 MANIFEST = "manifest.json"

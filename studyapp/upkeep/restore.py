@@ -13,6 +13,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from segmentation.progress import Progress, no_progress
 from studyapp import storage
+from studyapp.batches import each_file
 from studyapp.errors import Refused
 from studyapp.models import Report
 from studyapp.queries import reports
@@ -26,7 +27,6 @@ from studyapp.upkeep.backup import (
     Manifest,
     safety_backup,
 )
-from studyapp.upkeep.batches import each_file
 
 UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 

@@ -1,6 +1,7 @@
 """Write segmentations to a zip file: NIfTI with a manifest, or a DICOM SEG per case and source."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -8,7 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from studyapp import __version__, storage
 from studyapp.errors import Refused
 from studyapp.jobs.work import Work
-from studyapp.models import Case, Export, Segmentation, Source
+from studyapp.models import Case, Export, Image, Segmentation, Source
 from studyapp.queries.manifests import manifest_csv
 from studyapp.services import exports
 from studyapp.services.unpacking import unpack
@@ -27,7 +28,7 @@ def run(work: Work) -> None:
         if export.format == Export.Format.SEG:
             left_out = _write_seg(work, export, zipped)
         else:
-            _write_nifti(_cases(work, export), export.with_images, zipped)
+            _write_nifti(_cases(work, export), _images(export), zipped)
         if export.study.synthetic:
             zipped.writestr("README.txt", "These images and segmentations are synthetic.\n")
     key = exports.store_zip(export, archive)
@@ -45,12 +46,18 @@ def _cases(work: Work, export: Export) -> Cases:
         yield case, list(group)
 
 
-def _write_nifti(cases: Cases, with_images: bool, zipped: ZipFile) -> None:
+def _images(export: Export) -> dict[int, list[Image]]:
+    by_case = defaultdict(list)
+    for image in Image.objects.filter(case__study=export.study) if export.with_images else []:
+        by_case[image.case_id].append(image)
+    return by_case
+
+
+def _write_nifti(cases: Cases, images: dict[int, list[Image]], zipped: ZipFile) -> None:
     rows, names = [], _Names()
     for case, segmentations in cases:
         cells = {"patient": case.patient.name, "case": case.name, "split": case.patient.split}
-        images = case.images.all() if with_images else []
-        files = [({"sequence": image.sequence}, image.key) for image in images] + [
+        files = [({"sequence": image.sequence}, image.key) for image in images[case.pk]] + [
             ({"source": one.source.name, "structure": one.structure.name}, one.key)
             for one in segmentations
         ]
