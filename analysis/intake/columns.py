@@ -1,7 +1,7 @@
 """A user's table as columns of text, and which column plays which role."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -73,6 +73,12 @@ class Sheet:
     def cells(self, heading: str) -> list[str]:
         """For a column whose values seldom recur."""
         return (self.frame[heading] if self.table else self.text(heading)).tolist()
+
+    def require_names(self, headings: Iterable[str]) -> None:
+        """Refuses ids that a spreadsheet has spoilt."""
+        if table := self.table:
+            for heading in headings:
+                table.require_names(table.columns[table.headings.index(heading)])
 
     def find(self, name: str) -> str:
         for heading in self.frame.columns:

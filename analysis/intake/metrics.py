@@ -34,6 +34,7 @@ def read_metrics(
     if not roles.keys() & set(IDS):
         roles["case"] = sheet.frame.columns[0]
     keys, usual = _keys(sheet, roles, names), _usual_names(descriptions)
+    sheet.require_names(keys.values())
     if {"metric", "value"} <= headings.keys():
         table = _ids(sheet, keys | {"metric": headings["metric"]})
         table["value"] = _numbers(sheet, headings["value"])

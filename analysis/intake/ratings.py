@@ -16,6 +16,7 @@ from analysis.statistics.inputs import KINDS
 from analysis.statistics.jackknife import Bools
 
 IDS = ("item", "case", "patient")
+NAMED = {"reader", "structure", "source", *IDS}
 ROUNDS = {"": 0, "no": 0, "false": 0, "first": 0, "yes": 1, "true": 1, "second": 1, "repeat": 1}
 
 
@@ -32,11 +33,12 @@ def read_ratings(
     roles = assign_roles(sheet, named)
     found = find_ratings(sheet, roles, grades, readers, note)
     given = found.columns
+    sheet.require_names(heading for role, heading in roles.items() if role in NAMED)
     if not (given["rating"] != "").any():
         raise AnalysisError(f"{sheet.name} holds no ratings.")
     for role in [role for role in ("reader", *IDS) if role in given]:
         _refuse_blanks(sheet, found, role)
-    for role in given.keys() & {"reader", "structure", "source", *IDS}:
+    for role in given.keys() & NAMED:
         _refuse_near_twins(sheet, found, role)
     case = given[next(role for role in ("case", "item", "patient") if role in given)]
     item = given.get("item", case)

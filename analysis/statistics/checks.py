@@ -73,7 +73,7 @@ def _natural(name: str) -> tuple[str, str]:
 def _category(column: "pd.Series[Any]") -> pd.Categorical:
     found, values = pd.factorize(column)
     texts = [str(value) for value in values.tolist()] + [""] * bool((found < 0).any())
-    order = sorted(set(texts), key=_natural if column.name == "reader" else None)
+    order = sorted(dict.fromkeys(texts), key=_natural if column.name == "reader" else None)
     place = {text: index for index, text in enumerate(order)}
     renumbered = np.array([place[text] for text in texts], dtype=np.int64)[found]
     return pd.Categorical.from_codes(renumbered, pd.Index(order, dtype=object), validate=False)

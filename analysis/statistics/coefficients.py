@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import krippendorff
 import numpy as np
 
-from analysis.statistics.intervals import of_coefficient, of_share
+from analysis.statistics.intervals import dominated, of_coefficient, of_share
 from analysis.statistics.jackknife import (
     Estimate,
     Floats,
@@ -20,7 +20,6 @@ from analysis.statistics.jackknife import (
 )
 
 NOT_RATED_TWICE = "no item was rated twice"
-DOMINANT = 0.7  # a grade's share of the ratings
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def ordinal_alpha(counts: Ints, patients: Ints) -> Estimate:
     values = np.concatenate([[_alpha(counts)], _alpha_replicates(counts, groups)])
     found = estimate(values, np.bincount(groups) > 0, items, limits=of_coefficient, reason="")
     totals = counts.sum(axis=0)
-    if totals.max() <= DOMINANT * totals.sum():
+    if not dominated(totals):
         return found
     # Alpha then rests on the few items on which readers share a rare grade. A sample that lacks
     # them has a low alpha and a small spread, so the upper limit allows for one more.

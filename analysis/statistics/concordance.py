@@ -6,12 +6,19 @@ its members' own totals, less the pairs inside the group, which those totals cou
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from math import sqrt
 
 import numpy as np
 
-from analysis.statistics.intervals import of_coefficient, of_share
+from analysis.statistics.intervals import dominated, of_coefficient, of_share
 from analysis.statistics.jackknife import Bools, Estimate, Floats, Ints, divide, estimate
-from analysis.statistics.significance import Significance, kendall_normal, kendall_permutation
+from analysis.statistics.significance import (
+    Significance,
+    chance_spread,
+    kendall_normal,
+    kendall_permutation,
+)
 
 BATCH = 20_000  # values; small samples share their array calls, and large ones stay in cache
 
@@ -33,6 +40,10 @@ class Concordance:
     untied_x: Floats
     untied_y: Floats
 
+    @cached_property
+    def ties(self) -> tuple[Ints, Ints]:
+        return np.bincount(self.x), np.bincount(self.y)
+
     @property
     def taus(self) -> Floats:
         return divide(self.score, np.sqrt(self.untied_x * self.untied_y))
@@ -45,10 +56,14 @@ class Concordance:
     def tau(self, x_name: str = "the metric", y_name: str = "the rating") -> Estimate:
         constant = y_name if self.untied_y[0] == 0 else x_name
         reason = "fewer than two items" if len(self.x) < 2 else f"{constant} never varies"
-        return estimate(self.taus, self.present, len(self.x), limits=of_coefficient, reason=reason)
+        return tau_estimate(self.taus, self.present, self.ties, reason)
 
     def area(self, reason: str) -> Estimate:
-        return estimate(self.areas, self.present, len(self.x), limits=of_share, reason=reason)
+        areas, least = self.areas, 0.0
+        if not np.isnan(areas[0]) and dominated(self.ties[1]):
+            least = chance_spread(*self.ties) / self.untied_y[0] * sqrt(areas[0] * (1 - areas[0]))
+        n = len(self.x)
+        return estimate(areas, self.present, n, limits=of_share, reason=reason, least_error=least)
 
     def correlation(self, patients_repeat: bool, *names: str) -> Correlation:
         tau = self.tau(*names)
@@ -57,12 +72,23 @@ class Concordance:
         return Correlation(
             tau,
             Significance.among_patients(
-                kendall_normal(self.score[0], np.bincount(self.x), np.bincount(self.y)),
+                kendall_normal(self.score[0], *self.ties),
                 kendall_permutation(self.x, self.y),
                 tau.p_value,
                 patients_repeat,
             ),
         )
+
+
+def tau_estimate(
+    taus: Floats, present: Bools | None, ties: tuple[Ints, Ints], reason: str
+) -> Estimate:
+    """Where one value dominates, the error is at least what independent items would give."""
+    n, least = int(ties[0].sum()), 0.0
+    if not np.isnan(taus[0]) and any(map(dominated, ties)):
+        untied = [(n**2 - float(sizes @ sizes)) / 2 for sizes in ties]
+        least = chance_spread(*ties) / sqrt(untied[0] * untied[1]) * (1 - taus[0] ** 2)
+    return estimate(taus, present, n, limits=of_coefficient, reason=reason, least_error=least)
 
 
 Sample = tuple[Floats, Floats, Ints]  # x, y and the group of each item

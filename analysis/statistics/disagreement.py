@@ -36,13 +36,8 @@ class Disagreement:
     contrasts: list[Contrast]
 
 
-def disputed_span(panel: Panel) -> int:
-    """Two grades, unless the scale has only two."""
-    return min(2, panel.scale.size - 1)
-
-
 def agreed_and_disputed(panel: Panel) -> tuple[Bools, Bools]:
-    judged, apart = panel.readers_per_item >= 2, panel.span >= disputed_span(panel)
+    judged, apart = panel.readers_per_item >= 2, panel.span >= panel.scale.disputed_span
     return judged & ~apart, judged & apart
 
 
@@ -63,7 +58,9 @@ def disagreement(panel: Panel, metrics: Mapping[str, Floats]) -> Disagreement:
             p = Significance.among_patients(classical, permutation, jackknife, repeat)
         contrasts.append(Contrast(name, quartiles(close), quartiles(apart), h, note, area, p))
     adjust(contrast.p for contrast in contrasts)
-    return Disagreement(disputed_span(panel), int(agreed.sum()), int(disputed.sum()), contrasts)
+    return Disagreement(
+        panel.scale.disputed_span, int(agreed.sum()), int(disputed.sum()), contrasts
+    )
 
 
 def _obstacle(agreed: Floats, disputed: Floats) -> str:

@@ -7,9 +7,18 @@ the estimate nears that end. Good models put shares and agreement just there.
 from collections.abc import Callable
 from math import atanh, inf, sqrt, tanh
 
+import numpy as np
+from numpy.typing import NDArray
+
 Limits = Callable[[float, float], tuple[float, float]]
 
 NEAR_THE_END = 0.8  # of a coefficient's range
+DOMINANT = 0.7  # a value's share of the sample
+
+
+def dominated(tallies: NDArray[np.int64]) -> bool:
+    """If so, a statistic rests on a few other values, and their spread is a poor guide."""
+    return bool(tallies.max() > DOMINANT * tallies.sum())
 
 
 def within(lowest: float, highest: float) -> Limits:

@@ -20,6 +20,7 @@ Bools = NDArray[np.bool_]
 
 MAX_GROUPS = 200
 MIN_PATIENTS = 8
+NO_SPREAD = 1e-10
 FEW_PATIENTS = f"fewer than {MIN_PATIENTS} patients"
 
 
@@ -92,6 +93,7 @@ def estimate(
     limits: Limits,
     reason: str,
     patients: int | None = None,
+    least_error: float = 0,
 ) -> Estimate:
     """`values` are the statistic and its replicates; `present` marks the groups that had data,
     unless all had.
@@ -102,8 +104,9 @@ def estimate(
     value, replicates = float(values[0]), values[1:] if present is None else values[1:][present]
     if isnan(value):
         return undefined(reason, n)
-    patients = patients or len(replicates)
-    return with_interval(value, standard_error(replicates), patients, n, limits)
+    error = standard_error(replicates)
+    error = max(error, least_error) if error >= NO_SPREAD else error
+    return with_interval(value, error, patients or len(replicates), n, limits)
 
 
 def standard_error(replicates: Floats) -> float:
@@ -117,7 +120,7 @@ def with_interval(value: float, error: float, patients: int, n: int, limits: Lim
         return Estimate(value, n=n, note=FEW_PATIENTS)
     if isnan(error):
         return Estimate(value, n=n, note="the value rests on one patient")
-    if error < 1e-10:
+    if error < NO_SPREAD:
         return Estimate(value, n=n, note="no spread between patients")
     low, high = limits(value, _t_quantile(patients - 1) * error)
     return Estimate(value, low, high, n, "", error, patients - 1)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.statistics.coefficients import corrected_for_chance, linear_weights
-from analysis.statistics.concordance import Correlation
+from analysis.statistics.concordance import Correlation, tau_estimate
 from analysis.statistics.intervals import of_coefficient
 from analysis.statistics.jackknife import (
     Estimate,
@@ -73,7 +73,7 @@ def _with_later_readers(panel: Panel, levels: Levels, names: list[str]) -> Itera
         margins = table.sum(axis=1), table.sum(axis=0)
         constant = names[0] if margins[0].max() == n else name
         reason = "fewer than two items" if n < 2 else f"{constant} gave one grade only"
-        tau = estimate(taus[own], None, n, limits=of_coefficient, reason=reason)
+        tau = tau_estimate(taus[own], None, margins, reason)
         p = Significance()
         if tau.value is not None:
             both = theirs[index] >= 0

@@ -1,6 +1,6 @@
 """Side-by-side comparisons: who is preferred to whom, and Bradley-Terry strengths."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -45,7 +45,7 @@ class Preferences:
 
     ties: Estimate
     left_preferred: Estimate  # among comparisons that were not ties
-    alpha: Estimate  # agreement on "first, tie, second"
+    alpha: Estimate  # agreement on "the favoured source, a tie, the other"
     repeats: Repeats | None
     matches: list[Match]
     strengths: dict[str, Estimate]  # log odds, summing to zero; strongest first
@@ -65,20 +65,30 @@ def preferences(comparisons: pd.DataFrame, sources_hidden: bool) -> Preferences 
     groups, decided = panel.groups[panel.item], panel.level != 1
     first, second = np.zeros((2, len(panel.item_ids)), np.int64)
     first[panel.item], second[panel.item] = np.sort([left[main], right[main]], axis=0)
+    pairs = first * len(names) + second
+    oriented = _favourite_first(everything, panel, pairs)
+    judged = oriented.where("kind", "main")
     matches, strengths = [], {}
     if not sources_hidden:
-        matches = _matches(panel, names, first * len(names) + second)
+        matches = _matches(panel, names, pairs)
         strengths = _strengths(
             names, first[panel.item], second[panel.item], panel.level / 2, groups
         )
     return Preferences(
         mean(~decided, groups),
         mean(choice[main][decided] == 0, groups[decided], reason="every comparison was a tie"),
-        ordinal_alpha(panel.counts, panel.patients),
-        self_agreement(panel, everything.where("kind", "repeat")),
+        ordinal_alpha(judged.counts, judged.patients),
+        self_agreement(judged, oriented.where("kind", "repeat")),
         matches,
         strengths,
     )
+
+
+def _favourite_first(everything: Panel, first_reads: Panel, pair_of_item: Ints) -> Panel:
+    """Pooled over several pairs, chance agreement would otherwise depend on the sources' names."""
+    lead = np.bincount(pair_of_item[first_reads.item], first_reads.level - 1)
+    behind = lead[pair_of_item[everything.item]] < 0
+    return replace(everything, level=np.where(behind, 2 - everything.level, everything.level))
 
 
 def _matches(panel: Panel, names: list[str], pair_of_item: Ints) -> list[Match]:

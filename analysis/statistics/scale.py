@@ -52,6 +52,12 @@ class Scale:
             return None
         return self.worst_first.index(self.acceptable_from)
 
+    @property
+    def disputed_span(self) -> int:
+        """Ratings this far apart are a dispute: over a third of the range, and 2 if it allows."""
+        steps = self.size - 1
+        return min(steps, max(2, steps // 3 + 1))
+
     @cached_property
     def points(self) -> tuple[float, float]:
         """What the worst and the best grade count for in a mean rating.

@@ -112,6 +112,11 @@ def paired_test(gaps: Floats, groups: Ints, jackknife: float | None) -> Signific
 
 def kendall_normal(score: float, x_ties: Ints, y_ties: Ints) -> float:
     """The large-sample P of concordant minus discordant pairs, given the sizes of all ties."""
+    return erfc(abs(score) / sqrt(2) / chance_spread(x_ties, y_ties))
+
+
+def chance_spread(x_ties: Ints, y_ties: Ints) -> float:
+    """The standard deviation of concordant minus discordant pairs, if x and y are unrelated."""
     n = float(x_ties.sum())
     pairs = n * (n - 1)
     (x2, x3), (y2, y3) = (
@@ -121,7 +126,7 @@ def kendall_normal(score: float, x_ties: Ints, y_ties: Ints) -> float:
     triples = pairs * (n - 2)
     variance = (pairs - x2) * (pairs - y2) / (2 * pairs)
     variance += (triples - x3) * (triples - y3) / (9 * triples) if triples else 0
-    return erfc(abs(score) / sqrt(2 * variance))
+    return sqrt(variance)
 
 
 def _share_as_extreme(statistics: Floats, observed: float) -> float:

@@ -56,8 +56,11 @@ def metrics_for(generator, quality):
     }
 
 
-def study(seed=0, cases=60, readers=8, patients=11, sets=2, strictness=1.0, repeats=4):
-    """By default the design of Hoebel et al.: two sets of 30 cases, with four readers each."""
+def study(seed=0, cases=60, readers=8, patients=11, sets=2, strictness=1.0, repeats=4, lift=0):
+    """By default the design of Hoebel et al.: two sets of 30 cases, with four readers each.
+
+    `lift` raises every rating's log odds, as a good model would.
+    """
     generator = np.random.default_rng(seed)
     patient = generator.permutation(
         np.r_[np.arange(patients), generator.integers(patients, size=cases - patients)]
@@ -76,7 +79,7 @@ def study(seed=0, cases=60, readers=8, patients=11, sets=2, strictness=1.0, repe
             "case_set": np.array(list("ABCDEFGH"), dtype=object)[case % sets],
             "kind": kind,
             "rating": grades(
-                generator, quality[case], planted_thresholds(readers, strictness)[reader]
+                generator, quality[case] + lift, planted_thresholds(readers, strictness)[reader]
             ),
         }
     )

@@ -122,6 +122,14 @@ def test_planted_preferences_are_recovered_whichever_side_they_were_on():
     assert found.left_preferred.low < 0.5 < found.left_preferred.high
 
 
+def test_agreement_on_choices_does_not_depend_on_the_sources_names():
+    alphas = [
+        analyse(side_by_side(dict(zip(names, (2, 0, -2), strict=True)))).preferences.alpha.value
+        for names in ("abc", "bac")
+    ]
+    assert alphas[0] == pytest.approx(alphas[1])
+
+
 def test_a_tie_counts_half():
     found = compared(
         [

@@ -162,6 +162,14 @@ def test_alpha_allows_for_the_agreement_on_a_rare_grade_that_the_sample_lacks():
     assert alpha.value < 0 < their_alpha([*matrix, (3, 3)], GRADES) < alpha.high
 
 
+def test_a_tau_that_rests_on_a_few_low_grades_is_no_surer_than_its_classical_test():
+    matrix = np.array([(4, 4)] * 56 + [(3, 4), (4, 3)] * 2)
+    tau = from_matrix(matrix.tolist()).ratings.paper.pairs[0].correlation.tau
+    theirs = stats.kendalltau(*matrix.T)
+    by_chance = abs(theirs.statistic) / stats.norm.isf(theirs.pvalue / 2)
+    assert tau.standard_error == pytest.approx(by_chance * (1 - theirs.statistic**2))
+
+
 def test_wilsons_interval_matches_scipy_for_independent_answers():
     expected = stats.binomtest(57, 60).proportion_ci(method="wilson")
     reach = stats.norm.ppf(0.975) * np.sqrt(0.95 * 0.05 / 60)

@@ -82,6 +82,13 @@ def test_kruskal_wallis_is_undefined_without_a_disputed_item():
     assert "no item is in the low-agreement group" in fragment(compose(results))
 
 
+@pytest.mark.parametrize(("grades", "span"), [(2, 1), (3, 2), (4, 2), (5, 2), (7, 3), (10, 4)])
+def test_a_dispute_takes_more_grades_on_a_longer_scale(grades, span):
+    results = from_matrix([(1, span), (1, 1 + span)], range(1, grades + 1))
+    found = results.ratings.paper.disagreement
+    assert (found.span, found.agreed, found.disputed) == (span, 1, 1)
+
+
 def test_signs_follow_a_scale_on_which_1_is_best():
     data = study()
     scale = Scale(("1", "2", "3", "4"), last_is_best=False, acceptable_from="2")

@@ -242,3 +242,11 @@ def test_a_reader_of_some_items_or_of_a_panel_that_always_differs_stays_in():
     always = pd.DataFrame([(1, 2, 3, None, None)] * 40 + [(None, None, None, 4, 4)] * 40)
     for table in (some, always.set_axis(list("ABCDE"), axis=1)):
         assert agreement(table, "1-4").conduct.by_kind["routed"] == 0
+
+
+@pytest.mark.parametrize("spoilt", ["#REF!", "1.23457E+11"])
+@pytest.mark.parametrize("text", ["case,reader,rating\n" + LONG, WIDE])
+def test_an_id_that_a_spreadsheet_spoilt_is_refused(tmp_path, text, spoilt):
+    (tmp_path / "r.csv").write_text(text.replace("\nb,", f"\n{spoilt},"))
+    with pytest.raises(AnalysisError, match="a spreadsheet put in place of the name"):
+        agreement(tmp_path / "r.csv", "1-4")

@@ -78,8 +78,8 @@ def test_the_script_recomputes_the_intervals_where_one_grade_dominates(tmp_path)
 def test_tables_of_details_follow_the_report_in_the_pdf(files):
     text = " ".join(pdf_pages(files["report.pdf"]))
     report, supplement = text.split("Supplementary tables")
-    assert "Table S4 (most disputed)" in report
-    assert "Table S4. The disputed items" in supplement
+    assert "Table S3 (most disputed)" in report
+    assert "Table S3. The disputed items" in supplement
 
 
 def test_a_tiny_study_names_no_best_metric_and_says_once_that_it_has_no_intervals():
@@ -89,7 +89,7 @@ def test_a_tiny_study_names_no_best_metric_and_says_once_that_it_has_no_interval
 
 
 def test_the_script_recomputes_a_side_by_side_study(tmp_path):
-    write_bundle(analyse(side_by_side({"a": 1, "b": 0, "c": 0})), tmp_path)
+    write_bundle(analyse(side_by_side({"a": 0, "b": 1, "c": 0})), tmp_path)
     done = recompute(tmp_path)
     assert (done.returncode, done.stdout.count("preferred to")) == (0, 3), done.stderr
 

@@ -9,6 +9,7 @@
   set text(size: 8.5pt, fill: muted)
   grid(columns: (1fr, auto), strong(report.stamp), counter(page).display("1 of 1", both: true))
 })
+#show "95% CI": box
 #show heading: set text(size: 13pt)
 #show heading: set block(above: 1.5em, below: 0.8em)
 

@@ -3,10 +3,9 @@
 from importlib.metadata import version
 
 from analysis.report.wording import listing, percent, plural, points, sentences
-from analysis.statistics.coefficients import DOMINANT
 from analysis.statistics.cutoffs import FOLDS
 from analysis.statistics.inputs import Facts
-from analysis.statistics.intervals import NEAR_THE_END
+from analysis.statistics.intervals import DOMINANT, NEAR_THE_END
 from analysis.statistics.jackknife import MAX_GROUPS, MIN_PATIENTS
 from analysis.statistics.results import RatingResults, Results
 from analysis.statistics.significance import SMALL_SAMPLE
@@ -38,7 +37,8 @@ def _agreement(results: Results) -> str:
         "with linear weights over the declared scale, and for each pair of readers by AC2 and "
         "Kendall's tau-b on the items that both rated.",
         choices
-        and "Agreement on side-by-side choices was measured by Krippendorff's ordinal alpha.",
+        and "Agreement on side-by-side choices was measured by Krippendorff's ordinal alpha, over "
+        "three grades: for the source that its pair's comparisons favoured, a tie, and against it.",
         results.repeats and "Agreement within readers was the AC2 of first reads and repeats.",
         found
         and found.thresholds
@@ -81,7 +81,8 @@ def _metrics(found: RatingResults) -> str:
             or found.tolerance_sweep.choice
             or (found.triage and found.triage.choice)
         )
-        and "The best was chosen again without each patient, and scored on those left out.",
+        and "Each choice of a best candidate was made again without each patient, and scored on "
+        "those left out.",
     )
 
 
@@ -120,6 +121,9 @@ def _intervals(results: Results) -> str:
         and "The ICC's interval was formed on the log of F.",
         f"Where one grade had over {percent(DOMINANT)} of ratings, alpha's upper limit allowed for "
         "one further item on which readers agreed on the next commonest grade.",
+        found
+        and "Where one value was that common, the standard error of a tau or an AUC was at least "
+        "that for independent items.",
         found
         and found.thresholds
         and "The ordinal model's replicates were one Newton step from the full fit, and the "

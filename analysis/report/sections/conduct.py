@@ -62,7 +62,7 @@ def readings(results: Results) -> list[Block]:
     rows = [{"Kind": kind, "Readings": count(n), "Use": use} for kind, n, use in uses if n]
     blocks, sentences = table("Readings", "Every reading, and where it is used.", rows), []
     if conduct.by_kind["main"] == conduct.readings:
-        blocks, sentences = [], ["Every reading is a first read, and none was left out."]
+        blocks, sentences = [], ["There were no repeats, practice readings or blank answers."]
     if conduct.items_rated_once:
         sentences.append(
             f"{conduct.items_rated_once:,} of {plural(conduct.items, 'item')} had one first read "

@@ -30,7 +30,7 @@ def findings(found: Disagreement, data: Dataset) -> list[str]:
         return []
     text = (
         f"On {found.disputed:,} of {plural(found.agreed + found.disputed, 'item')} rated at least "
-        f"twice, readers {'differed by two or more grades' if found.span > 1 else 'differed'}."
+        f"twice, readers differed{f' by {found.span} or more grades' * (found.span > 1)}."
     )
     tested = [(one, one.p.holm) for one in found.contrasts if one.p.holm is not None]
     signs = [

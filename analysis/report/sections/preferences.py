@@ -35,7 +35,6 @@ def findings(found: Preferences) -> list[str]:
 
 def side_by_side(found: Preferences) -> list[Block]:
     blocks: list[Block] = [
-        *findings(found),
         f"Ties made up {stated_share(found.ties)} of comparisons. In the others, the left side "
         f"was chosen in {stated_share(found.left_preferred)}.",
     ]

@@ -80,7 +80,7 @@ def stand_ins(found: RatingResults, items: ItemValues, data: Dataset) -> list[Bl
         rows = [_strength(one, data) for one in ranked[:SHOWN] if one.correlation.tau.value]
         full = [_ranked_row(one, data.describe(one.metric).label) for one in ranked]
         caption = (
-            "Metrics by their absolute tau with the mean rating; any that few patients have come "
+            "Metrics by their absolute tau with the mean rating; one that few patients have comes "
             f"last. {RANKING}"
         )
         blocks.append(held_up(found.ranking.choice, "a tau"))
