@@ -45,7 +45,9 @@ export class Panel {
     const shown = view.scan.shows(this.plane, index);
     this.#place(view);
     this.#drawImage(pen, view, style);
-    if (shown && !style.hidden) this.#drawOverlays(pen, view, style);
+    // A plane that cuts across the axial slices always has some to show, and fills in from there.
+    const begun = shown || this.plane.through !== 2;
+    if (begun && !style.hidden) this.#drawOverlays(pen, view, style);
     if (shown && !style.hidden && view.outlined.get(this.plane)?.includes(index)) {
       view.seen.get(this.plane)?.add(index);
     }

@@ -28,7 +28,7 @@ def simulate_ratings(study: Study, rng: np.random.Generator) -> None:
     quality = _quality(study)
     for reader in study.readers.exclude(name=VISITOR):
         _read(study, reader, quality, rng)
-    audit.record(study, None, "ratings.simulated")
+    audit.record(study, None, "rating.simulated", summary="Generated for the demonstration.")
 
 
 def _quality(study: Study) -> dict[int, float]:

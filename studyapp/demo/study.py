@@ -6,6 +6,7 @@ import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
+from segmentation.progress import Progress
 from studyapp.demo import cases, readers
 from studyapp.errors import Refused
 from studyapp.jobs.runner import run_now
@@ -19,7 +20,7 @@ from studyapp.services.cases import add_staged
 from studyapp.services.invitations import invite
 from studyapp.services.launch import launch_study
 from studyapp.services.readers import add_readers
-from studyapp.services.reports import Progress, request_report
+from studyapp.services.reports import request_report
 from studyapp.services.studies import create_study
 
 NAME = "Synthetic glioma study"

@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
+from django.urls import path, reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -76,6 +76,8 @@ def upload(request: SignedInRequest) -> HttpResponse:
         with refusals_on(form):
             job, notes = analyses.request_analysis(by=request.user, **form.arguments())
             messages.info(request, "\n".join(notes))
+            if request.headers.get("HX-Request"):
+                return HttpResponse(headers={"HX-Redirect": reverse("job", args=[job.pk])})
             return redirect("job", job.pk)
     page = page_of(request, reports.analyses_of(request.user))
     return render(request, "reports/upload.html", {"form": form, "page": page})

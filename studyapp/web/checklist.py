@@ -31,10 +31,8 @@ def steps_of(study: Study) -> dict[str, Step]:
     return {
         "cases": Step(
             "Import cases",
-            f"{counted(cases, 'case')}."
-            if cases
-            else "Images, and the outlines to be judged.",
-            "cases" if cases else "import",
+            f"{counted(cases, 'case')}." if cases else "Images, and the outlines to be judged.",
+            "cases" if cases or study.imports.exclude(upload=None).exists() else "import",
             cases > 0,
         ),
         "protocol": Step(

@@ -22,8 +22,8 @@ from studyapp.web.form_pages import offer, posted
 from studyapp.web.views import StudyRequest, page_of, refusals_on, study_view
 
 MODELS_TO_A_PAGE = 20
-# Enough to learn the generated lesions, and to segment them, within a few minutes on a laptop.
-DEMO_SETTINGS = {"minutes": 2, "steps": 120, "samples": 4}
+# Enough for the generated lesions. Steps end it, so that a slow computer gets the same model.
+DEMO_SETTINGS = {"steps": 120, "samples": 4}
 # The report is one file, with its styles and pictures inside it, and runs nothing.
 REPORT_POLICY = {
     "default-src": [NONE],
@@ -39,7 +39,7 @@ def _override(label: str, choices: dict[str, str]) -> forms.TypedChoiceField:
 
 
 class TrainingForm(forms.Form):
-    MAIN = ("name", "source", "structure", "sequences", "recipe", "minutes", "then_segment")
+    USUAL = ("name", "source", "structure", "sequences", "recipe", "minutes", "then_segment")
 
     name = forms.CharField(
         max_length=MAX_NAME_LENGTH, help_text="Its segmentations become a source of this name."

@@ -260,3 +260,13 @@ def test_a_review_draws_the_reference_the_map_and_a_readers_mark(open_page):
         assert coloured(picture, colour).any()
     page.get_by_role("button", name="Reference").click()
     assert not coloured(pictures(page)[0], (0, 210, 255)).any()
+
+
+def test_a_coronal_view_shows_its_outline_before_the_other_slices_arrive(open_page):
+    reader = reader_with_cases(1, planes=["axial", "coronal"])
+    page = open_page(reader.user)
+    page.route("**/slices/*", lambda route: None)
+    start_reading(page, reader)
+    expect(page.locator("[data-plane=coronal] .remark")).to_contain_text("Loading")
+    _, coronal = pictures(page)
+    assert coloured(coronal).any()

@@ -16,7 +16,7 @@ def test_the_checklist_leads_to_launch_and_to_links_that_can_be_copied(open_page
     page = open_page(make_user(), permissions=["clipboard-read", "clipboard-write"])
     page.goto("/")
     press(page, "New study")
-    page.get_by_label("Name").fill("Gliomas")
+    page.get_by_label("Name", exact=True).fill("Gliomas")
     press(page, "Create the study")
     expect(page.locator("[aria-current=step]")).to_contain_text("Import cases")
     study = Study.objects.get()
@@ -34,9 +34,9 @@ def test_the_checklist_leads_to_launch_and_to_links_that_can_be_copied(open_page
     page.get_by_label("Cases per set").fill("4")
     press(page, "Draw")
     press(page, "Next: add readers")
-    page.get_by_label("Name").focus()
+    page.get_by_label("Name", exact=True).focus()
     for number in range(4):
-        expect(page.get_by_label("Name")).to_be_focused()
+        expect(page.get_by_label("Name", exact=True)).to_be_focused()
         page.keyboard.type(f"Reader {number}\n")
         expect(page.get_by_role("link", name=f"Reader {number}")).to_be_visible()
     for name in ("Next: assign the sets", "Next: review and launch"):

@@ -4,8 +4,9 @@ from playwright.sync_api import expect
 from studyapp import storage
 from studyapp.jobs.runner import run_now
 from studyapp.services import uploads
+from tests.browser.journey import press
 from tests.browser.test_reader_accessibility import AXE, violations
-from tests.factories import make_member, make_study
+from tests.factories import make_member, make_study, make_user
 from tests.imports import files_of, kept_files, metrics, write_cases, zipped
 
 pytestmark = pytest.mark.browser
@@ -63,7 +64,6 @@ def test_a_folder_is_uploaded_over_a_bad_connection_corrected_and_imported(page,
     page.get_by_role("link", name="7", exact=True).click()
     page.get_by_label("file in row 7").fill("c1/moved.nii.gz")
     page.get_by_role("button", name="Save these rows").click()
-    page.get_by_text("Back to the import").click()
     page.get_by_role("button", name="Check the files").click()
     work(page, study, "The check found no problem.")
     assert not study.cases.exists()
@@ -92,3 +92,18 @@ def test_a_refused_upload_says_why_and_a_zip_can_be_discarded(page, study, tmp_p
     page.get_by_role("button", name="Discard").click()
     page.get_by_text("The import was discarded.").wait_for()
     assert kept_files(study, "temporary") == []
+
+
+def test_a_refused_table_stays_chosen_while_its_scale_is_corrected(open_page, tmp_path):
+    table = tmp_path / "ratings.csv"
+    table.write_text("case,reader,rating\na,one,3\na,two,4\nb,one,1\nb,two,1\n")
+    page = open_page(make_user())
+    page.goto("/")
+    press(page, "Analyse a table")
+    page.get_by_label("Ratings", exact=True).set_input_files(table)
+    page.get_by_label("Scale").fill("1,2,3")
+    press(page, "Analyse")
+    expect(page.get_by_role("alert")).to_contain_text("not on the scale")
+    page.get_by_label("Scale").fill("1,2,3,4")
+    press(page, "Analyse")
+    page.wait_for_url("**/jobs/*/")

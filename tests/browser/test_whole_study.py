@@ -52,6 +52,5 @@ def test_a_study_goes_from_creation_to_report(open_page, tmp_path):
 def test_the_api_reference_is_served_by_the_site(open_page):
     page = open_page()
     page.goto("/api/docs/")
-    expect(page.get_by_text("/api/studies/{study_id}/launch/").first).to_be_visible(
-        timeout=j.PATIENCE
-    )
+    page.get_by_role("link", name="studies", exact=True).click(timeout=j.PATIENCE)
+    expect(page.get_by_text("/api/studies/{study_id}/copy/").first).to_be_visible()

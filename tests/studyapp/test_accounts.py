@@ -73,7 +73,7 @@ def test_nobody_signs_up_or_changes_their_own_address(client, page):
 def test_an_operator_adds_an_account_whose_link_works_once(client):
     client.force_login(make_user(is_staff=True))
     page = client.post("/accounts/", {"username": "Ben", "email": "Ben@Example.org"})
-    link = re.search(r"http://testserver(/accounts/link/[^<]+)", page.text)[1]
+    link = re.search(r'http://testserver(/accounts/link/[^"]+)', page.text)[1]
     Client().get(link, follow=True)  # A mail scanner.
     assert "too common" in choose_password(link, "password1234")[1].text
     chooser, _ = choose_password(link)

@@ -16,6 +16,7 @@ from studyapp.queries.selection import (
     label_of,
     metric_names,
     usual_sources,
+    usual_split,
 )
 from studyapp.web.form_pages import LinesField, ReasonForm, offer
 from studyapp.wording import counted
@@ -23,7 +24,7 @@ from studyapp.wording import counted
 # Past these, a list to tick or pick from is harder to use than typing.
 _MOST_TICKED = 300
 _MOST_VALUES = 50
-_AS_TYPED = ("sources", "structures", "split", "metric", "at_least", "at_most")
+_AS_TYPED = ("sources", "structures", "metric", "at_least", "at_most")
 
 
 class SelectionForm(forms.Form):
@@ -41,7 +42,8 @@ class SelectionForm(forms.Form):
 
     def __init__(self, study: Study, data: QueryDict | None) -> None:
         structures = list(study.structures.values_list("name", flat=True))
-        super().__init__(data, initial={"sources": usual_sources(study), "structures": structures})
+        usual = {"sources": usual_sources(study), "split": usual_split(study)}
+        super().__init__(data, initial={"structures": structures, **usual})
         splits = dict(study.cases.order_by().values_list("patient__split").annotate(Count("id")))
         self.attributes, self.metrics = attribute_values(study), metric_names(study)
         self._pairs = {
@@ -68,6 +70,7 @@ class SelectionForm(forms.Form):
         data = self.cleaned_data
         return Selection(
             cases=data.get("cases", ()),
+            split="" if data.get("cases") else data["split"],
             attributes=self._pairs.get(data.get("attribute", ""), {}),
             **{name: data[name] for name in _AS_TYPED},
         )
@@ -95,7 +98,7 @@ class DrawForm(SelectionForm):
         if not self.is_bound:
             # A comparison with one source has nothing to propose. The page's count says why.
             with suppress(Refused):
-                self.initial.update(_usual_draw(study))
+                self.initial.update(_usual_draw(study, self.initial["split"]))
 
     def draw(self) -> dict[str, Any]:
         return {
@@ -103,25 +106,26 @@ class DrawForm(SelectionForm):
         }
 
 
-def _usual_draw(study: Study) -> dict[str, Any]:
-    """The preset's draw, cut down to the cases that are free, from the test split if it has any."""
+def _usual_draw(study: Study, split: str) -> dict[str, int]:
+    """The preset's draw, cut down to the cases of this split that are in no set yet."""
     taken = set(studied_cases(study).values_list("id", flat=True))
-    cases, tests = (
-        sum(case.id not in taken for case in candidates(study, Selection(split=split)))
-        for split in ("", Patient.Split.TEST)
+    cases, pool = (
+        sum(case.id not in taken for case in candidates(study, Selection(split=each)))
+        for each in ("", split)
     )
-    preset, pool = PRESETS[study.protocol.preset], tests or cases
+    preset = PRESETS[study.protocol.preset]
     unpractised = cases - study.protocol.practice_count
     # Leave cases for practice, unless there are too few for that anyway.
     free = min(pool, unpractised) if unpractised >= pool / 2 else pool
     sets = preset.sets if free >= preset.cases_per_set else 1
-    split = Patient.Split.TEST if tests else ""
-    return {"split": split, "sets": sets, "size": min(preset.cases_per_set, free // sets)}
+    return {"sets": sets, "size": min(preset.cases_per_set, free // sets)}
 
 
 class PickForm(SelectionForm):
     cases = LinesField(
-        label="Only these cases", required=False, help_text="One name to a line. Empty for all."
+        label="Only these cases",
+        required=False,
+        help_text="One to a line, of any split. Empty for all that pass the filter.",
     )
 
     def __init__(self, study: Study, data: QueryDict | None) -> None:
@@ -132,7 +136,7 @@ class PickForm(SelectionForm):
                 label="Only these cases",
                 required=False,
                 widget=forms.CheckboxSelectMultiple,
-                help_text="With none ticked, all that pass the filter.",
+                help_text="Of any split. With none ticked, all that pass the filter.",
             )
             offer(self, "cases", names)
 
@@ -150,7 +154,7 @@ class AmendmentForm(PickForm, ReasonForm):
 
     def __init__(self, study: Study, data: QueryDict | None) -> None:
         super().__init__(study, data)
-        self.fields["cases"].help_text = ""
+        self.fields["cases"].help_text = "Of any split."
 
     def clean(self) -> None:
         if not (self.cleaned_data.get("cases") or self.cleaned_data["everything"]):

@@ -41,12 +41,14 @@ def review(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
     form = ReviewForm(posted(request), intake)
     if form.is_valid():
         with refusals_on(form):
-            imports.revise(
-                intake,
-                splits=form.chosen_splits(),
-                reference=form.cleaned_data["reference"],
-                renaming=form.renaming(),
-            )
+            # Revising forgets the check, whose problems the rows' page shows.
+            if form.has_changed():
+                imports.revise(
+                    intake,
+                    splits=form.chosen_splits(),
+                    reference=form.cleaned_data["reference"],
+                    renaming=form.renaming(),
+                )
             if "rows" in request.POST:
                 return redirect("import-rows", study.pk, intake.pk)
             imports.check(intake, by=request.user)
@@ -83,13 +85,17 @@ def rows(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
         with refusals_on(form):
             imports.edit_rows(intake, form.edited())
             messages.success(request, "The manifest was saved.")
+            if not page.has_other_pages():
+                return redirect("import-review", study.pk, intake.pk)
             return redirect(request.get_full_path())
     context = {
         "study": study,
         "intake": intake,
         "form": form,
         "page": page,
-        "faulty": {problem["row"] for problem in intake.report.get("problems", [])},
+        "problems": [
+            each for each in intake.report.get("problems", []) if each["row"] in form.rows
+        ],
         "replacement": ManifestForm(),
     }
     return render(request, "importing/rows.html", context)
@@ -127,4 +133,4 @@ def store(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
 def discard(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
     imports.discard(_import(study, import_id), by=request.user)
     messages.success(request, "The import was discarded.")
-    return redirect("cases", study.pk)
+    return redirect("import" if "again" in request.POST else "cases", study.pk)

@@ -87,6 +87,16 @@ def test_the_next_step_balances_outright_unless_that_would_undo_an_assignment(cl
     assert reverse("balance", args=[study.pk]) in user.get("readers").text
 
 
+def test_a_set_takes_the_test_split_unless_its_cases_are_named(client):
+    study = d.draft(3)
+    d.add_cases(study, 2, split="train")
+    user = Coordinator(client, study)
+    typed = user.get("case-set-new").context["form"].initial
+    user.post("case-set-new", **typed)
+    user.post("case-set-new", **typed, cases=["c0004"])
+    assert [each.stimuli.count() for each in study.case_sets.all()] == [3, 1]
+
+
 def test_after_launch_an_untouched_form_adds_no_cases(client):
     study = d.launched()
     user, case_set = Coordinator(client, study), study.case_sets.first()

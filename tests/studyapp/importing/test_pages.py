@@ -125,3 +125,14 @@ def test_the_manifest_is_downloaded_edited_and_replaced(client, study, tmp_path)
     assert finish(intake).stage == "done" and study.structures.get().name == "core"
     again = client.post(reverse("import-store", args=at), follow=True)
     assert "This import is done" in again.text
+
+
+def test_the_rows_page_shows_the_problems_that_the_check_found(client, study, tmp_path):
+    intake = opened(study, write_cases(tmp_path, 1))
+    (tmp_path / intake.rows[1][1]["file"]).unlink()
+    url = reverse("import-review", args=[study.pk, intake.pk])
+    untouched = {field.name: field.value() for field in client.get(url).context["form"]}
+    client.post(url, untouched)
+    intake.refresh_from_db()
+    finish(intake)
+    assert "does not exist" in client.post(url, untouched | {"rows": ""}, follow=True).text
