@@ -72,7 +72,7 @@ class Sheet:
 
     def cells(self, heading: str) -> list[str]:
         """For a column whose values seldom recur."""
-        return (self.frame[heading] if self.table else self.text(heading)).tolist()
+        return list(np.asarray(self.frame[heading] if self.table else self.text(heading)))
 
     def require_names(self, headings: Iterable[str]) -> None:
         """Refuses ids that a spreadsheet has spoilt."""

@@ -18,7 +18,8 @@ from analysis.statistics.results import Results
 
 # What an earlier bundle may have left, and would now be taken for part of this one.
 OURS = re.compile(
-    r"figures/figure-\d+-[a-z-]+\.(svg|png)|data/(ratings|metrics|comparisons|answers|scale)\.csv"
+    r"figures/(figure-\d+-[a-z-]+\.(svg|png)|captions\.txt)"
+    r"|data/(ratings|metrics|comparisons|answers|scale)\.csv"
 )
 
 
@@ -65,7 +66,8 @@ def write_bundle(results: Results, folder: Path, progress: Progress = no_progres
 
 def _figure_files(report: Report) -> dict[str, bytes]:
     drawings = [one.drawing.svg(one.caption, stamp=report.stamp) for one in report.figures]
-    files: dict[str, bytes] = {}
+    captions = "".join(f"{report.label(one)}. {one.caption}\n\n" for one in report.figures)
+    files = {"figures/captions.txt": captions.encode()} if captions else {}
     for index, png in enumerate(png_files(drawings)):
         stem = f"figures/figure-{index + 1:02}-{report.figures[index].name}"
         files |= {f"{stem}.svg": drawings[index].encode(), f"{stem}.png": png}

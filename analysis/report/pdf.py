@@ -1,7 +1,9 @@
 """The PDF and the PNG figures, both set by Typst."""
 
 import json
+import struct
 from collections.abc import Sequence
+from zlib import crc32
 
 import typst
 
@@ -12,6 +14,7 @@ from analysis.report.wording import listing
 
 MOST_ROWS, MOST_DETAIL_ROWS = 300, 120
 PRINT_PPI = 300
+_PNG_HEADER = 33  # bytes of the signature and the IHDR chunk
 _PICTURES = b"""
 #set page(width: auto, height: auto, margin: 0pt)
 #for svg in json(bytes(sys.inputs.figures)) { page(image(bytes(svg), format: "svg")) }
@@ -37,7 +40,14 @@ def png_files(drawings: Sequence[str]) -> list[bytes]:
         return []
     inputs = {"figures": json.dumps(drawings)}
     pages = typst.compile(_PICTURES, format="png", ppi=PRINT_PPI, sys_inputs=inputs)
-    return pages if isinstance(pages, list) else [pages]
+    return [_with_resolution(png) for png in (pages if isinstance(pages, list) else [pages])]
+
+
+def _with_resolution(png: bytes) -> bytes:
+    """Typst does not record it, and a journal's check would take the figure for 72 dpi."""
+    per_metre = round(PRINT_PPI / 0.0254)
+    chunk = struct.pack(">I4sIIB", 9, b"pHYs", per_metre, per_metre, 1)
+    return png[:_PNG_HEADER] + chunk + crc32(chunk[4:]).to_bytes(4) + png[_PNG_HEADER:]
 
 
 def _section(report: Report, section: Section) -> object:

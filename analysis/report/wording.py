@@ -103,11 +103,14 @@ def number(value: float | None, form: Format = measure, note: str = "") -> Cell:
     return Cell(form(value), value, style=style)
 
 
+def ranged(value: float, ends: tuple[float, float] | None) -> Cell:
+    if ends is None:
+        return number(value)
+    return Cell(f"{measure(value)} ({' to '.join(map(measure, ends))})", value, ends, "General")
+
+
 def median(found: Quartiles | None) -> Cell:
-    if found is None:
-        return number(None)
-    text = f"{measure(found.median)} ({measure(found.low)} to {measure(found.high)})"
-    return Cell(text, found.median, (found.low, found.high), "General")
+    return ranged(found.median, (found.low, found.high)) if found else number(None)
 
 
 def p_cells(p: Significance) -> dict[str, Cell | None]:

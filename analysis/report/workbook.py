@@ -60,8 +60,9 @@ def _columns(table: Table) -> Iterator[Column]:
     """An interval's ends and a note get columns of their own."""
     for heading, cells in zip(table.columns, zip(*table.rows, strict=True), strict=True):
         name = heading.removesuffix(" (95% CI)")
-        yield name, cells
-        if any(cell.interval for cell in cells):
+        ranged = any(cell.interval for cell in cells)
+        yield name.partition(" (")[0] if ranged else name, cells
+        if ranged:
             for end, side in enumerate(("low", "high")):
                 ends = [
                     replace(c, value=c.interval[end]) if c.interval else Cell("") for c in cells

@@ -74,7 +74,8 @@ class Likelihood:
             squares = near.T @ (near * posterior[items, node, None])
             scores = self._scores(*(slope[:, node] for slope in slopes))
             variance += scores @ squares @ scores.T
-        return information - variance.toarray()
+        information -= variance.toarray()
+        return information
 
     def _by_item_and_cell(self, values: Floats) -> sparse.csr_array:
         return sparse.csr_array((values, (self.item, self.cell)), shape=(self.items, self.cells))

@@ -97,7 +97,9 @@ def _differences(panel: Panel, structure: str | None, facts: Facts) -> Iterator[
 
     for baseline, source in combinations(names, 2):
         # A reader who saw only one of the two would lend it their own strictness.
-        readers = tuple(np.intersect1d(*(parts[n].active_readers for n in (source, baseline))))
+        readers = tuple(
+            np.intersect1d(parts[source].active_readers, parts[baseline].active_readers)
+        )
         if not readers:
             unknown = undefined("no reader rated both sources")
             share = None if panel.accepted is None else unknown
@@ -123,7 +125,7 @@ def _paired(gaps: Floats, groups: Ints) -> tuple[Estimate, Estimate | None, Sign
 
 
 def _judged(found: SourceDifference, facts: Facts) -> SourceDifference:
-    low = found.acceptable and found.acceptable.low
+    low = found.acceptable.low if found.acceptable else None
     if low is None or found.baseline != facts.reference or not facts.margin:
         return found
     return replace(found, non_inferior=low > -facts.margin)

@@ -13,6 +13,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy import stats
 
 from analysis.errors import AnalysisError
 from analysis.report.bundle import bundle_files, write_bundle
@@ -82,6 +83,22 @@ def test_tables_of_details_follow_the_report_in_the_pdf(files):
     assert "Table S3. The disputed items" in supplement
 
 
+def test_pairs_that_share_a_few_items_do_not_decide_the_median():
+    steady = [(1, 2), (2, 1), (3, 4), (4, 3)] * 3
+    matrix = [(*row, n + 1, n + 1) if n < 2 else row for n, row in enumerate(steady)]
+    tau = stats.kendalltau(*zip(*steady, strict=True)).statistic
+    assert f"tau was {tau:.2f}. That leaves out 5 pairs" in fragment(compose(from_matrix(matrix)))
+
+
+def test_many_structures_leave_the_pooled_sources_in_the_main_tables():
+    data = rich_study()
+    data.ratings["structure"] += (data.ratings["case"] % 8).astype(str)
+    tables = {table.name: table for table in compose(analyse(data)).tables}
+    assert (len(tables["Sources"].rows), tables["Sources"].detail) == (3, False)
+    assert len(tables["Source differences by structure"].rows) == 3 * 17
+    assert max(map(len, tables)) <= 31  # Excel's limit
+
+
 def test_a_tiny_study_names_no_best_metric_and_says_once_that_it_has_no_intervals():
     text = " ".join(opening(analyse(study(cases=6, patients=3, sets=1))))
     assert "None of 10 metrics could be shown to follow" in text
@@ -144,6 +161,11 @@ def test_the_workbook_holds_full_precision(results, files):
     )
 
 
+def test_the_workbook_holds_a_cut_off_as_a_number(results, files):
+    row = [cell.value for cell in sheets(files["report.xlsx"])["Cut-offs"][5]]
+    assert row[:3] == ["HD95 (mm)", "at most", pytest.approx(results.ratings.cutoffs[0].value)]
+
+
 def test_the_dictionary_describes_every_column_and_no_other_column_leaks(files):
     described = (
         pd.read_csv(io.BytesIO(files["data/dictionary.csv"])).groupby("file")["column"].agg(set)
@@ -156,10 +178,12 @@ def test_the_dictionary_describes_every_column_and_no_other_column_leaks(files):
 def test_each_figure_is_an_svg_and_a_png_for_print(results, files):
     drawings = [name for name in files if name.endswith(".svg")]
     assert len(drawings) == len(compose(results).figures) > 10
+    assert files["figures/captions.txt"].count(b"Figure ") == len(drawings)
     for name in drawings:
         width = int(ElementTree.fromstring(files[name]).get("width"))
         picture = Image.open(io.BytesIO(files[name.replace(".svg", ".png")]))
         assert picture.width >= 3 * width
+        assert picture.info["dpi"] == pytest.approx((300, 300), abs=0.01)
         assert picture.convert("L").getextrema()[0] < 100
 
 

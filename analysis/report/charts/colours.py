@@ -8,7 +8,7 @@ from analysis.report.charts.drawing import INK, Drawing, shortened, text_width
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 # Five stops of viridis (van der Walt and Smith, CC0), whose lightness rises steadily.
 GRADES = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
-SIGNED = ("#8a3b00", "#e69f45", "#f7f7f7", "#5ba3d0", "#08407a")
+SIGNED = ("#8a3b00", "#f0b264", "#f7f7f7", "#86bddf", "#08407a")
 MISSING = "#c9ced6"
 
 
@@ -26,7 +26,7 @@ def grade_colours(count: int) -> list[str]:
 
 def ink_on(colour: str) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
-    return "#fff" if 0.299 * red + 0.587 * green + 0.114 * blue < 120 else INK
+    return "#fff" if 0.299 * red + 0.587 * green + 0.114 * blue < 128 else INK
 
 
 def legend(sheet: Drawing, left: float, entries: Sequence[tuple[str, str]]) -> None:

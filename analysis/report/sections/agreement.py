@@ -18,7 +18,7 @@ from analysis.statistics.conduct import Conduct
 from analysis.statistics.repeats import Repeats
 from analysis.statistics.results import RatingResults
 from analysis.statistics.scale import Scale
-from analysis.statistics.summaries import Stratum, Summary
+from analysis.statistics.summaries import FACTORS, Stratum, Summary
 
 PARADOX_GAP = 0.3
 MOST_PARTS = 30
@@ -111,10 +111,14 @@ def _by_part(strata: list[Stratum]) -> list[Block]:
         "that were equal."
     )
     blocks = table("Agreement by part", caption, rows, detail=len(rows) > MOST_PARTS)
-    lone = [f"{o.factor.replace('_', ' ')} “{o.label}”" for o in strata if not o.summary.ac2.n]
-    if lone:
-        named = listing(lone) if len(lone) <= MOST_NAMED else f"{len(lone)} parts of the study"
-        blocks.append(f"Agreement is undefined within {named}, where no item was rated twice.")
+    for factor in FACTORS:
+        lone = [o.label or "(none)" for o in strata if o.factor == factor and not o.summary.ac2.n]
+        if lone:
+            named = listing(lone) if len(lone) <= MOST_NAMED else f"{len(lone)} of them"
+            blocks.append(
+                f"By {factor.replace('_', ' ')}, agreement is undefined for {named}: no item was "
+                "rated twice there."
+            )
     return blocks
 
 

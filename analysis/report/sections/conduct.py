@@ -1,6 +1,6 @@
 """What was read, what was left out, and the further questions."""
 
-from analysis.report.document import Block, table
+from analysis.report.document import Block, Row, table
 from analysis.report.wording import count, linked, measure, number, percent, plural, stated
 from analysis.statistics.conduct import AnswerCount
 from analysis.statistics.jackknife import MIN_PATIENTS
@@ -59,7 +59,9 @@ def readings(results: Results) -> list[Block]:
         ("Cannot assess, or no rating", conduct.cannot_assess, "Left out"),
         ("Total", conduct.readings, ""),
     ]
-    rows = [{"Kind": kind, "Readings": count(n), "Use": use} for kind, n, use in uses if n]
+    rows: list[Row] = [
+        {"Kind": kind, "Readings": count(n), "Use": use} for kind, n, use in uses if n
+    ]
     blocks, sentences = table("Readings", "Every reading, and where it is used.", rows), []
     if conduct.by_kind["main"] == conduct.readings:
         blocks, sentences = [], ["There were no repeats, practice readings or blank answers."]

@@ -8,6 +8,7 @@ from analysis.report.wording import (
     cell,
     measure,
     percent,
+    ranged,
     stated_share,
 )
 from analysis.statistics.cutoffs import Cutoff
@@ -55,19 +56,19 @@ def cutoff_tables(cutoffs: list[Cutoff], data: Dataset) -> list[Block]:
     )
     rows: list[Row] = [
         {
-            "Metric": data.describe(one.metric).label,
-            "Acceptable at": _rule(one, data),
-            "Range over folds": one.fold_range and " to ".join(map(measure, one.fold_range)),
-            "AUC": cell(one.area),
-            "Passed if acceptable": cell(one.sensitivity, percent),
-            "Stopped if not": cell(one.specificity, percent),
+            "Metric": data.describe(one.metric).title,
+            "Rule": "at least" if one.at_least else "at most",
+            "Cut-off (fold range)": ranged(one.value, one.fold_range),
+            "AUC (95% CI)": cell(one.area),
+            "Passed (95% CI)": cell(one.sensitivity, percent),
+            "Stopped (95% CI)": cell(one.specificity, percent),
         }
         for one in cutoffs
     ]
     caption = (
         "Where items become acceptable, that is, accepted by more than half of their readers. The "
-        "cut-off maximises Youden's index. The last two columns are from cross-validation by "
-        "patient."
+        "cut-off maximises Youden's index. The shares of acceptable items passed and of the others "
+        "stopped are from cross-validation by patient, as is the range of the cut-off."
     )
     if (best.area.value or 0) <= 0.5:
         text = f"{data.describe(best.metric).label} did not tell acceptable items from the others."

@@ -19,6 +19,7 @@ from analysis.report.wording import (
 )
 from analysis.statistics.pairs import Pair
 from analysis.statistics.paper import PaperResults
+from analysis.statistics.significance import SMALL_SAMPLE
 
 MOST_SETS = 12  # beyond this, one figure stands for all case sets
 FEW_PAIRS = 15
@@ -33,15 +34,15 @@ def reader_pairs(paper: PaperResults, readers: list[str]) -> list[Block]:
         shown[None] = paper.pairs
     if len(sets) <= MOST_SETS:
         shown.update(sets.items())
-    ac2 = _spread([pair.ac2.value for pair in paper.pairs])
-    tau = _spread([pair.correlation.tau.value for pair in paper.pairs])
+    if len(paper.pairs) > FEW_PAIRS and max(pair.ac2.n for pair in paper.pairs) < SMALL_SAMPLE:
+        shown = {}
     caption = f"Each pair of readers, on the items that both rated. P tests tau. {P_VALUES}"
     # Without anchor cases or shared readers, the table by set would repeat the first one.
     sizes = sorted(pair.ac2.n for pairs in sets.values() for pair in pairs)
     same = sizes == sorted(pair.ac2.n for pair in paper.pairs)
     by_set = [] if same else [row for label, pairs in sets.items() for row in _rows(pairs, label)]
     return [
-        f"In {plural(len(paper.pairs), 'pair')} of readers, AC2 {ac2}, and tau {tau}.",
+        _summary(paper.pairs),
         *(_pair_figure(pairs, label, readers) for label, pairs in shown.items()),
         *table(
             "Pairs", caption, list(_rows(paper.pairs, None)), detail=len(paper.pairs) > FEW_PAIRS
@@ -53,6 +54,19 @@ def reader_pairs(paper: PaperResults, readers: list[str]) -> list[Block]:
             detail=True,
         ),
     ]
+
+
+def _summary(pairs: list[Pair]) -> str:
+    """On two or three items tau is mostly 1 or -1, and such pairs would decide the median."""
+    steady = [pair for pair in pairs if pair.ac2.n >= SMALL_SAMPLE]
+    if not steady:
+        return f"No pair of readers shares {SMALL_SAMPLE} items, so pairs are not summarised."
+    ac2 = _spread([pair.ac2.value for pair in steady])
+    tau = _spread([pair.correlation.tau.value for pair in steady])
+    text = f"In {plural(len(steady), 'pair')} of readers, AC2 {ac2}, and tau {tau}."
+    if rest := len(pairs) - len(steady):
+        text += f" That leaves out {plural(rest, 'pair')} with under {SMALL_SAMPLE} shared items."
+    return text
 
 
 def _spread(values: list[float | None]) -> str:

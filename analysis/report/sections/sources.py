@@ -1,7 +1,7 @@
 """Is the model good enough? Acceptability by source, comparisons, and "person or model?"."""
 
 from analysis.report.charts.rows import Series, interval_key, interval_plot, stacked_bars
-from analysis.report.document import Block, Figure, table
+from analysis.report.document import Block, Figure, Row, table
 from analysis.report.wording import (
     cell,
     count,
@@ -20,7 +20,7 @@ from analysis.statistics.scale import Scale
 from analysis.statistics.sources import SourceDifference, SourceLevel
 
 MOST_IN_A_SENTENCE = 5
-MOST_ROWS = 40  # beyond this, figures pool the structures and tables are details
+MOST_ROWS = 40  # beyond this, single structures are left to the tables of details
 VERDICTS = {True: "Shown", False: "Not shown", None: None}
 
 
@@ -75,7 +75,7 @@ def good_enough(found: RatingResults, scale: Scale, facts: Facts) -> list[Block]
         grades = [scale.describe(grade) for grade in scale.worst_first]
         blocks.append(Figure("ratings-by-source", "Ratings by source.", stacked_bars(bars, grades)))
     several = any(one.structure is not None for one in found.sources)
-    blocks += table(
+    blocks += _tables(
         "Sources",
         "First reads of each source.",
         [
@@ -88,9 +88,19 @@ def good_enough(found: RatingResults, scale: Scale, facts: Facts) -> list[Block]
             }
             for one in found.sources
         ],
-        detail=many,
+        [one.structure for one in found.sources],
     )
     return blocks + _differences(found.source_differences, facts) + _guesses(found.guesses, facts)
+
+
+def _tables(name: str, caption: str, rows: list[Row], structures: list[str | None]) -> list[Block]:
+    pooled = [row for row, structure in zip(rows, structures, strict=True) if structure is None]
+    if len(rows) <= MOST_ROWS or len(pooled) == len(rows):
+        return table(name, caption, rows)
+    return [
+        *table(name, caption, pooled),
+        *table(f"{name} by structure", caption, rows, detail=True),
+    ]
 
 
 def _name(one: SourceLevel) -> str:
@@ -119,7 +129,7 @@ def _differences(differences: list[SourceDifference], facts: Facts) -> list[Bloc
             " Non-inferiority is shown when the interval lies wholly above "
             f"{points(-facts.margin)} points; it is not adjusted for the number of comparisons."
         )
-    blocks = table(
+    blocks = _tables(
         "Source differences",
         caption,
         [
@@ -135,7 +145,7 @@ def _differences(differences: list[SourceDifference], facts: Facts) -> list[Bloc
             }
             for one in differences
         ],
-        detail=many,
+        [one.structure for one in differences],
     )
     rows = [
         Series(_comparison(one), [one.acceptable], {"source": [one.source, one.baseline]})

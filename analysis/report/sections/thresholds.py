@@ -9,6 +9,7 @@ from analysis.statistics.panel import Panel
 from analysis.statistics.results import RatingResults
 from analysis.statistics.thresholds import Thresholds
 
+MOST_READERS = 50
 UNSHARED = undefined("the reader shares no item with another")
 
 
@@ -36,10 +37,11 @@ def strictness(found: RatingResults, panel: Panel) -> list[Block]:
                 "Ratings": count(found.readers[name].mean_rating.n),
                 "Mean rating": cell(found.readers[name].mean_rating),
                 "Acceptable": cell(found.readers[name].acceptable, percent),
-                "Strictness": cell(model and strictness.get(name, UNSHARED)),
+                "Strictness": cell(strictness.get(name, UNSHARED) if model else None),
             }
             for name in dict.fromkeys([*strictness, *found.readers])
         ],
+        detail=len(found.readers) > MOST_READERS,
     )
     if model is None:
         reason = f"Readers' thresholds are undefined: {found.thresholds_note}."

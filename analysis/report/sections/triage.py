@@ -28,7 +28,7 @@ def findings(found: Triage | None, data: Dataset) -> list[str]:
         f"{plural(caught.n, 'unacceptable item')}"
     )
     if (most := share * best.area.n / caught.n) < 1:
-        text += f"; so few reviews could catch at most {percent(most)} of these"
+        text += f", where a perfect measure would have caught {percent(most)}"
     flattered = f" It was the best of {len(found.reviews)} measures, which flatters it."
     return [f"{text}.{flattered * bool(found.choice)}"]
 
