@@ -1,8 +1,9 @@
-"""Work on many stored files at once, since each waits for the disk or the bucket."""
+"""Many things, a few at a time."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -14,8 +15,14 @@ BATCH_BYTES, BATCH_FILES = 2**21, 32
 AHEAD_BYTES = 2**25
 
 
+def in_groups(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while group := list(islice(remaining, max(1, size))):
+        yield group
+
+
 def each_file(work: Callable[[str], T], sizes: Mapping[str, int]) -> Iterator[tuple[str, T]]:
-    """Each name with its result, in order."""
+    """Each name with its result, in order. In threads, since each waits for a disk or a bucket."""
     waiting: deque[tuple[Future[list[tuple[str, T]]], int]] = deque()
 
     def run(names: list[str]) -> list[tuple[str, T]]:

@@ -34,8 +34,8 @@ def test_a_stored_study_opens(sample, stored, tmp_path):
     else:
         segpanel("restore", sample / stored, "--data-dir", site)
 
+    segpanel("report", "Sample", "-o", bundle, "--data-dir", site)  # upgrades the database
     segpanel("doctor", "--deep", "--data-dir", site)
-    segpanel("report", "Sample", "-o", bundle, "--data-dir", site)
 
     ratings = pd.read_csv(bundle / "data" / "ratings.csv").sort_values("case")
     assert ratings.groupby("reader")["rating"].agg(list).to_dict() == RATINGS

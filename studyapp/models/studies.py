@@ -4,9 +4,11 @@ from django.db import models
 
 from studyapp.models.accounts import User
 
+MAX_SEED = 2**31 - 1
+
 
 def new_seed() -> int:
-    return secrets.randbelow(2**31)
+    return secrets.randbelow(MAX_SEED + 1)
 
 
 class Study(models.Model):

@@ -15,6 +15,11 @@ def cases_of(study: Study, *, search: str = "", split: str = "") -> QuerySet[Cas
     return cases.filter(patient__split=split) if split else cases
 
 
+def kept_cases(study: Study) -> QuerySet[Case]:
+    """Those whose patient has not been withdrawn."""
+    return study.cases.filter(patient__withdrawn_at=None)
+
+
 def segmentations_of(study: Study) -> QuerySet[Segmentation]:
     segmentations = Segmentation.objects.filter(case__study=study)
     return segmentations.select_related("case", "source", "structure")

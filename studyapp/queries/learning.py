@@ -15,6 +15,7 @@ from segmentation.models.recipes import Budget, Recipe, recipe_named
 from studyapp import storage
 from studyapp.errors import Refused
 from studyapp.models import Case, Image, Segmentation, Study, TrainedModel
+from studyapp.queries.cases import kept_cases
 
 SYNTHETIC = "Demonstration: the images are synthetic."
 
@@ -70,16 +71,12 @@ def sequences_in(study: Study) -> list[str]:
     return list(images.values_list("sequence", flat=True).distinct())
 
 
-def usable_cases(study: Study) -> QuerySet[Case]:
-    return study.cases.filter(patient__withdrawn_at=None)
-
-
 def labelled_cases(study: Study, training: Training) -> list[model_cases.Case]:
     """The cases in which the training's source has outlined its structure."""
     outlines = Segmentation.objects.filter(
         source__name=training.source, structure__name=training.structure
     )
-    return as_model_cases(usable_cases(study).filter(segmentations__in=outlines), training)
+    return as_model_cases(kept_cases(study).filter(segmentations__in=outlines), training)
 
 
 def as_model_cases(cases: QuerySet[Case], training: Training) -> list[model_cases.Case]:
@@ -116,7 +113,7 @@ def _load(images: dict[str, str], outline: str | None, brain: str | None) -> mod
 
 def pending_cases(model: TrainedModel) -> Pending:
     done = Segmentation.objects.filter(source=model.source_id).values("case")
-    suitable = waiting = usable_cases(model.study).exclude(pk__in=done)
+    suitable = waiting = kept_cases(model.study).exclude(pk__in=done)
     for sequence in model.sequences:
         having = Image.objects.filter(case__study=model.study, sequence__iexact=sequence)
         suitable = suitable.filter(pk__in=having.values("case"))
@@ -129,7 +126,7 @@ def pending_cases(model: TrainedModel) -> Pending:
 
 def evaluations_of(study: Study, models: Sequence[TrainedModel]) -> list[Evaluation]:
     """Without the cases that have been removed or withdrawn since they were scored."""
-    present = set(usable_cases(study).values_list("name", flat=True))
+    present = set(kept_cases(study).values_list("name", flat=True))
     evaluations = []
     for model in models:
         if not model.trained:

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from django.core.exceptions import PermissionDenied
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from studyapp.models import Reader, Reading, Stimulus, Study, Submission
+from analysis.statistics.scale import Scale
+from studyapp.models import Question, Reader, Reading, Stimulus, Study, Submission
 from studyapp.queries.pseudonyms import ids_of
 
 MOST_NAMES = 200
@@ -14,6 +15,16 @@ _BY_PSEUDONYM = {
     "case": "segmentation__case",
     "patient": "segmentation__case__patient",
 }
+
+
+def scale_of(question: Question) -> Scale:
+    options, line = question.options.all(), question.acceptable_from
+    return Scale(
+        values=tuple(str(option.value) for option in options),
+        labels=tuple(option.label for option in options),
+        last_is_best=question.higher_is_better,
+        acceptable_from=None if line is None else str(line),
+    )
 
 
 def counted_readers(study: Study) -> QuerySet[Reader]:

@@ -4,8 +4,7 @@ from django.db.models import Case, Exists, F, IntegerField, Max, Min, OuterRef, 
 
 from studyapp.models import Answer, MetricValue, Reading, Stimulus, Study
 from studyapp.queries.case_sets import studied_stimuli
-
-GRADES_APART = 2
+from studyapp.queries.ratings import scale_of
 
 
 def flagged_stimuli(study: Study) -> QuerySet[Stimulus]:
@@ -16,7 +15,7 @@ def flagged_stimuli(study: Study) -> QuerySet[Stimulus]:
 
 
 def disputed_stimuli(study: Study) -> QuerySet[Stimulus]:
-    """First reads lie two or more grades apart or, in a comparison, prefer opposite sources."""
+    """First reads lie far apart on the scale or, in a comparison, prefer opposite sources."""
     answers = Answer.objects.filter(
         question__study=study,
         question__position=0,
@@ -31,5 +30,6 @@ def disputed_stimuli(study: Study) -> QuerySet[Stimulus]:
         output_field=IntegerField(),
     )
     spans = answers.values("submission__reading__stimulus").annotate(span=Max(grade) - Min(grade))
-    wide = spans.filter(span__gte=GRADES_APART).values("submission__reading__stimulus")
+    apart = scale_of(study.questions.get(position=0)).disputed_span
+    wide = spans.filter(span__gte=apart).values("submission__reading__stimulus")
     return studied_stimuli(study).filter(pk__in=wide)

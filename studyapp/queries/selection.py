@@ -13,6 +13,7 @@ from segmentation.metrics.catalogue import METRICS, Metric
 from segmentation.uncertainty import MEASURES, Measure
 from studyapp.errors import Refused
 from studyapp.models import MetricValue, Patient, Segmentation, Study
+from studyapp.queries.cases import kept_cases
 from studyapp.queries.scores import waiting
 from studyapp.wording import listed
 
@@ -65,7 +66,7 @@ def usual_sources(study: Study) -> list[str]:
 
 def usual_split(study: Study) -> str:
     """The test split if there is one: a model looks better than it is on the others."""
-    tested = study.cases.filter(patient__split=Patient.Split.TEST, patient__withdrawn_at=None)
+    tested = kept_cases(study).filter(patient__split=Patient.Split.TEST)
     return Patient.Split.TEST.value if tested.exists() else ""
 
 
@@ -93,7 +94,7 @@ def candidates(study: Study, selection: Selection) -> list[Candidate]:
 
 
 def _cases(study: Study, selection: Selection) -> dict[int, Candidate]:
-    rows = study.cases.filter(patient__withdrawn_at=None)
+    rows = kept_cases(study)
     if selection.split:
         rows = rows.filter(patient__split=selection.split)
     named = set(selection.cases)

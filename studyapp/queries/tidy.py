@@ -8,11 +8,11 @@ import pandas as pd
 from django.db.models import Count, QuerySet
 
 from analysis.statistics.inputs import ANSWER_COLUMNS, Dataset
-from analysis.statistics.scale import Scale
+from studyapp.batches import in_groups
 from studyapp.models import Answer, CaseSet, MetricValue, Question, Reading, Study
 from studyapp.queries.facts import facts_of
 from studyapp.queries.pseudonyms import case_pseudonym, item_pseudonym, patient_pseudonym
-from studyapp.queries.ratings import counted_readers, counted_stimuli, latest_submissions
+from studyapp.queries.ratings import counted_readers, counted_stimuli, latest_submissions, scale_of
 from studyapp.standalone.agreement import DESCRIPTIONS
 
 _KINDS = {"practice": "practice", "main": "main", "extra": "routed", "filler": "filler"}
@@ -39,7 +39,7 @@ def dataset_of(study: Study, *, with_metrics: bool = True) -> Dataset:
             choice=chosen.map(_CHOICES),
         )
         return Dataset(comparisons=comparisons, **shared)
-    scale = _scale(questions[0])
+    scale = scale_of(questions[0])
     ratings = readings.assign(rating=chosen.map({int(value): value for value in scale.values}))
     for question in questions:
         if question.kind == Question.Kind.ORIGIN:
@@ -91,12 +91,7 @@ def _batches(study: Study) -> list[list[int]]:
     """The counted readers, in groups that have few readings between them."""
     readers = counted_readers(study).annotate(count=Count("readings")).order_by("id")
     counts = dict(readers.values_list("id", "count"))
-    return _in_groups(list(counts), _ROWS_A_READ // max([1, *counts.values()]))
-
-
-def _in_groups(ids: list[int], size: int) -> list[list[int]]:
-    size = max(1, size)
-    return [ids[start : start + size] for start in range(0, len(ids), size)]
+    return list(in_groups(counts, _ROWS_A_READ // max([1, *counts.values()])))
 
 
 def _case_sets(study: Study, readings: pd.DataFrame) -> "pd.Series[Any]":
@@ -157,19 +152,9 @@ def _further(
     return pd.concat([frame[list(ANSWER_COLUMNS)] for frame in (given, comments)])
 
 
-def _scale(question: Question) -> Scale:
-    options, line = question.options.all(), question.acceptable_from
-    return Scale(
-        values=tuple(str(option.value) for option in options),
-        labels=tuple(option.label for option in options),
-        last_is_best=question.higher_is_better,
-        acceptable_from=None if line is None else str(line),
-    )
-
-
 def _metrics(study: Study) -> pd.DataFrame:
     items = dict(counted_stimuli(study).values_list("segmentation", "id"))
-    groups = _in_groups(list(items), _ROWS_A_READ // _METRICS_EACH)
+    groups = in_groups(items, _ROWS_A_READ // _METRICS_EACH)
     long = _frame(
         [MetricValue.objects.filter(segmentation__in=group) for group in groups],
         item="segmentation",

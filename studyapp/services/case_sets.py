@@ -67,9 +67,10 @@ def draw_case_sets(
         strata(study, pool, stratify_by), sets=sets, size=size, anchors=anchors, rng=rng
     )
 
-    method = (
-        f"A random draw took {counted(needed, 'case')} from {len(pool):,} ({_described(selection)})"
-    )
+    taken_from = f"{counted(needed, 'case')} from {len(pool):,}"
+    if needed == len(pool):
+        taken_from = f"all of {counted(needed, 'case')}"
+    method = f"A random draw took {taken_from} ({_described(selection)})"
     if stratify_by:
         method += f", stratified by {label_of(stratify_by)}"
     if sets > 1:

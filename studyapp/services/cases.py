@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.db.models import Q, QuerySet
 
 from studyapp import storage
+from studyapp.batches import in_groups
 from studyapp.errors import Conflict, Refused
 from studyapp.models import (
     Case,
@@ -54,9 +54,9 @@ def add_staged(study: Study, staged: Iterable[StagedCase], *, by: User | None) -
 def insert_staged(study: Study, staged: Iterable[StagedCase], *, by: User | None) -> Added:
     """For a caller that runs `scores.refresh` itself, in the same transaction."""
     lock(study)
-    added, remaining = Added(), iter(staged)
+    added = Added()
     try:
-        while batch := list(islice(remaining, _BATCH)):
+        for batch in in_groups(staged, _BATCH):
             _insert(study, batch, added)
     except IntegrityError as error:
         raise Conflict(

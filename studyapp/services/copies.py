@@ -12,7 +12,6 @@ from studyapp.batches import each_file
 from studyapp.errors import Refused
 from studyapp.jobs.queue import enqueue
 from studyapp.models import (
-    Case,
     Image,
     Job,
     MetricValue,
@@ -23,6 +22,7 @@ from studyapp.models import (
     User,
 )
 from studyapp.queries.case_sets import CaseSetStimulus, studied_stimuli
+from studyapp.queries.cases import kept_cases
 from studyapp.queries.files import volume_keys
 from studyapp.queries.readers import active_readers
 from studyapp.services import audit
@@ -67,7 +67,7 @@ def copy_study(
 
 def copy_files(original: Study, copy: Study, progress: Progress) -> dict[str, str]:
     """The slow half, outside any transaction: each stored volume's key, and its copy's."""
-    keys = {key: storage.new_key(copy.pk, "volumes") for key in volume_keys(_cases(original))}
+    keys = {key: storage.new_key(copy.pk, "volumes") for key in volume_keys(kept_cases(original))}
     names = {
         old: new
         for pair in keys.items()
@@ -90,7 +90,7 @@ def copy_cases(original: Study, copy: Study, keys: Mapping[str, str], *, by: Use
     into = {original.pk: copy.pk}
     try:
         patients = _clone(original.patients.filter(withdrawn_at=None), study=into)
-        cases = _clone(_cases(original), study=into, patient=patients)
+        cases = _clone(kept_cases(original), study=into, patient=patients)
         sources = _clone(original.sources.all(), study=into)
         _clone(_images(original), case=cases, key=keys)
         segmentations = _clone(
@@ -145,13 +145,9 @@ def _clone(rows: QuerySet[Row], **changes: Mapping[Any, Any]) -> dict[int | None
     return {old: row.pk for old, row in copies.items()}
 
 
-def _cases(study: Study) -> QuerySet[Case]:
-    return study.cases.filter(patient__withdrawn_at=None)
-
-
 def _images(study: Study) -> QuerySet[Image]:
-    return Image.objects.filter(case__in=_cases(study))
+    return Image.objects.filter(case__in=kept_cases(study))
 
 
 def _segmentations(study: Study) -> QuerySet[Segmentation]:
-    return Segmentation.objects.filter(case__in=_cases(study))
+    return Segmentation.objects.filter(case__in=kept_cases(study))

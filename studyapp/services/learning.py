@@ -1,18 +1,12 @@
 """Train a model in a study, and segment the study's cases with it."""
 
-import io
-import zipfile
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from functools import partial
-from pathlib import Path
 
-from django.core.files.storage import default_storage
 from django.db import transaction
 
-from segmentation.manifest import MAX_NAME_LENGTH
 from segmentation.models.cases import split_patients
-from segmentation.models.description import DESCRIPTION_FILE, WEIGHTS_FILE, Description
+from segmentation.models.description import Description
 from segmentation.models.evaluation import (
     PICTURES,
     Evaluation,
@@ -23,29 +17,26 @@ from studyapp import storage
 from studyapp.errors import Conflict, Refused
 from studyapp.jobs import queue
 from studyapp.models import Job, Patient, Source, Study, TrainedModel, User
+from studyapp.models.studies import MAX_SEED
 from studyapp.queries.learning import Training, labelled_cases, pending_cases, sequences_in
 from studyapp.services import audit
 from studyapp.services.cases import add_staged
 from studyapp.services.changes import lock
-from studyapp.services.sources import ensure_source
+from studyapp.services.model_files import remove_on_commit, zipped_folder
+from studyapp.services.sources import ensure_source, free_name
 from studyapp.services.staging import StagedCase
 from studyapp.wording import listed
 
 QUEUE = Job.Queue.GPU
 MAX_MINUTES = 14 * 24 * 60
 MAX_STEPS = 10**8
-MAX_SEED = 2**31 - 1
 
 
 @transaction.atomic
 def start_training(study: Study, name: str, training: Training, *, by: User | None) -> TrainedModel:
     """Patients who have no split get one here, for good, so that all models share a test split."""
     lock(study)
-    name = name.strip()
-    if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
-        raise Refused(f"The name must be one line of at most {MAX_NAME_LENGTH} characters.")
-    if any(rows.filter(name__iexact=name) for rows in (study.trained_models, study.sources)):
-        raise Refused(f'There is already a model or a source named "{name}". Choose another name.')
+    name = free_name(study, name)
     _check(study, training)
     if not (cases := labelled_cases(study, training)):
         raise Refused(f'"{training.source}" has outlined "{training.structure}" in no case.')
@@ -83,9 +74,9 @@ def remove_model(model: TrainedModel, *, by: User | None) -> None:
     for job in active.select_for_update():
         queue.cancel(job, by=by)
     model = _locked(model)
-    _remove_on_commit(list(model.checkpoints.values()))
+    remove_on_commit(list(model.checkpoints.values()))
     if model.trained:
-        _remove_on_commit([storage.model_file(model.key)])
+        remove_on_commit([storage.model_file(model.key)])
     if source := model.source:
         del source.provenance["model"]  # now it can be removed like any other source
         source.save(update_fields=["provenance"])
@@ -97,7 +88,7 @@ def export_model(model: TrainedModel, *, by: User | None) -> bytes:
     """A zip of the folder that `segpanel predict` takes."""
     if not model.trained:
         raise Conflict(f'"{model.name}" has not finished training.')
-    archive = _stored_folder(model).getvalue()
+    archive = zipped_folder(model).getvalue()
     audit.record(model.study, by, "export.model", model=model.name)
     return archive
 
@@ -109,48 +100,12 @@ def model_of(job: Job) -> TrainedModel:
     raise Refused("The model has been removed.")
 
 
-def store_folder(model: TrainedModel, folder: Path) -> str:
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name in (DESCRIPTION_FILE, WEIGHTS_FILE):
-            archive.write(folder / name, name)
-    key = storage.new_key(model.study_id, "models")
-    storage.put(storage.model_file(key), packed.getvalue())
-    return key
-
-
-def fetch_folder(model: TrainedModel, folder: Path) -> None:
-    with zipfile.ZipFile(_stored_folder(model)) as archive:
-        archive.extractall(folder, [DESCRIPTION_FILE, WEIGHTS_FILE])
-
-
-def _stored_folder(model: TrainedModel) -> io.BytesIO:
-    if packed := storage.sound_zip(storage.model_file(model.key)):
-        return packed
-    raise Refused(
-        f'The stored file of "{model.name}" is missing or damaged. '
-        "Restore it from a backup, or train the model again."
-    )
-
-
-@transaction.atomic
-def record_checkpoint(model: TrainedModel, job: Job, path: str, key: str) -> None:
-    """Kept after a cancellation too, for a retry; but not once a later attempt has begun."""
-    mine = Job.objects.select_for_update().filter(pk=job.pk, attempt=job.attempt).first()
-    stored = TrainedModel.objects.select_for_update().filter(pk=model.pk, key="").first()
-    if not (mine and stored):
-        return _remove_on_commit([key])
-    _remove_on_commit([stored.checkpoints[path]] if path in stored.checkpoints else [])
-    stored.checkpoints[path] = key
-    return stored.save(update_fields=["checkpoints"])
-
-
 @transaction.atomic
 def finish_training(
     model: TrainedModel, key: str, description: Description, *, by: User | None
 ) -> None:
     model = _locked(model)
-    _remove_on_commit(list(model.checkpoints.values()))
+    remove_on_commit(list(model.checkpoints.values()))
     model.key, model.checkpoints = key, {}
     model.sequences, model.splits = list(description.plan.sequences), description.splits
     model.evaluation = validation_evaluation(model.name, description).to_json()
@@ -232,8 +187,3 @@ def _enqueue(kind: str, model: TrainedModel, by: User | None, **parameters: obje
     model.job = job
     model.save(update_fields=["job"])
     return job
-
-
-def _remove_on_commit(names: list[str]) -> None:
-    for name in names:
-        transaction.on_commit(partial(default_storage.delete, name), robust=True)

@@ -20,7 +20,7 @@ from studyapp.wording import counted
 EXTRA, FILLER = Reading.Phase.EXTRA.value, Reading.Phase.FILLER.value
 RULES = {
     "flagged": (flagged_stimuli, "that the model flagged as uncertain"),
-    "disputed": (disputed_stimuli, "on which readers differed by two or more"),
+    "disputed": (disputed_stimuli, "on which readers disagreed"),
 }
 
 

@@ -30,6 +30,16 @@ def ensure_source(
     return study.sources.get_or_create(name=name, defaults=defaults)[0]
 
 
+def free_name(study: Study, name: str) -> str:
+    """For a source that is made here. A model keeps its name free for its segmentations."""
+    name = name.strip()
+    if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
+        raise Refused(f"The name must be one line of at most {MAX_NAME_LENGTH} characters.")
+    if any(rows.filter(name__iexact=name) for rows in (study.trained_models, study.sources)):
+        raise Refused(f'There is already a model or a source named "{name}". Choose another name.')
+    return name
+
+
 @transaction.atomic
 def set_reference(study: Study, source: Source | None, *, by: User | None) -> Job | None:
     """Returns the job that computes the metrics again, if any need it."""
@@ -106,11 +116,7 @@ def add_consensus(
         raise Refused("A consensus needs two or more sources.")
     if any("fused_from" in source.provenance for source in sources):
         raise Refused("A consensus cannot be made from another consensus. Choose its sources.")
-    name = name.strip() or f"{CONSENSUS_METHODS[method]} consensus"
-    if len(name) > MAX_NAME_LENGTH or not name.isprintable():
-        raise Refused(f"The name must be one line of at most {MAX_NAME_LENGTH} characters.")
-    if study.sources.filter(name__iexact=name).exists():
-        raise Refused(f'There is already a source named "{name}". Choose another name.')
+    name = free_name(study, name.strip() or f"{CONSENSUS_METHODS[method]} consensus")
     provenance = {"method": method, "fused_from": names}
     consensus = ensure_source(study, name, Source.Kind.CONSENSUS, provenance)
     if not unfused(consensus):

@@ -6,13 +6,12 @@ from django.utils import timezone
 from studyapp import presets
 from studyapp.errors import Conflict, Refused
 from studyapp.models import Membership, Protocol, Question, Study, User
+from studyapp.models.studies import MAX_SEED
 from studyapp.queries.readers import readers_with_other_roles
 from studyapp.services import audit
 from studyapp.services.changes import CLOSED, DRAFT, RUNNING, lock, log, validate
 from studyapp.services.questions import store_question, store_scale
 from studyapp.wording import listed
-
-MAX_SEED = 2**31 - 1
 
 
 @transaction.atomic

@@ -9,7 +9,6 @@ import sqlite3
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +25,8 @@ from django.db.models import (
     Model,
     TextField,
 )
+
+from studyapp.batches import in_groups
 
 Migration = tuple[str, str]
 SNAPSHOT = "snapshot"
@@ -68,7 +69,7 @@ def dump(model: type[Model]) -> Iterator[bytes]:
     rows = model._base_manager.using(SNAPSHOT).order_by("pk").values_list(*names).iterator(BATCH)
     encode = json.JSONEncoder(default=str).encode
     yield f"{encode(names)}\n".encode()
-    while batch := list(islice(rows, BATCH)):
+    for batch in in_groups(rows, BATCH):
         yield "".join(f"{encode(row)}\n" for row in batch).encode()
 
 
@@ -91,7 +92,7 @@ def load(model: type[Model], lines: Iterable[bytes]) -> None:
         return row
 
     with database.cursor() as cursor:
-        while batch := list(map(prepared, islice(rows, BATCH))):
+        for batch in in_groups(map(prepared, rows), BATCH):
             cursor.executemany(insert, batch)
         for statement in database.ops.sequence_reset_sql(no_style(), [model]):
             cursor.execute(statement)

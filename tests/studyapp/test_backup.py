@@ -13,7 +13,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from studyapp import models as m
 from studyapp import storage
 from studyapp.cli.main import main
-from studyapp.services.learning import store_folder
+from studyapp.services.model_files import store_folder
 from studyapp.upkeep import backup, doctor, restore, schema, tables
 from tests import factories as make
 from tests.imports import interrupt

@@ -22,7 +22,7 @@ from studyapp.jobs.handlers import predict
 from studyapp.jobs.runner import run_now
 from studyapp.models import Job, Segmentation, TrainedModel
 from studyapp.queries.learning import Training, scores_of
-from studyapp.services import learning
+from studyapp.services import learning, model_files
 from studyapp.services.cases import remove_source
 from studyapp.services.erasure import erase_patient
 from tests.factories import box, make_case, make_member, make_segmentation, make_study
@@ -168,9 +168,9 @@ def test_a_training_whose_cases_changed_starts_afresh(study, steps_taken, monkey
 def test_a_stale_worker_cannot_replace_a_checkpoint(study):
     model = start(study)
     stale = leases.claim(Job.objects.all(), "first")
-    learning.record_checkpoint(model, stale, "network", "one")
+    model_files.record_checkpoint(model, stale, "network", "one")
     Job.objects.update(attempt=stale.attempt + 1)
-    learning.record_checkpoint(model, stale, "network", "two")
+    model_files.record_checkpoint(model, stale, "network", "two")
     model.refresh_from_db()
     assert model.checkpoints == {"network": "one"}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from segmentation.manifest import CaseEntry
+from studyapp.batches import in_groups
 from studyapp.errors import Refused
 from studyapp.jobs.work import Work
 from studyapp.models import Import, Upload
@@ -42,9 +43,7 @@ def run(work: Work) -> None:
 
 
 def _parts(cases: list[CaseEntry], upload: Upload, folder: Path) -> Iterator[dict[str, Any]]:
-    size = max(1, min(MOST_CASES_IN_A_PART, math.ceil(len(cases) / LEAST_PARTS)))
-    for start in range(0, len(cases), size):
-        part = cases[start : start + size]
+    for part in in_groups(cases, min(MOST_CASES_IN_A_PART, math.ceil(len(cases) / LEAST_PARTS))):
         yield {
             "cases": _packed([import_plans.to_data(case, folder) for case in part]),
             "files": import_plans.files_needed(part, folder) if is_fetched(upload) else [],

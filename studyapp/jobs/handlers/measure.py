@@ -2,11 +2,11 @@
 
 from functools import lru_cache
 from itertools import groupby
-from typing import TypeVar
 
 from segmentation import fusion
 from segmentation.volume import Volume
 from studyapp import storage
+from studyapp.batches import in_groups
 from studyapp.jobs.work import Work
 from studyapp.models import Source, Study
 from studyapp.queries import scores
@@ -23,8 +23,6 @@ from studyapp.wording import counted
 
 IN_A_PART = 25
 
-T = TypeVar("T")
-
 
 def run(work: Work) -> None:
     study = work.job.study
@@ -32,13 +30,13 @@ def run(work: Work) -> None:
     fusing = [
         {"consensus": consensus.pk, "pairs": pairs}
         for consensus in scores.fused_sources(study)
-        for pairs in _in_parts(scores.unfused(consensus))
+        for pairs in in_groups(scores.unfused(consensus), IN_A_PART)
     ]
     work.fan_out(fusing, "Making the consensus")
     stale = scores.out_of_date(study).order_by("case", "structure", "pk")
     ids = list(stale.values_list("pk", flat=True))
     message = f"Measuring {counted(len(ids), 'segmentation')}"
-    work.fan_out([{"segmentations": part} for part in _in_parts(ids)], message)
+    work.fan_out([{"segmentations": part} for part in in_groups(ids, IN_A_PART)], message)
     with work.finishing() as result:
         refresh(study, by=work.job.created_by)  # for whatever has changed in the meantime
         result["measured"] = len(ids)
@@ -51,10 +49,6 @@ def run_part(work: Work) -> None:
         _fuse(work, study.sources.get(pk=given["consensus"]), given["pairs"])
     else:
         _measure(work, study, given["segmentations"])
-
-
-def _in_parts(items: list[T]) -> list[list[T]]:
-    return [items[start : start + IN_A_PART] for start in range(0, len(items), IN_A_PART)]
 
 
 def _measure(work: Work, study: Study, ids: list[int]) -> None:

@@ -12,7 +12,7 @@ from segmentation.models.prediction import Predictor
 from studyapp.errors import Refused
 from studyapp.jobs.work import Work
 from studyapp.queries.learning import Training, as_model_cases, pending_cases
-from studyapp.services import learning
+from studyapp.services import learning, model_files
 from studyapp.services.staging import NewSegmentation, StagedCase, stage_segmentations
 
 # A part is long enough to repay loading the model, and short enough to lose little in a crash.
@@ -50,7 +50,7 @@ def run_part(work: Work) -> None:
     """A case that cannot be segmented costs no other."""
     model = learning.model_of(work.job)
     training = Training(**model.training)
-    learning.fetch_folder(model, work.scratch / "model")
+    model_files.fetch_folder(model, work.scratch / "model")
     predictor = Predictor(work.scratch / "model")
     evaluation = start_evaluation(model.name, predictor.description)
     chosen = model.study.cases.filter(pk__in=work.job.parameters["cases"])

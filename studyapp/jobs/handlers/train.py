@@ -11,7 +11,7 @@ from studyapp import storage
 from studyapp.jobs.work import Work
 from studyapp.models import Job, TrainedModel
 from studyapp.queries.learning import Training, labelled_cases
-from studyapp.services import learning
+from studyapp.services import learning, model_files
 
 
 def run(work: Work) -> None:
@@ -42,7 +42,7 @@ def run(work: Work) -> None:
         )
     finally:
         checkpoints.exchange()  # a cancelled training has just written one
-    key = learning.store_folder(model, folder)
+    key = model_files.store_folder(model, folder)
     with work.finishing() as result:
         learning.finish_training(model, key, description, by=work.job.created_by)
         result.update(model=model.pk, url=url)
@@ -69,7 +69,7 @@ class _Checkpoints:
                 key = storage.new_key(self.model.study_id, "models")
                 storage.put(key, path.read_bytes())
                 name = path.relative_to(self.folder).as_posix()
-                learning.record_checkpoint(self.model, self.job, name, key)
+                model_files.record_checkpoint(self.model, self.job, name, key)
                 self.stored[path] = version
 
 

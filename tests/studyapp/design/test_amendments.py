@@ -3,6 +3,7 @@ import pytest
 from analysis.statistics.analyse import analyse
 from studyapp.errors import Conflict, Refused
 from studyapp.models import MetricValue
+from studyapp.presets import RatingScale
 from studyapp.queries.case_sets import practice_stimuli
 from studyapp.queries.routing import disputed_stimuli
 from studyapp.queries.selection import Selection
@@ -10,6 +11,8 @@ from studyapp.queries.tidy import dataset_of
 from studyapp.services import studies
 from studyapp.services.assignments import assign
 from studyapp.services.case_sets import add_cases
+from studyapp.services.launch import launch_study
+from studyapp.services.questions import set_scale
 from studyapp.services.readers import NewReader, add_readers
 from studyapp.services.routing import route_cases
 from studyapp.services.withdrawals import replace_reader, withdraw_patient, withdraw_reader
@@ -133,6 +136,16 @@ def test_disputed_cases_go_to_readers_who_lack_them_as_extra_readings(study):
     }
     with pytest.raises(Refused, match="Every reader already has"):
         route_cases(study, "disputed", readers=3, by=None)
+
+
+def test_on_a_long_scale_two_grades_are_no_dispute():
+    study = d.designed(sets=1, readers=2)
+    set_scale(study, RatingScale(labels=[f"Grade {n}" for n in range(1, 11)]), by=None)
+    launch_study(study, by=None)
+    near, apart = study.stimuli.all()[:2]
+    rate(near, 5, 8)
+    rate(apart, 5, 9)
+    assert list(disputed_stimuli(study)) == [apart]
 
 
 def test_a_comparison_is_disputed_by_source_and_not_by_side():
