@@ -16,6 +16,7 @@ _FORMS = {
 }
 # As programs write them, but for 1.234: with three digits after it, a point may group them.
 _PLAIN = re.compile(r"-?(?:0\.[0-9]+|[0-9]+(?:\.[0-9]{1,2}|\.[0-9]{4,})?)(?:e[+-]?[0-9]+)?")
+_DOUBTFUL = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 def plain(text: str) -> float | None:
@@ -25,6 +26,8 @@ def plain(text: str) -> float | None:
 
 def readings(text: str) -> dict[str, float]:
     """The value under each decimal mark that fits: "1,234" has two, "0,5" one and "a" none."""
+    if _DOUBTFUL.fullmatch(text):  # whole columns are rounded to three places
+        return {".": float(text), ",": float(text.replace(".", ""))}
     text = text.translate(_FULL_WIDTH).replace("−", "-").replace("∞", "inf")
     percent = text.endswith("%")
     text = text.removesuffix("%").rstrip()

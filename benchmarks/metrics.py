@@ -90,7 +90,7 @@ def failures(data):
     path = real_pairs(data, "brain")[0][0]
     reference = read_mask(path)
     truth = reference.array
-    brain = read_mask(path.with_name("flair.nii.gz"), threshold=1e-3).array
+    brain = read_mask(path.with_name("flair.nii.gz"), threshold=1).array
     rng = np.random.default_rng(0)
     axes = np.ogrid[-120:120, -120:120, -77:78]
     radius = np.sqrt(sum(axis**2 for axis in axes))

@@ -104,8 +104,9 @@ def _plan(zipped: zipfile.ZipFile, folder: Path) -> dict[Path, zipfile.ZipInfo]:
 
 def _name(entry: zipfile.ZipInfo) -> str:
     """macOS writes names in UTF-8 without saying so, and zipfile then assumes a DOS code page."""
-    stored = entry.filename.encode("utf-8" if entry.flag_bits & 0x800 else "cp437")
-    return str(UnicodeDammit(stored, ["utf-8", "cp437"]).unicode_markup)
+    if entry.flag_bits & 0x800 or entry.filename.isascii():
+        return entry.filename
+    return str(UnicodeDammit(entry.filename.encode("cp437"), ["utf-8", "cp437"]).unicode_markup)
 
 
 def _unpack(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> None:

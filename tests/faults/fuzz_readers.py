@@ -125,7 +125,7 @@ class Readers:
 
     NAMES = (
         *("table", "workbook", "manifest", "archive", "contours"),
-        *("seg", "series", "nifti", "nrrd", "metaimage"),
+        *("seg", "series", "nifti", "nrrd", "metaimage", "labels"),
     )
 
     def __init__(self, top):
@@ -138,6 +138,8 @@ class Readers:
         samples.rtstruct(self.folder / "rs.dcm", {"GTV": rings, "Point": [[(1, 2, 3)]]})
         samples.seg(self.folder / "seg.dcm", {1: np.eye(7), 4: np.eye(7)}, SliceThickness=1)
         samples.series(self.folder / "ct", range(3), rows=4, columns=4)
+        ramp = np.arange(60, dtype=np.float32).reshape(3, 4, 5)
+        samples.save(self.folder / "labels.nii", ramp % 6)
         self.sound = {p.name: p.read_bytes() for p in self.folder.rglob("*") if p.is_file()}
         with xlsxwriter.Workbook(file := io.BytesIO()) as book:
             sheet = book.add_worksheet()
@@ -218,6 +220,11 @@ class Readers:
 
     def metaimage(self, rng):
         self.image("b.mha", mutate(self.sound["a.mha"], rng))
+
+    def labels(self, rng):
+        path = self.write("b.nii", mutate_binary(self.sound["labels.nii"], rng))
+        choice = rng.choice(({}, {"label": "1 2"}, {"threshold": 0.5}, {"threshold": 3}))
+        assert read_mask(path, **choice).array.dtype == bool
 
 
 def outcome(reader, rng):
