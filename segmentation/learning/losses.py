@@ -1,4 +1,4 @@
-"""Losses of logits against a target in 0..1, both (batch, 1, z, y, x) in float32."""
+"""Losses of logits against a target in 0..1, both (batch, ...) in float32."""
 
 from collections.abc import Callable
 

@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from segmentation.models.plan import Plan
+from segmentation.models.plan import Plan, holds_crops
+from segmentation.models.recipes import Recipe
 
-FOREGROUND_SHARE = 2 / 3
+# Of patches that are drawn at the structure. More than a third in whole images, and the network
+# sees too little healthy tissue to leave it alone.
+FOREGROUND_SHARE, FOREGROUND_SHARE_IN_CROPS = 1 / 3, 2 / 3
 WARPED_SHARE = 0.5
 MAX_ZOOM = 1.3
 
@@ -44,15 +47,16 @@ def cut(array: NDArray[Any], start: Sequence[int], size: Sequence[int]) -> Tenso
 
 
 def draw_batch(
-    examples: Sequence[Example], plan: Plan, augmentation: str, random: np.random.Generator
+    examples: Sequence[Example], plan: Plan, recipe: Recipe, random: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
     """Images and masks, each (batch, channel, z, y, x)."""
     size = np.array(plan.patch[::-1])
+    share = FOREGROUND_SHARE_IN_CROPS if holds_crops(plan, recipe) else FOREGROUND_SHARE
     patches = []
     for index in random.integers(len(examples), size=plan.batch):
         array = examples[index].open()
-        start = _start(examples[index].foreground, np.array(array.shape[1:]), size, random)
-        if augmentation == "full":
+        start = _start(examples[index].foreground, np.array(array.shape[1:]), size, share, random)
+        if recipe.augmentation == "full":
             patches.append(_augmented(array, start, size, plan, random))
         else:
             patch = cut(array, start.tolist(), size.tolist())
@@ -65,11 +69,12 @@ def _start(
     foreground: NDArray[np.intp],
     shape: NDArray[np.intp],
     size: NDArray[np.intp],
+    foreground_share: float,
     random: np.random.Generator,
 ) -> NDArray[np.intp]:
     """The patch lies within the volume, or, where that is thinner, the volume within the patch."""
     low, high = np.minimum(shape - size, 0), np.maximum(shape - size, 0)
-    if not len(foreground) or random.random() > FOREGROUND_SHARE:
+    if not len(foreground) or random.random() > foreground_share:
         return np.asarray(random.integers(low, high + 1))
     voxel = foreground[random.integers(len(foreground))]
     start: NDArray[np.intp] = voxel - random.integers(size // 4, size - size // 4)

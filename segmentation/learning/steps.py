@@ -16,7 +16,7 @@ from segmentation.learning.device import Device
 from segmentation.learning.losses import LOSS_FUNCTIONS
 from segmentation.learning.network import new_network
 from segmentation.learning.patches import Example, draw_batch
-from segmentation.models.plan import Plan
+from segmentation.models.plan import Plan, holds_crops
 from segmentation.models.recipes import Recipe
 
 MUON_RATE = 0.015
@@ -59,12 +59,15 @@ class Learner:
         """Learn from one batch, with `spent` of the budget gone, and give its loss."""
         # Chance depends on the seed and the step alone, so a resumed run repeats an unbroken one.
         random = np.random.default_rng([self.seed, number])
-        images, target = draw_batch(examples, self.plan, self.recipe.augmentation, random)
+        images, target = draw_batch(examples, self.plan, self.recipe, random)
         masks = self.network.draw_masks(len(images), random)
         self.network.train(spent < 1 - FIXED_NORMS_SHARE or number < SETTLING_STEPS)
         place, precision = self.device.place, self.device.precision
         with torch.autocast(place.type, precision, enabled=precision != torch.float32):
             logits = self.network(images.to(place), masks)
+        if not holds_crops(self.plan, self.recipe):
+            # As one patch: by itself, one without the structure has Dice 0 whatever is drawn in it.
+            logits, target = logits.reshape(1, -1), target.reshape(1, -1)
         loss = LOSS_FUNCTIONS[self.recipe.loss](logits.float(), target.to(place))
         if not math.isfinite(value := loss.item()):
             raise SegmentationError(

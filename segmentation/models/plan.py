@@ -67,27 +67,33 @@ def make_plan(
     spacing = np.median([case.spacing_mm for case in cases], axis=0)
     shape = np.median([case.shape for case in cases], axis=0)
     intensities = [_intensity(recipe, cases, index) for index in range(len(sequences))]
+    centred = np.quantile([case.off_centre for case in cases], 0.9) < 0.25
+    small = shape.max() <= USUAL_CROP_VOXELS
+    crops = bool(recipe.preprocessing == "auto" and centred and small)
     voxels_per_step = 2**22 if large else 2**17
-    patch = recipe.patch or _patch(shape, spacing, voxels_per_step // 2)
+    patch = recipe.patch or _patch(shape, spacing, voxels_per_step // (2 if crops else 4))
     strides = [(2, 2, 2)] * 2 if recipe.patch else _strides(patch, spacing)
     background: Literal["keep", "zero", "outside-brain"] = "keep"
     if recipe.preprocessing == "brain":
         background = "outside-brain"
     elif intensities[0].window is None:
         background = "zero"
-    centred = np.quantile([case.off_centre for case in cases], 0.9) < 0.25
-    small = shape.max() <= USUAL_CROP_VOXELS
     return Plan(
         sequences=list(sequences),
         intensities=intensities,
         spacing_mm=spacing.tolist(),
         background=background,
-        lesion_crops=bool(recipe.preprocessing == "auto" and centred and small),
+        lesion_crops=crops,
         patch=list(patch),
         batch=int(np.clip(voxels_per_step // np.prod(patch), 2, 16)),
         strides=[list(stride) for stride in strides],
         widths=[min(recipe.width * 2**level, MAX_WIDTH) for level in range(len(strides) + 1)],
     )
+
+
+def holds_crops(plan: Plan, recipe: Recipe) -> bool:
+    """Whether the structure need only be outlined, and not found in a larger image first."""
+    return plan.lesion_crops or recipe.preprocessing == "lung-window"
 
 
 def _intensity(recipe: Recipe, cases: Sequence[Fingerprint], index: int) -> Intensity:

@@ -103,15 +103,23 @@ def _mean_error(rows: Sequence[Row]) -> float:
     return 1 - float(np.mean([row["dice"] for row in rows]))
 
 
-def _fit(rows: Sequence[Row], recipe: Recipe) -> QualityModel:
+def _share_achieved(rows: Sequence[Row]) -> float:
+    """True Dice over expected Dice. A model that draws nothing expects that to be right."""
+    expected = sum(row["expected_dice"] or 1.0 for row in rows)
+    return min(1.0, sum(float(row["dice"]) for row in rows) / expected) if rows else 1.0
+
+
+def _fit(scored: Sequence[Row], recipe: Recipe) -> QualityModel:
     # A speck of a mask can vanish on the network's grid, where the second is measured.
-    rows = [row for row in rows if None not in (row["u_labelled"], row["expected_dice"])]
+    rows = [row for row in scored if None not in (row["u_labelled"], row["expected_dice"])]
     if len(rows) < MIN_CASES:
         note = (
-            f"Predicted Dice is not calibrated: that needs {MIN_CASES} validation cases with a "
-            f"prediction, and there were {len(rows)}. It is the Dice that the probabilities imply."
+            f"Predicted Dice is rough: a fit needs {MIN_CASES} validation cases with a prediction, "
+            f"and there were {len(rows)}. It is the Dice that the probabilities imply, lowered by "
+            "as much as that flattered the validation cases."
         )
-        return QualityModel({"expected_dice": 1.0}, 0.0, recipe.acceptable_dice, note=note)
+        share = _share_achieved(scored)
+        return QualityModel({"expected_dice": share}, 0.0, recipe.acceptable_dice, note=note)
     ranked = recipe.quality == "calibrated"
     names = [
         n for n in (CALIBRATED_MEASURES if ranked else PAPER_MEASURES) if rows[0][n] is not None

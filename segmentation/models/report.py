@@ -56,14 +56,14 @@ def comparison(evaluations: Sequence[Evaluation]) -> list[dict[str, Any]]:
 def report_html(evaluations: Sequence[Evaluation]) -> str:
     """The models in one table, then a section on each."""
     headings = ["Model", "Method", "Loss", "Split", "Cases", "Mean Dice", "Median Dice"]
-    headings += COMPARED_MEASURES
+    headings += [f"ρ: {MEASURES[name].label}" for name in COMPARED_MEASURES]
     headings += ["Flag sensitivity", "Flag specificity"]
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>Model report</title><style>{_STYLE}</style><main><h1>Model report</h1>",
         _table(headings, (row.values() for row in comparison(evaluations))),
-        "<p>Under a measure's name stands its Spearman correlation with Dice. "
+        "<p>ρ is a measure's Spearman correlation with Dice. "
         "A dash marks what is undefined: a spread of one "
         "sample, a measure of an empty mask, a correlation of under three cases or of a constant, "
         "or a rate among no cases.</p>",
@@ -97,10 +97,15 @@ def _summary(evaluation: Evaluation) -> str:
     rows, flags = evaluation.reported, flagging(evaluation)
     text = (
         f"Scored on {ROLES[evaluation.role]} (n = {len(rows)}). The flag is raised below a "
-        f"predicted Dice of {evaluation.flag_below:.3f}. It caught {flags.poor_flagged} of the "
-        f"{flags.poor} cases with a Dice below {evaluation.acceptable_dice:g}, and passed "
-        f"{flags.good_passed} of the other {flags.good}."
+        f"predicted Dice of {evaluation.flag_below:.3f}."
     )
+    line = f"a Dice below {evaluation.acceptable_dice:g}"
+    if flags.poor:
+        text += f" It caught {flags.poor_flagged} of the {flags.poor} cases with {line}"
+        others_passed = f", and passed {flags.good_passed} of the other {flags.good}."
+        text += others_passed if flags.good else "."
+    else:
+        text += f" No case had {line}, and it passed {flags.good_passed} of the {flags.good}."
     if evaluation.role == "validation":
         text += " The flag was calibrated on these cases, so expect a little less on new ones."
     if others := len(evaluation.rows) - len(rows):

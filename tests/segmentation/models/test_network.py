@@ -146,7 +146,9 @@ def test_patches_favour_the_foreground_and_keep_image_and_mask_together(augmenta
     mask = blob(0, (80, 70, 30)).reference.array.T
     example = example_of(lambda: np.stack([mask * 4, mask]).astype(np.float32))
     plan = small_plan(batch=60, patch=[24, 16, 8])
-    images, masks = draw_batch([example], plan, augmentation, np.random.default_rng(0))
+    images, masks = draw_batch(
+        [example], plan, RECIPE.changed(augmentation=augmentation), np.random.default_rng(0)
+    )
     assert images.shape == masks.shape == (60, 1, 8, 16, 24)
     assert (masks.flatten(1).sum(1) > 0).float().mean() > 0.55  # by chance alone, under 0.2
     assert images[masks > 0.9].min() > 1.5 > images[masks < 0.1].max()
@@ -157,7 +159,9 @@ def test_the_default_recipe_mirrors_lesion_crops_and_never_anatomy(network, lesi
     left = np.zeros((2, 8, 16, 24), np.float32)
     left[:, 2:6, 5:11, 3:9] = 1
     plan = small_plan(batch=40, patch=[24, 16, 8], lesion_crops=lesion_crops)
-    _, masks = draw_batch([example_of(lambda: left)], plan, "full", np.random.default_rng(0))
+    _, masks = draw_batch(
+        [example_of(lambda: left)], plan, recipe_named("default"), np.random.default_rng(0)
+    )
     assert bool(masks[..., 14:].any()) == lesion_crops
     samples = draw_samples([network], recipe_named("default"), 0, lesion_crops=lesion_crops)
     assert any(sample.mirror for sample in samples) == lesion_crops

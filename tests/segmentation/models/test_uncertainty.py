@@ -140,7 +140,9 @@ def test_a_mask_that_vanishes_on_the_networks_grid_does_not_stop_calibration():
     assert calibrate(given, RECIPES["default"])[1][3]["flagged"]
 
 
-def test_too_few_cases_leave_the_prediction_uncalibrated_and_say_so():
-    model, _ = calibrate(rows(3), RECIPES["default"])
-    assert "not calibrated" in model.note
-    assert model.predict({"expected_dice": 0.6}) == 0.6
+@pytest.mark.parametrize(("dice", "predicted"), [(0.4, 0.45), (0.95, 0.9)])
+def test_with_too_few_cases_to_fit_an_overconfident_model_is_still_marked_down(dice, predicted):
+    given = [row | {"expected_dice": 0.8, "dice": dice} for row in rows(3)]
+    model, _ = calibrate(given, RECIPES["default"])
+    assert "there were 3" in model.note
+    assert model.predict({"expected_dice": 0.9}) == pytest.approx(predicted)
