@@ -112,8 +112,7 @@ class _Problem:
         gradients = model.item_gradients(parameters, posterior)
         steps = np.diff(np.eye(model.levels - 1), axis=0)
         gaps = sparse.csr_array(sparse.kron(sparse.eye_array(model.readers), steps))
-        widths = np.diff(parameters[:-1].reshape(model.readers, -1)).ravel()
-        gaps = gaps * (1 / widths[:, None])
+        stiffness = sparse.diags_array(GAP_WEIGHT / (gaps @ parameters[:-1]) ** 2)
         curvature = model.information(parameters, posterior, gradients) + self.precision
-        curvature[:-1, :-1] += GAP_WEIGHT * (gaps.T @ gaps).toarray()
+        curvature[:-1, :-1] += (gaps.T @ stiffness @ gaps).toarray()
         return gradients, curvature
