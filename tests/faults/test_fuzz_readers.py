@@ -18,6 +18,6 @@ def test_damaged_files_are_read_or_clearly_refused():
     )
     assert result.returncode == 0, result.stderr
     rows = [line.split(" | ") for line in result.stdout.splitlines()[2:]]
-    assert len(rows) == 10
+    assert len(rows) == 11
     for reader, read, *_ in rows:
         assert 0 < int(read) < 150, f"{reader} must meet both sound and unsound files"
