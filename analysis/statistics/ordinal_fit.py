@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import block_diag
 from scipy.optimize import minimize
 from scipy.special import logit
 
@@ -111,8 +112,7 @@ class _Problem:
         posterior = model.posterior(parameters)[1]
         gradients = model.item_gradients(parameters, posterior)
         steps = np.diff(np.eye(model.levels - 1), axis=0)
-        gaps = sparse.csr_array(sparse.kron(sparse.eye_array(model.readers), steps))
-        stiffness = sparse.diags_array(GAP_WEIGHT / (gaps @ parameters[:-1]) ** 2)
+        gaps = np.diff(parameters[:-1].reshape(model.readers, -1))
         curvature = model.information(parameters, posterior, gradients) + self.precision
-        curvature[:-1, :-1] += (gaps.T @ stiffness @ gaps).toarray()
+        curvature[:-1, :-1] += block_diag(*(GAP_WEIGHT * steps.T @ (steps / gaps[..., None] ** 2)))
         return gradients, curvature

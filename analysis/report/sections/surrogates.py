@@ -69,7 +69,8 @@ def _rivals(ranking: Ranking, choice: Choice) -> str:
     # Unadjusted: an adjustment would only make it easier to call a poor metric as good.
     lows = [one.shortfall.low for one in ranking.metrics if one.shortfall]
     if close := sum(low is not None and low <= 0 for low in lows):
-        text += f" For {plural(close, 'other metric')}, the shortfall's 95% CI includes 0."
+        others = plural(close, "other metric")
+        text += f" For {others}, the 95% CI of the difference from the best includes 0."
     return text
 
 
