@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from studyapp import storage
 from studyapp.jobs.runner import run_now
+from studyapp.models import Job
 from studyapp.services import uploads
 from tests.browser.journey import press
 from tests.browser.test_reader_accessibility import AXE, violations
@@ -107,3 +108,6 @@ def test_a_refused_table_stays_chosen_while_its_scale_is_corrected(open_page, tm
     page.get_by_label("Scale").fill("1,2,3,4")
     press(page, "Analyse")
     page.wait_for_url("**/jobs/*/")
+    run_now(Job.objects.get())
+    expect(page.get_by_role("heading", name="What was found")).to_be_visible()
+    expect(page.get_by_role("status")).to_contain_text("The worst grade is 1")

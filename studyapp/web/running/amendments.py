@@ -127,7 +127,7 @@ def withdraw_patient(request: StudyRequest, study: Study) -> HttpResponse:
 def route(request: StudyRequest, study: Study) -> HttpResponse:
     flagged, disputed = flagged_stimuli(study).count(), disputed_stimuli(study).count()
     rating = study.kind == Study.Kind.RATING
-    dispute = "differ by two grades or more" if rating else "prefer opposite sources"
+    dispute = "disagree clearly" if rating else "prefer opposite sources"
     rules = {
         "flagged": f"Those that the model flagged as uncertain ({flagged:,})",
         "disputed": f"Those on which readers {dispute} ({disputed:,} so far)",

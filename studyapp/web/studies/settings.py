@@ -56,7 +56,7 @@ class DeleteForm(forms.Form):
 def settings(request: StudyRequest, study: Study) -> HttpResponse:
     form = DetailsForm(posted(request), initial={"name": study.name, "seed": study.seed})
     form.fields["seed"].disabled = study.case_sets.exists()
-    if not request.access.curate:
+    if not request.access.inspect:
         # With the seed, a coordinator who also reads could work out their own order.
         del form.fields["seed"]
     if form.is_valid():
