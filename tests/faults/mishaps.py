@@ -1,7 +1,7 @@
 """Break workers, Redis, PostgreSQL and the disk during imports. The studies must stay whole.
 
-The site's data folder is a small disk in memory, which only this process and its children see.
-Mounting it needs root.
+The site's data folder and PostgreSQL's are small disks in memory, which only this process and its
+children see. Mounting them needs root.
 """
 
 import os
@@ -46,16 +46,17 @@ class Scene:
         self.reader.load_images(token)
         return self.reader.save(token, secrets.token_hex(16), 3)["key"]
 
-    @contextmanager
-    def room_left(self, spare_bytes):
-        """Shrinks the disk around what it holds, which unlike filling it takes no time."""
-        until(
-            lambda: not resize(self.disk, shutil.disk_usage(self.disk).used + spare_bytes),
-            "a moment between two writes",
-            every=0,
-        )
-        yield
-        resize(self.disk, DISK_BYTES)
+
+@contextmanager
+def room_left(disk, spare_bytes):
+    """Shrinks the disk around what it holds, which unlike filling it takes no time."""
+    until(
+        lambda: not resize(disk, shutil.disk_usage(disk).used + spare_bytes),
+        "a moment between two writes",
+        every=0,
+    )
+    yield
+    resize(disk, DISK_BYTES)
 
 
 def resize(disk, size):
@@ -108,14 +109,25 @@ def let_the_import_fill_the_disk(scene, job):
     from studyapp.config.folder import RESERVE_BYTES
     from tests.faults.studies import ended
 
-    with scene.room_left(RESERVE_BYTES + 2**20):
+    with room_left(scene.disk, RESERVE_BYTES + 2**20):
         assert ended(job).state == "failed"
         scene.rate()  # Readers go on meanwhile.
 
 
 def fill_the_disk_to_the_last_byte(scene, job):
-    with scene.room_left(0):
+    with room_left(scene.disk, 0):
         time.sleep(LEASE_SECONDS)
+
+
+def fill_the_disk_of_postgresql(scene, job):
+    from django.db import connection
+
+    with room_left(scene.postgres.parent, 0):
+        time.sleep(LEASE_SECONDS)
+    # With no room for its log of changes it shuts down, and the operator starts it again.
+    scene.postgres.stop()
+    scene.postgres.start()
+    connection.close()
 
 
 def under_way(job):
@@ -172,7 +184,8 @@ def main():
         disk = start(small_disk())
         redis = start(Redis()) if size.database == "postgresql" else None
         settings = {"BROKER_URL": redis.url if redis else "", "LEASE_SECONDS": LEASE_SECONDS}
-        incoming, postgres = start(scratch_site(size.database, disk / "site", **settings))
+        site = scratch_site(size.database, disk / "site", start(small_disk()), **settings)
+        incoming, postgres = start(site)
         from tests.faults.studies import running_study, write_dataset
 
         study, cookies = running_study(readers=2, cases=20)
@@ -180,7 +193,11 @@ def main():
         reader = Reader(start(Site("--workers", 0)).port, study.pk, cookies[0])
         scene = Scene(disk, reader, [start(Worker()), start(Worker())], postgres, redis)
         mishaps = [kill_the_jobs_process, kill_the_whole_worker, kill_only_its_parent]
-        mishaps += [restart_redis, crash_and_restart_postgresql] if postgres else []
+        mishaps += [
+            restart_redis,
+            crash_and_restart_postgresql,
+            fill_the_disk_of_postgresql,
+        ] * bool(postgres)
         for mishap in [*mishaps, let_the_import_fill_the_disk, fill_the_disk_to_the_last_byte]:
             survive(mishap, scene, incoming, size.cases)
         doctor = subprocess.run([*SEGPANEL, "doctor", "--deep"], capture_output=True, text=True)

@@ -38,9 +38,10 @@ class Server:
 
     stop_signal = signal.SIGTERM
     options = {}
+    parent = None  # of its folder
 
     def __enter__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="segpanel-server-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="segpanel-server-", dir=self.parent))
         self.port = free_port()
         self.process = None
         try:
@@ -89,7 +90,8 @@ class PostgreSQL(Server):
     # It refuses to run as root.
     options = {"user": "postgres"} if os.geteuid() == 0 else {}
 
-    def __init__(self, *settings):
+    def __init__(self, *settings, parent=None):
+        self.parent = parent
         self.settings = [f"--{setting}" for setting in settings]
 
     def prepare(self):

@@ -21,14 +21,16 @@ def arguments(description, **sizes):
 
 
 @contextmanager
-def scratch_site(database, data_dir=None, **settings):
+def scratch_site(database, data_dir=None, postgres_in=None, **settings):
     """Yields a folder to import from, and the PostgreSQL server if there is one."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     for name in [name for name in os.environ if name.startswith("SEGPANEL_")]:
         del os.environ[name]
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="segpanel-proof-")))
-        postgres = stack.enter_context(PostgreSQL()) if database == "postgresql" else None
+        postgres = None
+        if database == "postgresql":
+            postgres = stack.enter_context(PostgreSQL(parent=postgres_in))
         settings["DATABASE_URL"] = postgres.new_database() if postgres else ""
         settings["IMPORT_ROOTS"] = folder / "incoming"
         os.environ.update({f"SEGPANEL_{name}": str(value) for name, value in settings.items()})
