@@ -27,6 +27,7 @@ from studyapp.upkeep.backup import (
     Manifest,
     safety_backup,
 )
+from studyapp.upkeep.revocations import revocations, revoke_again
 
 UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
@@ -77,12 +78,15 @@ def restore(path: Path, *, replace: bool, progress: Progress = no_progress) -> P
     manifest = verify(path, progress)
     with schema.alone(), zipfile.ZipFile(path) as archive:
         kept = _make_way(replace=replace, with_files=manifest.with_files)
+        ended = revocations() if kept else None
         earlier = {file.name for file in storage.site_files()}
         names = [n.removeprefix("files/") for n in manifest.sha256 if n.startswith("files/")]
         # Files first: until the rows are committed, an interrupted restore has lost nothing.
         _put_files(archive, names, progress)
         _load_rows(archive, _migrations(manifest))
         schema.migrate()
+        if ended:
+            revoke_again(ended)
         _forget_lost_reports()
         audit.record(None, None, "site.restored", backup_of=manifest.created_at)
         if kept and manifest.with_files:

@@ -13,7 +13,9 @@ from django.db.migrations.recorder import MigrationRecorder
 from studyapp import models as m
 from studyapp import storage
 from studyapp.cli.main import main
+from studyapp.services.invitations import revoke_invitations
 from studyapp.services.model_files import store_folder
+from studyapp.services.tokens import create_token, revoke_token
 from studyapp.upkeep import backup, doctor, restore, schema, tables
 from tests import factories as make
 from tests.imports import interrupt
@@ -135,6 +137,21 @@ def test_nothing_is_overwritten_unasked_and_what_is_replaced_is_kept(study, arch
     assert everything() == saved
     run("restore", kept, "--replace")
     assert everything() == present
+
+
+def test_replacing_a_site_gives_no_revoked_access_back(study, tmp_path):
+    user, reader = make.make_user(username="left"), study.readers.get()
+    for name in ("leaked", "sound"):
+        create_token(user, name)
+    reader.invitations.create(digest="leaked", expires_at=study.created_at)
+    run("backup", tmp_path / "site.zip")
+    revoke_token(user.api_tokens.get(name="leaked"))
+    revoke_invitations(reader, by=None)
+    run("user", "disable", "left")
+    assert run("restore", tmp_path / "site.zip", "--replace").exit_code == 0
+    assert m.ApiToken.objects.get().name == "sound"
+    assert m.Invitation.objects.get().revoked_at
+    assert m.User.objects.get(is_active=False).username == "left"
 
 
 def test_a_running_site_is_not_restored(study, archive):
