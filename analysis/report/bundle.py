@@ -67,7 +67,7 @@ def write_bundle(results: Results, folder: Path, progress: Progress = no_progres
 def _figure_files(report: Report) -> dict[str, bytes]:
     drawings = [one.drawing.svg(one.caption, stamp=report.stamp) for one in report.figures]
     captions = "".join(f"{report.label(one)}. {one.caption}\n\n" for one in report.figures)
-    files = {"figures/captions.txt": captions.encode()} if captions else {}
+    files = {"figures/captions.txt": f"{captions}{report.stamp}".encode()} if captions else {}
     for index, png in enumerate(png_files(drawings)):
         stem = f"figures/figure-{index + 1:02}-{report.figures[index].name}"
         files |= {f"{stem}.svg": drawings[index].encode(), f"{stem}.png": png}
