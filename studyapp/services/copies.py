@@ -24,7 +24,7 @@ from studyapp.models import (
 from studyapp.queries.case_sets import CaseSetStimulus, studied_stimuli
 from studyapp.queries.cases import kept_cases
 from studyapp.queries.files import volume_keys
-from studyapp.queries.readers import active_readers
+from studyapp.queries.readers import MEMBER_UNBLINDED, active_readers
 from studyapp.services import audit
 from studyapp.services.changes import DRAFT, lock
 from studyapp.services.readers import NewReader, add_readers
@@ -45,6 +45,11 @@ def copy_study(
     _clone(Protocol.objects.filter(study=study), study=into)
     questions = _clone(study.questions.all(), study=into)
     _clone(Option.objects.filter(question__study=study), question=questions)
+    sightings = study.events.filter(action=MEMBER_UNBLINDED, user__isnull=False)
+    unblinded = list(User.objects.filter(pk__in=sightings.values("user"))) if cases else []
+    for user in unblinded:
+        summary = "Had opened these outlines in the original study, and so cannot become a reader."
+        audit.record(copy, user, MEMBER_UNBLINDED, summary=summary)
     people = [
         NewReader(
             r.name,
@@ -54,7 +59,7 @@ def copy_study(
             r.site,
             account="" if r.by_link else r.user.username,
         )
-        for r in active_readers(study).select_related("user")
+        for r in active_readers(study).exclude(user__in=unblinded).select_related("user")
     ]
     if readers and people:
         add_readers(copy, people, by=by)

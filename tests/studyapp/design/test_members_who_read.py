@@ -3,7 +3,9 @@
 import pytest
 
 from studyapp.errors import Refused
-from studyapp.services.members import add_member
+from studyapp.queries.access import Need, access_to
+from studyapp.services.copies import copy_study
+from studyapp.services.members import add_member, note_sight
 from studyapp.services.readers import NewReader, add_readers, remove_reader
 from tests import factories as f
 
@@ -57,6 +59,16 @@ def test_someone_who_has_opened_the_results_stays_unblinded_without_their_role(s
     study.memberships.filter(role="coordinator").delete()
     with pytest.raises(Refused, match="cannot rate blind"):
         add_readers(study, [NewReader("Me", account="lead")], by=None)
+
+
+def test_having_seen_the_outlines_follows_them_into_a_copy(study):
+    lead = study.memberships.get(role="coordinator").user
+    note_sight(access_to(study.pk, lead), Need.INSPECT)
+    with_cases, _ = copy_study(study, "With cases", by=lead)
+    with pytest.raises(Refused, match="cannot rate blind"):
+        add_readers(with_cases, [NewReader("Me", account="lead")], by=None)
+    empty, _ = copy_study(study, "Protocol only", by=lead, cases=False)
+    assert add_readers(empty, [NewReader("Me", account="lead")], by=None)
 
 
 def test_a_reader_by_link_gets_no_second_way_in_as_a_member(study):
