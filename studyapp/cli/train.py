@@ -41,7 +41,9 @@ def train(manifest: Path, model: Path, **options: Any) -> None:
 
     with progress_bar() as progress:
         description = learning.train(manifest, model, progress=progress, **options)
-    if description.quality.note:
+    if description.validation_dice == 0:
+        click.echo("The model found none of the validation outlines. Train for longer.", err=True)
+    elif description.quality.note:
         click.echo(description.quality.note, err=True)
     counts = description.case_counts
     click.echo(

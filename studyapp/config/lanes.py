@@ -24,10 +24,10 @@ class Lanes(ThreadedTaskDispatcher):
 
     def add_task(self, task: HTTPChannel) -> None:  # type: ignore[override]
         path = getattr(task.requests[0], "path", "")  # A malformed request has none.
-        lane = next((lane for route, lane in self._lanes.items() if route.fullmatch(path)), super())
-        lane.add_task(task)  # type: ignore[arg-type]
+        lane = next((lane for route, lane in self._lanes.items() if route.fullmatch(path)), self)
+        ThreadedTaskDispatcher.add_task(lane, task)  # type: ignore[arg-type]
 
-    def shutdown(self, cancel_pending: bool = True, timeout: float = 5) -> bool:
+    def shutdown(self, cancel_pending: bool = True, timeout: int = 5) -> bool:
         for lane in self._lanes.values():
             lane.shutdown(cancel_pending, timeout)
         return super().shutdown(cancel_pending, timeout)

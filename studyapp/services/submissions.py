@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import connection, transaction
-from django.shortcuts import get_object_or_404
+from django.http import Http404
 from django.utils import timezone
 
 from segmentation.outlines import outlined_slices
@@ -104,7 +104,8 @@ def _hold(reading: Reading) -> None:
     fresh = Reading.objects.select_for_update(of=["self"], no_key=True).values_list(
         "revision", "answered_at", "cancelled", "reader__withdrawn_at", "reader__study__state"
     )
-    row = get_object_or_404(fresh, pk=reading.pk)  # Its patient may have been erased.
+    if not (row := fresh.filter(pk=reading.pk).first()):  # Its patient has just been erased.
+        raise Http404
     reading.revision, reading.answered_at, reading.cancelled = row[:3]
     reader.withdrawn_at, reader.study.state = row[3:]
 

@@ -1,5 +1,6 @@
 """`train`, `predict` and `compare` as plain functions, from files to files."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -147,7 +148,7 @@ def compare_models(folders: Sequence[Path | str], report: Path | str | None = No
     evaluations = [_evaluation_in(Path(folder)) for folder in folders]
     if report:
         _write_report(evaluations, Path(report))
-    return pd.DataFrame(comparison(evaluations))
+    return pd.DataFrame(comparison(evaluations)).map(lambda v: math.nan if v is None else v)
 
 
 def _evaluation_in(folder: Path) -> Evaluation:
