@@ -126,9 +126,11 @@ def preview_state(study: Study) -> dict[str, Any]:
     stimuli = study.stimuli.filter(
         case_sets__isnull=False, segmentation__case__patient__withdrawn_at=None
     ).distinct()
+    # Storage keys are random. As stored, the sources take turns, which would give them away.
+    shuffled = stimuli.order_by("segmentation__key").values_list("pk", flat=True)
     readings = [
         {"token": str(pk), "number": number, "revision": 0, "answer": None}
-        for number, pk in enumerate(stimuli.values_list("pk", flat=True)[:PREVIEWED], 1)
+        for number, pk in enumerate(shuffled[:PREVIEWED], 1)
     ]
     count = len(readings)
     return _state(owner="preview", started=False, total=count, left=count, readings=readings)

@@ -1,6 +1,6 @@
 """A study's readers."""
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from studyapp.models import Membership, Reader, Reading, Study, User
 
@@ -11,21 +11,26 @@ def active_readers(study: Study) -> QuerySet[Reader]:
     return study.readers.filter(withdrawn_at=None)
 
 
-def readers_with_other_roles(study: Study) -> QuerySet[Reader]:
-    """They may see results whenever they have nothing left to read."""
-    others = study.memberships.exclude(role=Membership.Role.READER)
-    return active_readers(study).filter(user__in=others.values("user"))
+def unblinded_users(study: Study) -> QuerySet[User]:
+    """Those who have ever opened the study's results, or its outlines by source."""
+    return User.objects.filter(pk__in=study.events.filter(action=MEMBER_UNBLINDED).values("user"))
+
+
+def exposed_readers(study: Study) -> QuerySet[Reader]:
+    """The unblinded, and those whose other role opens the results when nothing is left to read."""
+    others = study.memberships.exclude(role=Membership.Role.READER).values("user")
+    return active_readers(study).filter(Q(user__in=others) | Q(user__in=unblinded_users(study)))
 
 
 def readers_no_longer_blind(study: Study) -> QuerySet[Reader]:
-    """Those with another role and nothing left to read, once there is a rating to be seen."""
+    """The unblinded, and members with nothing left to read once there is a rating to be seen."""
     rated = Reading.objects.filter(reader__study=study, revision__gt=0)
     unanswered = Reading.objects.filter(reader=OuterRef("pk"), revision=0, cancelled=False)
-    return readers_with_other_roles(study).filter(Exists(rated), ~Exists(unanswered))
+    could_look = Exists(rated) & ~Exists(unanswered)
+    return exposed_readers(study).filter(could_look | Q(user__in=unblinded_users(study)))
 
 
 def is_unblinded(study: Study, user: User) -> bool:
-    """Whether they have ever opened the study's results, or its outlines by source."""
     return study.events.filter(user=user, action=MEMBER_UNBLINDED).exists()
 
 

@@ -24,7 +24,7 @@ from studyapp.models import (
 from studyapp.queries.case_sets import CaseSetStimulus, studied_stimuli
 from studyapp.queries.cases import kept_cases
 from studyapp.queries.files import volume_keys
-from studyapp.queries.readers import MEMBER_UNBLINDED, active_readers
+from studyapp.queries.readers import MEMBER_UNBLINDED, active_readers, unblinded_users
 from studyapp.services import audit
 from studyapp.services.changes import DRAFT, lock
 from studyapp.services.readers import NewReader, add_readers
@@ -45,8 +45,7 @@ def copy_study(
     _clone(Protocol.objects.filter(study=study), study=into)
     questions = _clone(study.questions.all(), study=into)
     _clone(Option.objects.filter(question__study=study), question=questions)
-    sightings = study.events.filter(action=MEMBER_UNBLINDED, user__isnull=False)
-    unblinded = list(User.objects.filter(pk__in=sightings.values("user"))) if cases else []
+    unblinded = list(unblinded_users(study)) if cases else []
     for user in unblinded:
         summary = "Had opened these outlines in the original study, and so cannot become a reader."
         audit.record(copy, user, MEMBER_UNBLINDED, summary=summary)

@@ -11,7 +11,7 @@ from analysis.design.seeds import stream
 from studyapp.errors import Refused
 from studyapp.models import Reader, Reading, Study, User
 from studyapp.queries.case_sets import items_of, practice_stimuli, studied_stimuli
-from studyapp.queries.readers import active_readers, readers_with_other_roles
+from studyapp.queries.readers import active_readers, exposed_readers
 from studyapp.queries.routing import disputed_stimuli, flagged_stimuli
 from studyapp.services.changes import RUNNING, lock, log
 from studyapp.services.schedules import append_readings
@@ -47,7 +47,7 @@ def route_cases(study: Study, rule: str, *, by: User | None, readers: int = 2) -
     if not (wanted or promoted):
         raise Refused(f"All cases {which} already have {counted(readers, 'extra reader')}.")
     # A reader who also coordinates or analyses may have seen the ratings by now.
-    blind = active_readers(study).exclude(pk__in=readers_with_other_roles(study)).in_bulk()
+    blind = active_readers(study).exclude(pk__in=exposed_readers(study)).in_bulk()
     seen = {(reader, stimulus) for reader, stimulus, _ in given}
     routed = route(wanted, sorted(blind), seen, stream(study.seed, "routing", len(given)))
     if not (routed or promoted):

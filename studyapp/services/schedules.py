@@ -26,7 +26,7 @@ def schedule_assigned(study: Study, readers: Sequence[Reader]) -> int:
     if exposed := readers_no_longer_blind(study).filter(pk__in=[each.pk for each in readers]):
         raise Refused(
             f"As a member of the study, {listed(each.name for each in exposed)} could see its "
-            "results and is no longer blind. Give these cases to another reader."
+            "outlines or results and is no longer blind. Give these cases to another reader."
         )
     assigned, practice = assigned_items(study), items_of(practice_stimuli(study))
     added = 0

@@ -7,7 +7,7 @@ from studyapp import presets
 from studyapp.errors import Conflict, Refused
 from studyapp.models import Membership, Protocol, Question, Study, User
 from studyapp.models.studies import MAX_SEED
-from studyapp.queries.readers import readers_with_other_roles
+from studyapp.queries.readers import exposed_readers
 from studyapp.services import audit
 from studyapp.services.changes import CLOSED, DRAFT, RUNNING, lock, log, validate
 from studyapp.services.questions import store_question, store_scale
@@ -89,7 +89,7 @@ def reopen_study(study: Study, *, by: User | None, reason: str = "") -> None:
     if study.state != CLOSED:
         raise Conflict("This study is not closed.")
     unfinished = {"readings__revision": 0, "readings__cancelled": False}
-    if exposed := readers_with_other_roles(study).filter(**unfinished).distinct():
+    if exposed := exposed_readers(study).filter(**unfinished).distinct():
         raise Refused(
             f"{listed(exposed)} could see the results while the study was closed, and is no "
             "longer blind. Withdraw that reader before you reopen it."

@@ -33,7 +33,7 @@ def read(request: SignedInRequest, study_id: int) -> HttpResponse:
 
 @study_view(Need.CURATE)
 def preview(request: StudyRequest, study: Study) -> HttpResponse:
-    """The same page on the first few cases. It has nowhere to send an answer."""
+    """The same page on a few of the cases. It has nowhere to send an answer."""
     state = blinded.preview_state(study)
     if not state["readings"]:
         messages.info(request, "Make a case set first: the preview shows its cases.")

@@ -1,12 +1,13 @@
 """The screen on which a researcher opens a rated case."""
 
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.urls import path
 
 from segmentation.outlines import PLANE_AXES
-from studyapp.models import Study
+from studyapp.models import Stimulus, Study
 from studyapp.queries import review
 from studyapp.queries.access import Need
+from studyapp.queries.displays import Display
 from studyapp.queries.pseudonyms import item_pseudonym
 from studyapp.web.screens import pixel_paths, render_screen, stimulus_in
 from studyapp.web.views import StudyRequest, study_view
@@ -14,11 +15,18 @@ from studyapp.web.views import StudyRequest, study_view
 ROUTE = "studies/<int:study_id>/review/<int:stimulus_id>/"
 
 
+def _reviewed(study: Study, stimulus: Stimulus) -> Display:
+    # A draft has no results to guard, so `Need.RESULTS` lets in members who are going to read.
+    if study.state == Study.State.DRAFT:
+        raise Http404
+    return review.display_of(study, stimulus)
+
+
 @study_view(Need.RESULTS)
 def review_page(request: StudyRequest, study: Study, stimulus_id: int) -> HttpResponse:
     stimulus = stimulus_in(study, stimulus_id)
     sides = review.sides_of(stimulus)
-    drawn = review.display_of(study, stimulus).sides
+    drawn = _reviewed(study, stimulus).sides
     opinions = review.opinions_on(study, stimulus)
     all_planes = "all-planes" in request.GET
     settings = {
@@ -46,5 +54,5 @@ def review_page(request: StudyRequest, study: Study, stimulus_id: int) -> HttpRe
 
 urlpatterns = [
     path(ROUTE, review_page, name="review"),
-    *pixel_paths(ROUTE, Need.RESULTS, review.display_of),
+    *pixel_paths(ROUTE, Need.RESULTS, _reviewed),
 ]

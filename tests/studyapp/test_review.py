@@ -36,6 +36,7 @@ def test_a_coordinator_who_still_has_readings_sees_no_case(client, page):
     stimulus = f.make_stimulus(f.make_segmentation(f.make_case(study)))
     coordinator = f.make_member(study, "coordinator")
     client.force_login(coordinator)
+    f.make_reading(f.make_reader(study), stimulus)
     url = f"/studies/{study.pk}/{page.format(stimulus.pk)}"
     assert client.get(url).status_code == 200
     f.make_reading(f.make_reader(study, coordinator), stimulus)
@@ -78,7 +79,7 @@ def test_with_several_sources_the_reference_and_the_map_wait_for_unblinding(clie
     model, reference = f.make_segmentation(case), f.make_segmentation(case, "reference")
     model.uncertainty_key = storage.put_uncertainty(study.pk, f.box())
     model.save()
-    study.reference = reference.source
+    study.reference, study.state = reference.source, "running"
     study.save()
     client.force_login(f.make_member(study, "analyst"))
     url = reverse("review", args=[study.pk, f.make_stimulus(model).pk])

@@ -3,10 +3,16 @@
 import pytest
 
 from studyapp.errors import Refused
+from studyapp.models import MetricValue
 from studyapp.queries.access import Need, access_to
+from studyapp.queries.blinded import preview_state
+from studyapp.services.assignments import assign
 from studyapp.services.copies import copy_study
-from studyapp.services.members import add_member, note_sight
+from studyapp.services.members import add_member, note_sight, remove_member
 from studyapp.services.readers import NewReader, add_readers, remove_reader
+from studyapp.services.routing import route_cases
+from studyapp.services.studies import close_study, reopen_study
+from tests import designs as d
 from tests import factories as f
 
 pytestmark = pytest.mark.django_db
@@ -76,3 +82,53 @@ def test_a_reader_by_link_gets_no_second_way_in_as_a_member(study):
     f.make_user(username="both", email="Both@example.org")
     with pytest.raises(Refused, match="reads this study by a link"):
         add_member(study, "both", "analyst", by=None)
+
+
+@pytest.mark.parametrize("page", ["", "opening/"])
+def test_the_review_screen_is_no_way_round_before_launch(study, client, page):
+    stimulus = f.make_stimulus(study.cases.get().segmentations.get())
+    add_readers(study, [NewReader("Me", account="lead")], by=None)
+    assert client.get(f"/studies/{study.pk}/review/{stimulus.pk}/{page}").status_code == 404
+
+
+def test_the_preview_does_not_take_the_sources_in_turn(study):
+    cases = [f.make_case(study) for _ in range(5)]
+    stimuli = [f.make_stimulus(f.make_segmentation(case, name)) for case in cases for name in "ab"]
+    study.case_sets.create(name="A").stimuli.set(stimuli)
+    shown = [int(reading["token"]) for reading in preview_state(study)["readings"]]
+    assert shown != sorted(shown) == [stimulus.pk for stimulus in stimuli]
+
+
+def test_a_member_who_looks_while_waiting_for_a_set_gets_none():
+    study = d.launched()
+    lead = d.coordinator(study)
+    [reader] = add_readers(study, [NewReader("Me", account=lead.username)], by=None)
+    note_sight(access_to(study.pk, lead, Need.INSPECT), Need.INSPECT)
+    with pytest.raises(Refused, match="no longer blind"):
+        assign(study, {reader: study.case_sets.all()}, by=None)
+
+
+def look_and_give_up_the_role(study, reader):
+    membership = add_member(study, reader.user.username, "analyst", by=None)
+    note_sight(access_to(study.pk, reader.user, Need.RESULTS), Need.RESULTS)
+    remove_member(membership, by=None)
+
+
+def test_a_former_member_who_saw_the_results_gets_no_routed_cases():
+    study = d.launched()
+    [reader] = add_readers(study, [NewReader("Me", account=f.make_user().username)], by=None)
+    look_and_give_up_the_role(study, reader)
+    hard = study.case_sets.first().stimuli.first().segmentation
+    MetricValue.objects.create(segmentation=hard, name="flagged", value=1)
+    route_cases(study, "flagged", readers=5, by=None)
+    assert not reader.readings.exists()
+
+
+def test_a_study_is_not_reopened_for_a_former_member_who_saw_the_results():
+    study = d.launched()
+    [reader] = add_readers(study, [NewReader("Me", account=f.make_user().username)], by=None)
+    assign(study, {reader: study.case_sets.all()}, by=None)
+    close_study(study, by=None)
+    look_and_give_up_the_role(study, reader)
+    with pytest.raises(Refused, match="no longer blind"):
+        reopen_study(study, by=None)
