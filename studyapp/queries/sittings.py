@@ -59,7 +59,7 @@ def may_read(reader: Reader) -> bool:
 def is_open(reading: Reading) -> bool:
     """Whether its reader may see it and answer it now, for the first time or again."""
     reader = reading.reader
-    if reading.cancelled or not may_read(reader) or _patient_withdrawn(reading):
+    if reading.cancelled or not may_read(reader) or patient_withdrawn(reading):
         return False
     if reading.revision and not reader.study.protocol.allow_revision:
         return False
@@ -69,7 +69,7 @@ def is_open(reading: Reading) -> bool:
     return reading.revision > 0 and _just_ended(reader, sitting_of(reading))
 
 
-def _patient_withdrawn(reading: Reading) -> bool:
+def patient_withdrawn(reading: Reading) -> bool:
     # Apart from the reading's own query: PostgreSQL takes 2 ms to plan a join of all their tables.
     return Stimulus.objects.filter(
         pk=reading.stimulus_id, segmentation__case__patient__withdrawn_at__isnull=False

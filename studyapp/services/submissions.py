@@ -56,7 +56,7 @@ def submit(token: str, verdict: Verdict, *, by: User) -> Submission:
     reading = blinded.own_reading(token, by)
     study = reading.reader.study
     # Files and validation come first: on SQLite the transaction holds up every other reader.
-    masks = blinded.display_for(reading).mask_headers()
+    masks = _mask_headers(reading)
     submission = Submission(
         reading=reading,
         revision=verdict.revision + 1,
@@ -68,6 +68,16 @@ def submit(token: str, verdict: Verdict, *, by: User) -> Submission:
         **_coverage(verdict, masks, study.protocol),
     )
     return _store(submission, _answers(verdict, study), by)
+
+
+def _mask_headers(reading: Reading) -> list[Header]:
+    try:
+        return blinded.display_for(reading).mask_headers()
+    except FileNotFoundError:
+        # An erasure removes the files first. After a failure the browser would resend for ever.
+        if sittings.patient_withdrawn(reading):
+            raise Http404 from None
+        raise
 
 
 @transaction.atomic

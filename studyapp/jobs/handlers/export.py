@@ -56,7 +56,8 @@ def _images(export: Export) -> dict[int, list[Image]]:
 def _write_nifti(cases: Cases, images: dict[int, list[Image]], zipped: ZipFile) -> None:
     rows, names = [], _Names()
     for case, segmentations in cases:
-        cells = {"patient": case.patient.name, "case": case.name, "split": case.patient.split}
+        patient = "" if case.patient.assumed else case.patient.name
+        cells = {"patient": patient, "case": case.name, "split": case.patient.split}
         files = [({"sequence": image.sequence}, image.key) for image in images[case.pk]] + [
             ({"source": one.source.name, "structure": one.structure.name}, one.key)
             for one in segmentations

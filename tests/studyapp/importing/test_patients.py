@@ -1,5 +1,8 @@
 """Patients who were never named, and patients who are erased."""
 
+import csv
+from zipfile import ZipFile
+
 import pytest
 from django.core.files.storage import default_storage
 
@@ -115,3 +118,30 @@ def test_nothing_is_erased_while_a_job_might_copy_it(rated):
     with pytest.raises(Refused, match="A job is at work"):
         erase_patient(rated.patients.get(name="gone"), by=None)
     assert rated.cases.count() == 3
+
+
+def test_a_half_done_erasure_does_not_hold_up_a_readers_other_answers(rated, client, monkeypatch):
+    """The browser sends answers in order, and repeats one for as long as the server fails."""
+
+    def fail():
+        raise OSError("The storage is down")
+
+    patient, files = rated.patients.get(name="gone"), len(i.kept_files(rated))
+    i.interrupt(monkeypatch, default_storage, "delete", 2 * files // 3, fail)
+    with pytest.raises(OSError, match="down"):
+        erase_patient(patient, by=None)
+    for reading in m.Reading.objects.filter(stimulus__segmentation__case__patient=patient):
+        client.force_login(reading.reader.user)
+        body = {"key": "late", "revision": 1, "rating": 2}
+        url = f"/api/readings/{reading.token}/submissions/"
+        assert client.post(url, body, "application/json").status_code in (400, 404)
+
+
+def test_an_export_invents_no_patient(study, tmp_path):
+    i.imported(study, manifest(tmp_path, a="", b="b"))
+    export = exports.start_export(study, "nifti", by=None)
+    i.run_jobs(study)
+    export.refresh_from_db()
+    text = ZipFile(storage.sound_zip(export.key)).read("manifest.csv").decode("utf-8-sig")
+    rows = csv.DictReader(text.splitlines())
+    assert {row["case"]: row["patient"] for row in rows} == {"a": "", "b": "b"}
