@@ -36,8 +36,11 @@ def misplaced_labels(
         if label := frozenset(label_values(mask.label) or ()):
             groups[mask.structure, label].append(mask)
             labels[mask.source].add((mask.structure, label))
+    outlined = {name for (name, _), group in groups.items() if any(read(m.path) for m in group)}
     problems = []
     for (structure, label), group in groups.items():
+        if structure in outlined and not any(read(mask.path) for mask in group):
+            continue  # a source with a label of its own has found nothing
         files = [_File(mask, values) for mask in group if (values := read(mask.path)) is not None]
         beside = {v: _union(file.values for file in files if v in file.values) for v in label}
         # A file of named segments, or one that cannot be read, may well hold the structure.
@@ -70,19 +73,20 @@ def _strayed(
         absent = label - values
         return values - known - _union(beside[v] for v in absent) if absent else absent
 
-    if strays(_union(file.values for file in files)):
-        return _lacking(files, label)
+    if found := strays(_union(file.values for file in files)):
+        return _lacking(files, label, found)
     # More strays than missing values are no renumbering, but another part of the body.
     odd = [file for file in files if 0 < len(strays(file.values)) <= len(asked - file.values)]
     return _renumbered(odd, label, _union(strays(file.values) for file in odd)) if odd else None
 
 
-def _lacking(files: list[_File], label: Values) -> Finding:
+def _lacking(files: list[_File], label: Values, strays: Values = frozenset()) -> Finding:
     first, found = files[0].mask, _union(file.values for file in files)
+    way_on = f", or add {listed(sorted(strays))} as the label of another structure"
     return Finding(
         first.row,
         f"No mask of {first.source} has label {listed(sorted(label - found))} (they have "
-        f"{listed(sorted(found)) or 'only 0'}). Correct the label.",
+        f"{listed(sorted(found)) or 'only 0'}). Correct the label{way_on if strays else ''}.",
     )
 
 

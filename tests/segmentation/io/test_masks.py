@@ -111,6 +111,19 @@ def test_a_value_that_occurs_beside_the_label_is_another_structure(tmp_path):
     assert faults(tmp_path, "4", ref=[(1, 3, 4)], model=[(1, 4), (1, 3)]) == []
 
 
+def test_a_model_that_took_one_structure_for_another_is_told_the_way_on(tmp_path):
+    [fault] = faults(tmp_path, "2", ref=[(1, 2)], model=[(1, 3)])
+    assert "add 3 as the label of another structure" in fault
+    assert faults(tmp_path, "2", others=["3"], ref=[(1, 2)], model=[(1, 3)]) == []
+
+
+def test_a_source_with_a_label_of_its_own_may_find_nothing(tmp_path):
+    reference = MaskEntry(1, "ref", "x", "4", save(tmp_path / "r.nii", labelled(4)))
+    model = MaskEntry(2, "model", "x", "3", save(tmp_path / "m.nii", labelled()))
+    assert misplaced_labels([reference, model]) == []
+    assert "they have only 0" in misplaced_labels([model])[0].text
+
+
 def test_a_scan_of_other_vertebrae_has_no_wrong_label(tmp_path):
     assert faults(tmp_path, "24", ref=[(22, 23, 24), (1, 2, 3, 4)]) == []
 
