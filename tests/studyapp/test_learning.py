@@ -259,6 +259,7 @@ def test_the_report_escapes_names_and_drops_withdrawn_patients(study, coordinato
     assert "default-src 'none'" in response["Content-Security-Policy"]
     assert all(text in response.text for text in ("&lt;b&gt;net", "case-3", "are synthetic"))
     assert "case-4" not in response.text
+    assert f'<a href="/studies/{study.pk}/models/">' in response.text
 
 
 def test_an_erased_patient_leaves_the_models_stored_report(study):
