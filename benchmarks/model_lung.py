@@ -3,7 +3,7 @@
     python benchmarks/model_lung.py DATA                       # the default recipe
     python benchmarks/model_lung.py DATA --paper --minutes 1   # the 2020 paper's six models
 
-Learning gets 14 minutes, so that the whole of training, with reading and calibration, ends in 15.
+Learning gets 13 minutes, so that the whole of training, with reading and calibration, ends in 15.
 """
 
 import argparse
@@ -24,7 +24,7 @@ PAPER = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--minutes", type=float, default=14, help="for each model")
+    parser.add_argument("--minutes", type=float, default=13, help="for each model")
     parser.add_argument("--steps", type=int, help="for each model, in place of minutes")
     parser.add_argument("--paper", action="store_true")
     parser.add_argument("--split", default="test", choices=["validation", "test"])

@@ -78,12 +78,12 @@ def wait_until_shown(page: Page, count: int) -> None:
 def make_readers(image: Volume, mask: Volume) -> dict[str, tuple[str, dict[str, str]]]:
     """For each layout a reader who has begun, with CASES cases that share one stored volume."""
     from django.conf import settings
-    from django.core.management import call_command
     from django.test import Client
 
+    from studyapp.upkeep.schema import migrate
     from tests import factories as f
 
-    call_command("migrate", verbosity=0)
+    migrate()
     readers = {}
     for layout, planes in PLANES.items():
         study = f.make_study(planes=planes)
