@@ -11,13 +11,15 @@ import hashlib
 import io
 import secrets
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import IO, TYPE_CHECKING, cast
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.db import transaction
 
 from studyapp.config.folder import Folder, StoredFile
 
@@ -129,6 +131,16 @@ def open_stack(key: str) -> IO[bytes]:
 def remove_volume(key: str) -> None:
     for name in volume_files(key):
         default_storage.delete(name)
+
+
+def remove_on_commit(names: Iterable[str]) -> None:
+    """Once the rows that name them are gone for good. A file that will not go stops no other."""
+    for name in names:
+        transaction.on_commit(partial(default_storage.delete, name), robust=True)
+
+
+def remove_volumes_on_commit(keys: Iterable[str]) -> None:
+    remove_on_commit(name for key in keys if key for name in volume_files(key))
 
 
 def digest_of(volume: Volume) -> str:

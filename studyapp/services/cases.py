@@ -84,7 +84,7 @@ def remove_case(case: Case, *, by: User | None) -> None:
             f'Case "{case.name}" is in a reader\'s schedule, so it cannot be removed. '
             "Withdraw its patient instead."
         )
-    scores.remove_files_on_commit(case.images.values_list("key", flat=True))
+    storage.remove_volumes_on_commit(case.images.values_list("key", flat=True))
     _remove_segmentations(study, case.segmentations.all())
     case.delete()
     # A withdrawal outlives the cases, so that importing them again does not undo it.
@@ -115,7 +115,7 @@ def _showing(study: Study, segmentations: QuerySet[Segmentation]) -> QuerySet[St
 
 def _remove_segmentations(study: Study, segmentations: QuerySet[Segmentation]) -> None:
     files = segmentations.values_list("key", "uncertainty_key")
-    scores.remove_files_on_commit(key for keys in files for key in keys)
+    storage.remove_volumes_on_commit(key for keys in files for key in keys)
     _showing(study, segmentations).delete()
     segmentations.delete()
     study.structures.filter(segmentations=None).delete()

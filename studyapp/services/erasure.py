@@ -13,7 +13,6 @@ from studyapp.services import exports
 from studyapp.services.changes import lock, log, require_idle
 from studyapp.services.deletion import delete_cases
 from studyapp.services.reports import remove_reports
-from studyapp.services.scores import remove_files_on_commit
 from studyapp.services.withdrawals import withdraw_patient
 from studyapp.wording import counted
 
@@ -52,7 +51,7 @@ def _erase_rows(patient: Patient, by: User | None, reason: str) -> None:
     log(study, by, "patient.erased", summary, reason)
     _erase_from_models(patient)
     # Any that a job has added since the files went.
-    remove_files_on_commit(volume_keys(patient.cases.all()))
+    storage.remove_volumes_on_commit(volume_keys(patient.cases.all()))
     delete_cases(patient.cases.all())
     # Both may hold the patient, and both can be made again.
     remove_reports(study.reports.all())

@@ -22,7 +22,7 @@ from studyapp.queries.learning import Training, labelled_cases, pending_cases, s
 from studyapp.services import audit
 from studyapp.services.cases import add_staged
 from studyapp.services.changes import lock
-from studyapp.services.model_files import remove_on_commit, zipped_folder
+from studyapp.services.model_files import zipped_folder
 from studyapp.services.sources import ensure_source, free_name
 from studyapp.services.staging import StagedCase
 from studyapp.wording import listed
@@ -74,9 +74,9 @@ def remove_model(model: TrainedModel, *, by: User | None) -> None:
     for job in active.select_for_update():
         queue.cancel(job, by=by)
     model = _locked(model)
-    remove_on_commit(list(model.checkpoints.values()))
+    storage.remove_on_commit(list(model.checkpoints.values()))
     if model.trained:
-        remove_on_commit([storage.model_file(model.key)])
+        storage.remove_on_commit([storage.model_file(model.key)])
     if source := model.source:
         del source.provenance["model"]  # now it can be removed like any other source
         source.save(update_fields=["provenance"])
@@ -105,7 +105,7 @@ def finish_training(
     model: TrainedModel, key: str, description: Description, *, by: User | None
 ) -> None:
     model = _locked(model)
-    remove_on_commit(list(model.checkpoints.values()))
+    storage.remove_on_commit(list(model.checkpoints.values()))
     model.key, model.checkpoints = key, {}
     model.sequences, model.splits = list(description.plan.sequences), description.splits
     model.evaluation = validation_evaluation(model.name, description).to_json()

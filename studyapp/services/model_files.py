@@ -2,10 +2,8 @@
 
 import io
 import zipfile
-from functools import partial
 from pathlib import Path
 
-from django.core.files.storage import default_storage
 from django.db import transaction
 
 from segmentation.models.description import DESCRIPTION_FILE, WEIGHTS_FILE
@@ -44,12 +42,7 @@ def record_checkpoint(model: TrainedModel, job: Job, path: str, key: str) -> Non
     mine = Job.objects.select_for_update().filter(pk=job.pk, attempt=job.attempt).first()
     stored = TrainedModel.objects.select_for_update().filter(pk=model.pk, key="").first()
     if not (mine and stored):
-        return remove_on_commit([key])
-    remove_on_commit([stored.checkpoints[path]] if path in stored.checkpoints else [])
+        return storage.remove_on_commit([key])
+    storage.remove_on_commit([stored.checkpoints[path]] if path in stored.checkpoints else [])
     stored.checkpoints[path] = key
     return stored.save(update_fields=["checkpoints"])
-
-
-def remove_on_commit(names: list[str]) -> None:
-    for name in names:
-        transaction.on_commit(partial(default_storage.delete, name), robust=True)

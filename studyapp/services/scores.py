@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
 
 from django.db import connection, transaction
 from django.db.models import QuerySet
@@ -89,10 +88,5 @@ def _drop_unless_shown(segmentations: QuerySet[Segmentation]) -> None:
     unused = segmentations.filter(stimuli=None).exclude(
         pk__in=Stimulus.objects.exclude(other=None).values("other")
     )
-    remove_files_on_commit(unused.values_list("key", flat=True))
+    storage.remove_volumes_on_commit(unused.values_list("key", flat=True))
     unused.delete()
-
-
-def remove_files_on_commit(keys: Iterable[str]) -> None:
-    for key in filter(None, keys):
-        transaction.on_commit(partial(storage.remove_volume, key), robust=True)
