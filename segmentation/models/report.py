@@ -53,15 +53,16 @@ def comparison(evaluations: Sequence[Evaluation]) -> list[dict[str, Any]]:
     return table
 
 
-def report_html(evaluations: Sequence[Evaluation]) -> str:
+def report_html(evaluations: Sequence[Evaluation], *, back_url: str = "") -> str:
     """The models in one table, then a section on each."""
+    back = f'<nav><a href="{escape(back_url)}">Back to the models</a></nav>' if back_url else ""
     headings = ["Model", "Method", "Loss", "Split", "Cases", "Mean Dice", "Median Dice"]
     headings += [f"ρ: {MEASURES[name].label}" for name in COMPARED_MEASURES]
     headings += ["Flag sensitivity", "Flag specificity"]
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>Model report</title><style>{_STYLE}</style><main><h1>Model report</h1>",
+        f"<title>Model report</title><style>{_STYLE}</style>{back}<main><h1>Model report</h1>",
         _table(headings, (row.values() for row in comparison(evaluations))),
         "<p>ρ is a measure's Spearman correlation with Dice. "
         "A dash marks what is undefined: a spread of one "

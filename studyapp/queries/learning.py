@@ -151,11 +151,11 @@ def scores_of(study: Study, models: Sequence[TrainedModel]) -> dict[int, dict[st
     }
 
 
-def report_of(study: Study, models: Sequence[TrainedModel]) -> str:
+def report_of(study: Study, models: Sequence[TrainedModel], *, back_url: str = "") -> str:
     """One self-contained HTML page. It names cases and shows their images."""
     from segmentation.models.report import report_html  # loads the plotting library
 
     evaluations = evaluations_of(study, models)
     if study.synthetic:
         evaluations = [replace(one, note=f"{SYNTHETIC} {one.note}") for one in evaluations]
-    return report_html(evaluations)
+    return report_html(evaluations, back_url=back_url)

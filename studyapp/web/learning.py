@@ -9,7 +9,6 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
-from django.utils.html import format_html
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
@@ -163,9 +162,8 @@ def report(request: StudyRequest, study: Study) -> HttpResponse:
     ids = [pk for pk in trained.values_list("pk", flat=True) if str(pk) in wanted]
     if not ids:
         raise Http404
-    page = queries.report_of(study, list(trained.filter(pk__in=ids)))
-    back = format_html('<a href="{}">Back to the models</a>', reverse("models", args=[study.pk]))
-    return HttpResponse(page.replace("<main>", f"<nav>{back}</nav><main>", 1))
+    models, back_url = list(trained.filter(pk__in=ids)), reverse("models", args=[study.pk])
+    return HttpResponse(queries.report_of(study, models, back_url=back_url))
 
 
 _MODELS = "studies/<int:study_id>/models/"
