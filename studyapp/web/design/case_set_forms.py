@@ -109,10 +109,12 @@ class DrawForm(SelectionForm):
 def _usual_draw(study: Study, split: str) -> dict[str, int]:
     """The preset's draw, cut down to the cases of this split that are in no set yet."""
     taken = set(studied_cases(study).values_list("id", flat=True))
-    cases, pool = (
-        sum(case.id not in taken for case in candidates(study, Selection(split=each)))
-        for each in ("", split)
-    )
+
+    def untaken(split: str) -> int:
+        return sum(case.id not in taken for case in candidates(study, Selection(split=split)))
+
+    cases = untaken("")
+    pool = untaken(split) if split else cases
     preset = PRESETS[study.protocol.preset]
     unpractised = cases - study.protocol.practice_count
     # Leave cases for practice, unless there are too few for that anyway.
