@@ -1,4 +1,4 @@
-"""Threads of their own for readers' saves and for their images, so that a save never queues."""
+"""Threads of their own for readers' saves and for their images, so that neither waits for pages."""
 
 import re
 
