@@ -66,6 +66,7 @@ class Manifest:
     name: str
     cases: list[CaseEntry]
     problems: list[Finding] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)  # what became of the other columns
 
 
 class ManifestError(SegmentationError):

@@ -17,6 +17,7 @@ from segmentation.manifest import (
     Manifest,
     MaskEntry,
 )
+from segmentation.manifest_columns import add_attributes, misspelt_headings
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
@@ -31,13 +32,17 @@ def build_manifest(
     """Check numbered rows without reading any voxels. Paths are relative to `folder`.
 
     With `roots`, no file outside those folders is accepted, however it is reached. Columns that
-    are not known become attributes of the case.
+    are not known become attributes of the case, unless they look like a known one misspelt.
     """
+    rows = list(rows)
+    # Alone, since every row would be blamed for what the heading did.
+    if misspelt := misspelt_headings(rows):
+        return Manifest(name, [], misspelt)
     builder = _Builder(folder, roots)
     for number, cells in rows:
         builder.add(number, cells)
     cases = builder.finish()
-    return Manifest(name, cases, sorted(builder.problems))
+    return Manifest(name, cases, sorted(builder.problems), add_attributes(cases, rows))
 
 
 class _Builder:
@@ -48,7 +53,6 @@ class _Builder:
         self.cases: dict[str, CaseEntry] = {}
         self.first_rows: dict[str, int] = {}
         self.claims: dict[tuple[str, ...], tuple[int, str]] = {}
-        self.varying: set[str] = set()
         self.checked: set[Path] = set()
 
     def add(self, row: int, cells: Mapping[str, str]) -> None:
@@ -61,7 +65,7 @@ class _Builder:
                 # "flair" in one row and "FLAIR" in another are one sequence.
                 known[column] = self._claim(row, known[column], column, known[column].casefold())[1]
             causes += self._conflicts(row, known)
-            case = self._case(row, known, cells)
+            case = self._case(row, known)
             if not causes:
                 self._append(case, row, known)
         self.problems += [Finding(row, cause) for cause in causes]
@@ -80,8 +84,6 @@ class _Builder:
                     self.problems.append(Finding(row, cause))
         for case in self.cases.values():
             case.split = self.claims.get(("patient's split", case.patient), (0, ""))[1]
-            # A column that differs between the rows of one case describes files, not cases.
-            case.attributes = {k: v for k, v in case.attributes.items() if k not in self.varying}
         return [case for case in self.cases.values() if case.images or case.masks]
 
     def _claim(self, row: int, value: str, *key: str) -> tuple[int, str]:
@@ -134,14 +136,11 @@ class _Builder:
             )
         return causes
 
-    def _case(self, row: int, known: dict[str, str], cells: Mapping[str, str]) -> CaseEntry:
+    def _case(self, row: int, known: dict[str, str]) -> CaseEntry:
         case = self.cases.setdefault(known["case"], CaseEntry(known["case"], "", ""))
         self.first_rows.setdefault(case.name, row)
         case.patient = case.patient or known["patient"]
         case.split = case.split or SPLITS.get(known["split"].lower(), "")
-        for column, value in cells.items():
-            if value and column not in known and case.attributes.setdefault(column, value) != value:
-                self.varying.add(column)
         return case
 
     def _append(self, case: CaseEntry, row: int, cells: dict[str, str]) -> None:

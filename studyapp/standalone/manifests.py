@@ -1,15 +1,17 @@
 """Read a manifest from its table, or propose one from a folder's layout."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
-from analysis.numbers import MISSING
+from analysis.numbers import MISSING, readings
 from analysis.tables import read_table
 from segmentation.errors import SegmentationError
 from segmentation.io.errors import listed
 from segmentation.io.formats import visible
 from segmentation.io.manifest_rows import build_manifest
 from segmentation.manifest import KNOWN_COLUMNS, Manifest, ManifestError
+from segmentation.manifest_columns import misspelt_headings
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +42,8 @@ def read_manifest(path_or_folder: Path | str) -> Manifest:
         manifest = build_manifest(enumerate(proposal.rows, 2), path, name=name)
     else:
         manifest = build_manifest(read_rows(table, name=table.name), table.parent, name=table.name)
+    for finding in manifest.notes:
+        logger.warning("%s, %s", manifest.name, finding)
     if manifest.problems:
         raise ManifestError(manifest.name, manifest.problems)
     return manifest
@@ -49,6 +53,8 @@ def read_rows(source: Path | bytes, *, name: str) -> list[tuple[int, dict[str, s
     """A manifest's numbered rows, for `build_manifest`. None of its files is looked at."""
     table = read_table(source, name=name, expect=KNOWN_COLUMNS, other_names=_OTHER_NAMES)
     if missing := [column for column in ("case", "file") if column not in table.columns]:
+        if misspelt := misspelt_headings([*zip(table.row_numbers, table.rows, strict=True)]):
+            raise ManifestError(name, misspelt)
         raise SegmentationError(
             f"{name} has no {listed(missing)} column (it has {listed(table.headings, 20)}). "
             "A manifest needs case and file, with sequence for images, and source and structure "
@@ -59,13 +65,22 @@ def read_rows(source: Path | bytes, *, name: str) -> list[tuple[int, dict[str, s
     for column in ("patient", "case", "sequence", "source", "structure"):
         if column in table.columns:
             table.require_names(column)
-    return list(zip(table.row_numbers, map(_without_missing, table.rows), strict=True))
+    cleared = {column: _without_missing(column, cells) for column, cells in table.cells.items()}
+    return list(zip(table.row_numbers, replace(table, cells=cleared).rows, strict=True))
 
 
-def _without_missing(row: dict[str, str]) -> dict[str, str]:
+def _without_missing(column: str, cells: list[str]) -> list[str]:
     """R writes NA for an empty cell, and all cases without a patient would be one patient's."""
-    optional = (column for column in KNOWN_COLUMNS if column not in ("case", "file"))
-    return row | {column: "" for column in optional if row.get(column, "?").lower() in MISSING}
+    if column in ("case", "file"):
+        return cells
+    marks = set(MISSING)
+    if column not in KNOWN_COLUMNS:
+        # A treatment may be "none", and a receptor's status "-" beside "+".
+        if not any(map(readings, set(cells))):
+            marks.remove("none")
+        if "+" in cells:
+            marks.remove("-")
+    return ["" if cell.lower() in marks else cell for cell in cells]
 
 
 def find_manifest(folder: Path) -> Path | None:

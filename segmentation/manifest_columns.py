@@ -1,0 +1,92 @@
+"""The columns that a manifest does not know: misspelt headings, and attributes of the cases."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
+
+from segmentation.io.errors import listed
+from segmentation.manifest import KNOWN_COLUMNS, CaseEntry, Finding
+
+Rows = Sequence[tuple[int, Mapping[str, str]]]
+
+# Words that leave a heading's meaning as it is, as in "patient no" or "mask label".
+_FILLERS = re.compile(
+    r"^(mask|seg|segmentation|image|data|dataset)"
+    r"|(ids?|names?|numbers?|num|no|nr|values?|index|code|path)$"
+)
+_OTHER_WORDS = {
+    **dict.fromkeys(("pat", "pt", "subj", "subject", "participant"), "patient"),
+    "seq": "sequence",
+    "lbl": "label",
+}
+
+
+def misspelt_headings(rows: Rows) -> list[Finding]:
+    """Headings that nearly name a column which the manifest lacks, or leaves empty."""
+    headings = dict.fromkeys(heading for _, cells in rows for heading in cells)
+    filled = {heading for _, cells in rows for heading, cell in cells.items() if cell}
+    return [
+        Finding(
+            _header_row(rows),
+            f'The heading "{heading}" looks like "{column}". Correct it or, if the column holds '
+            "something else, give it a name that is less alike.",
+        )
+        for heading in headings
+        if heading not in KNOWN_COLUMNS
+        for column in KNOWN_COLUMNS
+        if column not in (filled if heading in filled else headings) and _is_near(heading, column)
+    ]
+
+
+def _is_near(heading: str, column: str) -> bool:
+    whole, known = (re.sub(r"[\W\d_]", "", name.casefold()) for name in (heading, column))
+    return any(
+        _OTHER_WORDS.get(word) == known
+        or (len(word) > 3 and known.startswith(word))
+        or (abs(len(word) - len(known)) < 2 and SequenceMatcher(None, word, known).ratio() >= 0.75)
+        for word in (whole, _FILLERS.sub("", whole))
+    )
+
+
+def add_attributes(cases: Sequence[CaseEntry], rows: Rows) -> list[Finding]:
+    """Give the cases their values of the unknown columns. The notes name each such column."""
+    # By column and case: each distinct value, with the first row that has it.
+    found: dict[str, dict[str, dict[str, tuple[int, str]]]] = defaultdict(dict)
+    for row, cells in rows:
+        for column in (column for column in cells if column not in KNOWN_COLUMNS):
+            by_case = found[column]
+            if cell := cells[column]:
+                same = re.sub(r"(?<=\d)[.,]0$", "", cell.casefold())
+                by_case.setdefault(cells.get("case", ""), {}).setdefault(same, (row, cell))
+    notes, kept, ignored = [], [], []
+    for column, by_case in found.items():
+        mixed = {case: [*values.values()] for case, values in by_case.items() if len(values) > 1}
+        # A column that differs within most cases describes files, not cases.
+        if not by_case or 2 * len(mixed) > len(by_case):
+            ignored.append(f'"{column}"')
+            continue
+        kept.append(f'"{column}"')
+        for case in cases:
+            if case.name in by_case and case.name not in mixed:
+                [(_, case.attributes[column])] = by_case[case.name].values()
+        notes += [
+            Finding(
+                row,
+                f'Case "{case}" has {column} "{cell}" here, but "{other}" in row {first}, '
+                f"so it gets no {column}.",
+            )
+            for case, [(first, other), (row, cell), *_] in mixed.items()
+        ]
+    for columns, fate in (
+        (kept, "kept as attributes of the cases"),
+        (ignored, "ignored, being empty or differing within a case"),
+    ):
+        if columns:
+            text = f"Columns that are not a manifest's own are {fate}: {listed(columns, 100)}."
+            notes.append(Finding(_header_row(rows), text))
+    return sorted(notes)
+
+
+def _header_row(rows: Rows) -> int:
+    return max(1, min(row for row, _ in rows) - 1)
