@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 from importlib import import_module
+from pathlib import Path
 from queue import SimpleQueue
 
 import django
@@ -16,17 +17,29 @@ import django
 PRELOADED = ["segmentation.io.nifti", "pandas", "scipy.ndimage", "segmentation.metrics.compare"]
 
 
-def _listen(orders: SimpleQueue[int]) -> None:
+def _take_input() -> int:
+    """The parent's pipe, moved off standard input.
+
+    On Windows, libraries such as SciPy's inspect standard input as they load, and would wait for
+    ever behind a thread that reads it.
+    """
+    pipe = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return pipe
+
+
+def _listen(pipe: int, orders: SimpleQueue[int]) -> None:
     # The pipe closes however the worker dies, even by kill -9. Python's own buffered reader would
     # hold a lock that a forked process inherits.
-    while line := os.read(0, 64):
+    while line := os.read(pipe, 64):
         orders.put(int(line))
     os._exit(1)
 
 
 def main(worker: str) -> None:
     orders: SimpleQueue[int] = SimpleQueue()
-    threading.Thread(target=_listen, args=[orders], daemon=True).start()
+    threading.Thread(target=_listen, args=[_take_input(), orders], daemon=True).start()
     if sys.platform != "win32":
         os.nice(10)  # Readers come first.
     django.setup()

@@ -7,9 +7,10 @@ import logging
 import secrets
 import socket
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import Error, connection
@@ -75,10 +76,34 @@ def release(jobs: QuerySet[Job]) -> None:
     Job.objects.filter(parent__state=Job.State.FAILED).delete()
 
 
+class ExpiryWatch:
+    """How long this process has been awake to see each lease stay expired.
+
+    When a laptop wakes, every lease has run out though its worker lives, and is about to renew it.
+    """
+
+    def __init__(self) -> None:
+        self._seconds: dict[tuple[int, datetime | None], float] = {}
+        self._last_look = time.monotonic()
+        self._lock = threading.Lock()
+
+    def abandoned(self, expired: Iterable[tuple[int, datetime | None]]) -> list[int]:
+        """Of these jobs and their leases' ends, those whose worker missed two chances to renew."""
+        with self._lock:
+            now = time.monotonic()
+            # On Windows this clock runs during sleep, so a long gap counts for little.
+            awake, self._last_look = min(now - self._last_look, renewal_seconds()), now
+            self._seconds = {lease: self._seconds.get(lease, -awake) + awake for lease in expired}
+            return [pk for (pk, _), seen in self._seconds.items() if seen >= 2 * renewal_seconds()]
+
+
+_watch = ExpiryWatch()
+
+
 def release_expired() -> None:
     expired = Job.objects.filter(state=Job.State.RUNNING, lease_until__lt=Now())
-    # Looking first spares SQLite a write lock on every poll.
-    if expired.exists():
+    if abandoned := _watch.abandoned(list(expired.values_list("pk", "lease_until"))):
+        expired = expired.filter(pk__in=abandoned)
         expired.filter(queue=Job.Queue.LOCAL, parent=None).update(
             state=Job.State.FAILED, error=COMMAND_DIED, finished_at=Now()
         )

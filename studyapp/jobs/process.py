@@ -19,12 +19,13 @@ class Child:
             stdin=subprocess.PIPE,
             bufsize=0,
             process_group=0,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # Windows
         )
 
     def start(self, job: Job) -> None:
         """Run the job if it was claimed in this child's name, and otherwise help with its parts."""
         assert self.process.stdin is not None
-        with suppress(BrokenPipeError):  # It has died, which the parent sees next.
+        with suppress(OSError):  # It has died, which the parent sees next.
             self.process.stdin.write(f"{job.pk}\n".encode())
 
     def ended_within(self, seconds: float) -> bool:

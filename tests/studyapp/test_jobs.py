@@ -1,7 +1,9 @@
 import errno
 import time
 from datetime import timedelta
+from itertools import accumulate
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from django.utils import timezone
@@ -30,9 +32,32 @@ def claim(job, worker="a"):
     return leases.claim(Job.objects.filter(pk=job.pk), worker)
 
 
-def let_leases_run_out():
+def expire_leases():
     Job.objects.update(lease_until=timezone.now() - timedelta(seconds=5))
-    leases.release_expired()
+
+
+def look_after(*gaps):
+    """A worker looks for expired leases now, and again after each of these numbers of seconds."""
+    for moment in accumulate(gaps, initial=time.monotonic()):
+        with mock.patch.object(leases, "time", mock.Mock(monotonic=lambda now=moment: now)):
+            leases.release_expired()
+
+
+def let_leases_run_out():
+    expire_leases()
+    look_after(4, 4, 4)
+
+
+@pytest.mark.parametrize("queue", ["cpu", "local"])
+def test_a_computers_sleep_interrupts_no_job(queue):
+    job = claim(scripted(queue=queue))
+    for _ in range(4):
+        expire_leases()
+        look_after(0.2, 8 * 3600, 0.2, 4)  # It wakes, sleeps again, and wakes.
+        assert leases.renew("a") == 1
+    execute(job)
+    job.refresh_from_db()
+    assert (job.state, job.attempt, job.interruptions) == ("done", 1, 0)
 
 
 def test_a_job_is_claimed_by_one_worker():
