@@ -1,7 +1,7 @@
 FROM python:3.11-slim AS build
 COPY . /source
 RUN python -m venv /opt/segpanel \
- && /opt/segpanel/bin/pip install --no-cache-dir --constraint /source/constraints.txt '/source[services]'
+ && /opt/segpanel/bin/pip install --no-cache-dir --constraint /source/constraints.txt '/source[models,services]'
 
 FROM python:3.11-slim
 RUN apt-get update \
@@ -12,6 +12,8 @@ RUN apt-get update \
 COPY --from=build /opt/segpanel /opt/segpanel
 ENV PATH=/opt/segpanel/bin:$PATH SEGPANEL_DATA_DIR=/data
 USER segpanel
+# Where a relative path, as in `backup site.zip`, can be written.
+WORKDIR /home/segpanel
 VOLUME /data
 EXPOSE 8000
 ENTRYPOINT ["segpanel"]

@@ -12,11 +12,11 @@ dev: .venv/installed-dev
 
 .venv/installed: pyproject.toml requirements.txt constraints.txt
 	$(PYTHON) -m venv .venv
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[models]'
 	touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.txt
-	$(INSTALL) --editable '.[services]' --requirement requirements-dev.txt
+	$(INSTALL) --editable '.[models,services]' --requirement requirements-dev.txt
 	$(INSTALL) --no-deps irrCAC
 	touch $@
 

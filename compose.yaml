@@ -6,6 +6,7 @@ x-segpanel: &segpanel
   build: .
   restart: unless-stopped
   init: true
+  env_file: [{path: .env, required: false}]
   environment:
     SEGPANEL_PUBLIC_URL: ${SEGPANEL_PUBLIC_URL:?the address that people will use}
     SEGPANEL_DATABASE_URL: postgresql://segpanel:${POSTGRES_PASSWORD:?letters and digits}@database/segpanel

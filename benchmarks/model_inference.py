@@ -20,7 +20,7 @@ from monai.inferers import sliding_window_inference
 from segmentation.io.cases import load_case
 from segmentation.models.cases import CaseData
 from segmentation.models.prediction import Predictor
-from segmentation.preprocessing import prepare
+from segmentation.models.preprocessing import prepare
 from studyapp.standalone.manifests import read_manifest
 
 

@@ -18,14 +18,14 @@ from monai.data import CacheDataset, DataLoader
 from monai.losses import DiceLoss
 
 from segmentation.io.cases import load_case
-from segmentation.learning.device import choose_device
-from segmentation.learning.network import UNet
-from segmentation.learning.patches import example_of
-from segmentation.learning.steps import Learner
 from segmentation.models.cases import CaseData
+from segmentation.models.device import choose_device
+from segmentation.models.network import UNet
+from segmentation.models.patches import example_of
 from segmentation.models.plan import make_plan
+from segmentation.models.preprocessing import fingerprint, pick_sequences, prepare, with_mask
 from segmentation.models.recipes import RECIPES
-from segmentation.preprocessing import fingerprint, pick_sequences, prepare, with_mask
+from segmentation.models.steps import Learner
 from studyapp.standalone.manifests import read_manifest
 
 RECIPE = RECIPES["lung-ct-2020"]

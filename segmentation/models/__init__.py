@@ -1,0 +1,1 @@
+"""U-Nets: recipes, training, prediction and their evaluation. Only the network code loads torch."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from segmentation.errors import SegmentationError
 from segmentation.models.cases import Case, CaseData, naming
 from segmentation.models.description import read_description, read_weights
+from segmentation.models.install import require_installed
 from segmentation.models.result import Prediction
 
 
@@ -23,6 +24,7 @@ class Predictor:
         device: str = "auto",
         full_precision: bool = False,
     ) -> None:
+        require_installed()
         stored = read_description(folder)
         weights = read_weights(folder, stored)
         if samples is not None and stored.recipe.method != "dropout":
@@ -34,9 +36,9 @@ class Predictor:
         quality = replace(stored.quality, flag_below=line)
         self.description = replace(stored, recipe=recipe, quality=quality)
 
-        from segmentation.learning.device import choose_device
-        from segmentation.learning.weights import unpack_networks
+        from segmentation.models.device import choose_device
         from segmentation.models.segmenter import Segmenter
+        from segmentation.models.weights import unpack_networks
 
         self.device = choose_device(device, full_precision=full_precision)
         networks = unpack_networks(weights, stored.plan, recipe)

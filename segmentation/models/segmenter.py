@@ -6,15 +6,15 @@ from typing import Any
 from segmentation import uncertainty
 from segmentation.fusion import staple
 from segmentation.geometry import image_on_grid, mask_on_grid, same_lattice
-from segmentation.learning.device import Device
-from segmentation.learning.network import UNet
-from segmentation.learning.sampling import Sampler, draw_samples
 from segmentation.metrics.boxes import Mask
 from segmentation.models.cases import CaseData
+from segmentation.models.device import Device
+from segmentation.models.network import UNet
 from segmentation.models.plan import Plan
+from segmentation.models.preprocessing import Prepared, prepare
 from segmentation.models.recipes import Recipe
 from segmentation.models.result import Prediction
-from segmentation.preprocessing import Prepared, prepare
+from segmentation.models.sampling import Sampler, draw_samples
 from segmentation.volume import Grid, Volume
 
 

@@ -11,12 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from segmentation.errors import SegmentationError
-from segmentation.learning.device import Device, choose_device
-from segmentation.learning.fitting import fit
-from segmentation.learning.network import UNet
-from segmentation.learning.patches import Example, example_of
-from segmentation.learning.steps import Learner
-from segmentation.learning.weights import pack_networks, unpack_networks
 from segmentation.models.calibration import calibrate_on
 from segmentation.models.cases import Case, naming, split_patients
 from segmentation.models.description import (
@@ -29,12 +23,18 @@ from segmentation.models.description import (
     read_weights,
     write_description,
 )
+from segmentation.models.device import Device, choose_device
 from segmentation.models.files import atomic_file
+from segmentation.models.fitting import fit
+from segmentation.models.network import UNet
+from segmentation.models.patches import Example, example_of
 from segmentation.models.plan import Plan, make_plan
+from segmentation.models.preprocessing import prepare, with_mask
 from segmentation.models.recipes import Budget, Recipe
 from segmentation.models.segmenter import Segmenter
-from segmentation.models.survey import survey
-from segmentation.preprocessing import prepare, with_mask
+from segmentation.models.steps import Learner
+from segmentation.models.training_data import check_training_data
+from segmentation.models.weights import pack_networks, unpack_networks
 from segmentation.progress import Progress, no_progress
 
 WORK_FOLDER = "unfinished"
@@ -63,7 +63,7 @@ def train(
     hardware, splits = choose_device(device), split_patients(cases, seed)
     cases = [replace(case, split=splits[case.patient]) for case in cases]
     cases = sorted((case for case in cases if case.split != "test"), key=lambda case: case.name)
-    found = survey(cases, recipe, sequences, progress)
+    found = check_training_data(cases, recipe, sequences, progress)
     plan = make_plan(recipe, found.sequences, found.fingerprints, large=hardware.is_gpu)
     run = digest([found.sha256, asdict(recipe), asdict(plan), seed])
     if (folder / DESCRIPTION_FILE).exists():

@@ -21,6 +21,7 @@ from segmentation.models.evaluation import (
     start_evaluation,
     validation_evaluation,
 )
+from segmentation.models.install import require_installed
 from segmentation.models.prediction import Predictor
 from segmentation.models.recipes import Budget, recipe_named
 from segmentation.models.report import comparison, report_html
@@ -58,6 +59,7 @@ def train(
     `brain_mask` names the structure that holds the user's own brain masks. `changes` are fields
     of the recipe, such as `method`, `loss`, `samples` or `members`.
     """
+    require_installed()
     settings, budget = recipe_named(recipe, **changes), Budget(minutes, steps)
     listing, model = read_manifest(manifest), Path(model)
     source, structure = target_in(listing, source, structure, brain_mask)
@@ -102,6 +104,7 @@ def predict(
     report. `options` go to `Predictor`. A case that fails costs no other: the rest are written,
     and the error comes last.
     """
+    require_installed()
     model, output, listing = Path(model), Path(output), read_manifest(manifest)
     description = read_description(model)
     reference = (description.source, description.structure)

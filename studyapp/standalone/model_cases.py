@@ -7,7 +7,7 @@ from segmentation.io.cases import label_problems, load_case
 from segmentation.manifest import CaseEntry, Manifest, ManifestError, MaskEntry
 from segmentation.models.cases import Case, CaseData
 from segmentation.models.description import Description
-from segmentation.preprocessing import require_sequences
+from segmentation.models.preprocessing import require_sequences
 
 
 def target_in(
@@ -20,7 +20,7 @@ def target_in(
     if structure is None and len(structures) > 1:
         raise SegmentationError(
             f'In {listing.name}, "{source}" outlines {", ".join(sorted(structures))}. '
-            "A model segments one structure: choose it with --structure."
+            "A model segments one structure: name the structure to use."
         )
     return source, _spelt(listing, "structure", structure or min(structures), structures)
 

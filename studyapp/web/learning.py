@@ -5,6 +5,7 @@ from typing import Any
 from csp.constants import NONE, UNSAFE_INLINE
 from csp.decorators import csp
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
@@ -13,6 +14,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
 from segmentation.manifest import MAX_NAME_LENGTH
+from segmentation.models import install
 from segmentation.models.recipes import DEFAULT_MINUTES, FUSIONS, LOSSES, METHODS, RECIPES
 from studyapp.models import Study
 from studyapp.queries import learning as queries
@@ -100,6 +102,8 @@ def model_list(request: StudyRequest, study: Study) -> HttpResponse:
         "rows": [(model, scores.get(model.pk)) for model in page],
         "trained": list(scores),
         "has_outlines": study.structures.exists(),
+        # With a broker, the workers are other installations.
+        "install_hint": "" if settings.BROKER_URL or install.installed() else install.INSTALL_HINT,
     }
     return render(request, "learning/list.html", context)
 

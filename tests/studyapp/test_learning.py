@@ -11,9 +11,9 @@ from django.core.files.storage import default_storage
 from django.urls import reverse
 from django.utils import timezone
 
-from segmentation.learning.steps import Learner
 from segmentation.models.description import read_description
 from segmentation.models.evaluation import evaluation_from_json
+from segmentation.models.steps import Learner
 from segmentation.volume import Volume
 from studyapp import storage
 from studyapp.errors import USER_ERRORS, Conflict

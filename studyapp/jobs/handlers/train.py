@@ -7,6 +7,7 @@ from pathlib import Path
 from django.urls import reverse
 
 from segmentation.models.cases import split_patients
+from segmentation.models.install import require_installed
 from studyapp import storage
 from studyapp.jobs.work import Work
 from studyapp.models import Job, TrainedModel
@@ -15,6 +16,7 @@ from studyapp.services import learning, model_files
 
 
 def run(work: Work) -> None:
+    require_installed()
     from segmentation.models.training import train  # loads torch
 
     model = learning.model_of(work.job)

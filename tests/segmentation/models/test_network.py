@@ -5,14 +5,14 @@ import pytest
 import torch
 
 from segmentation.errors import SegmentationError
-from segmentation.learning import sampling
-from segmentation.learning.device import Device, choose_device
-from segmentation.learning.folding import FoldedNetwork
-from segmentation.learning.losses import LOSS_FUNCTIONS
-from segmentation.learning.network import new_network
-from segmentation.learning.patches import cut, draw_batch, example_of
-from segmentation.learning.sampling import Sample, Sampler, draw_samples, tile_spans
+from segmentation.models import sampling
+from segmentation.models.device import Device, choose_device
+from segmentation.models.folding import FoldedNetwork
+from segmentation.models.losses import LOSS_FUNCTIONS
+from segmentation.models.network import new_network
+from segmentation.models.patches import cut, draw_batch, example_of
 from segmentation.models.recipes import recipe_named
+from segmentation.models.sampling import Sample, Sampler, draw_samples, tile_spans
 from tests.segmentation.models.blobs import blob, small_plan
 
 CPU = Device(torch.device("cpu"), torch.float32)

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from segmentation import brain
 from segmentation.errors import SegmentationError
 from segmentation.geometry import to_ras
 from segmentation.io.read import read_image
+from segmentation.models import brain
 from segmentation.models.cases import CaseData
 from segmentation.models.plan import Fingerprint, Intensity, make_plan
+from segmentation.models.preprocessing import network_grid, prepare
 from segmentation.models.recipes import RECIPES
 from segmentation.phantoms import head
-from segmentation.preprocessing import network_grid, prepare
 from segmentation.volume import Grid, Volume
 from tests.segmentation.models.blobs import small_plan
 

@@ -9,9 +9,8 @@ import pytest
 import torch
 
 from segmentation.errors import SegmentationError
-from segmentation.learning import fitting, losses
 from segmentation.metrics.compare import compare
-from segmentation.models import training
+from segmentation.models import fitting, losses, training
 from segmentation.models.cases import Case, CaseData, split_patients
 from segmentation.models.description import read_description
 from segmentation.models.prediction import Predictor

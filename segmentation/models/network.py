@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from segmentation.learning.losses import BACKGROUND_WEIGHT, FOREGROUND_WEIGHT
+from segmentation.models.losses import BACKGROUND_WEIGHT, FOREGROUND_WEIGHT
 from segmentation.models.plan import Plan
 from segmentation.models.recipes import Recipe
 

@@ -11,11 +11,11 @@ import torch
 from numpy.typing import NDArray
 
 from segmentation.errors import SegmentationError
-from segmentation.learning.device import Device, is_out_of_memory
-from segmentation.learning.folding import FoldedNetwork
-from segmentation.learning.network import Masks, UNet
-from segmentation.learning.patches import cut
 from segmentation.metrics.boxes import Box, Mask
+from segmentation.models.device import Device, is_out_of_memory
+from segmentation.models.folding import FoldedNetwork
+from segmentation.models.network import Masks, UNet
+from segmentation.models.patches import cut
 from segmentation.models.recipes import Recipe
 
 TILE_VOXELS = 2**23

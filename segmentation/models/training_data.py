@@ -8,21 +8,21 @@ from segmentation.errors import SegmentationError
 from segmentation.geometry import to_ras
 from segmentation.models.cases import Case, CaseData, naming
 from segmentation.models.plan import Fingerprint
+from segmentation.models.preprocessing import fingerprint, pick_sequences
 from segmentation.models.recipes import Recipe
-from segmentation.preprocessing import fingerprint, pick_sequences
 from segmentation.progress import Progress
 
 
 @dataclass(frozen=True)
-class Survey:
+class TrainingData:
     sequences: list[str]
     fingerprints: list[Fingerprint]  # of the cases that train
     sha256: str  # of every case's name, split and voxels
 
 
-def survey(
+def check_training_data(
     cases: Sequence[Case], recipe: Recipe, sequences: Sequence[str], progress: Progress
-) -> Survey:
+) -> TrainingData:
     """With no `sequences` named, all are used, and every case must have the same ones."""
     chosen, fingerprints, content, outlined = list(sequences), [], hashlib.sha256(), False
     for done, case in enumerate(cases):
@@ -43,7 +43,7 @@ def survey(
             content.update(volume.array.T.tobytes())
     if not outlined:
         raise SegmentationError("Every training mask is empty, so there is nothing to learn from.")
-    return Survey(chosen, fingerprints, content.hexdigest())
+    return TrainingData(chosen, fingerprints, content.hexdigest())
 
 
 def _ordered(sequences: list[str], recipe: Recipe) -> list[str]:

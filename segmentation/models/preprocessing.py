@@ -38,7 +38,7 @@ def prepare(data: CaseData, plan: Plan) -> Prepared:
             )
     body = None
     if plan.background == "outside-brain":
-        from segmentation import brain  # SimpleITK is slow to load
+        from segmentation.models import brain  # SimpleITK is slow to load
 
         images, body = brain.align_and_extract(images, data.brain)
     elif plan.background == "zero":

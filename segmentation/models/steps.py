@@ -12,10 +12,10 @@ import torch
 from torch import Tensor
 
 from segmentation.errors import SegmentationError
-from segmentation.learning.device import Device
-from segmentation.learning.losses import LOSS_FUNCTIONS
-from segmentation.learning.network import new_network
-from segmentation.learning.patches import Example, draw_batch
+from segmentation.models.device import Device
+from segmentation.models.losses import LOSS_FUNCTIONS
+from segmentation.models.network import new_network
+from segmentation.models.patches import Example, draw_batch
 from segmentation.models.plan import Plan, holds_crops
 from segmentation.models.recipes import Recipe
 
@@ -79,14 +79,14 @@ class Learner:
         return value
 
     @torch.no_grad()
-    def _update(self, pace: float) -> None:
-        self._adam.param_groups[0]["lr"] = ADAM_RATE * pace
+    def _update(self, lr_factor: float) -> None:
+        self._adam.param_groups[0]["lr"] = ADAM_RATE * lr_factor
         self._adam.step()
         for weight, momentum in self._momenta.items():
             assert weight.grad is not None
             direction = weight.grad.lerp_(momentum.lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
             change = _orthogonalised(_as_matrix(direction), self.device.precision)
-            rate = MUON_RATE * pace
+            rate = MUON_RATE * lr_factor
             _as_matrix(weight).mul_(1 - rate * WEIGHT_DECAY).sub_(change, alpha=rate)
         self.network.zero_grad()
 

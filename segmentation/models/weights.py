@@ -10,11 +10,11 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from segmentation.errors import SegmentationError
-from segmentation.learning.network import UNet, new_network
-from segmentation.learning.steps import Learner
 from segmentation.models.files import atomic_file
+from segmentation.models.network import UNet, new_network
 from segmentation.models.plan import Plan
 from segmentation.models.recipes import Recipe
+from segmentation.models.steps import Learner
 
 
 def pack_networks(networks: Sequence[UNet]) -> bytes:

@@ -1,7 +1,5 @@
 """Where a network runs, and in what precision."""
 
-import ctypes
-import platform
 from dataclasses import dataclass
 
 import torch
@@ -28,8 +26,9 @@ def choose_device(name: str = "auto", *, full_precision: bool = False) -> Device
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cpu":
-        _reuse_freed_memory()
-        native = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+        native = (
+            torch.cpu.get_capabilities().get("avx512_bf16") and torch.backends.mkldnn.is_available()
+        )
     elif name == "cuda" and torch.cuda.is_available():
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         torch.backends.cudnn.allow_tf32 = not full_precision  # TF32 keeps 10 of the 23 bits
@@ -45,12 +44,3 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
         words in str(error) for words in signs
     )
-
-
-def _reuse_freed_memory() -> None:
-    """glibc returns each large tensor to the system, which then has to clear new pages for the
-    next: a fifth of a sample's time. This has the process keep up to 1 GB of them instead."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4  # from malloc.h
-        ctypes.CDLL(None).mallopt(mmap_max, 0)
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)

@@ -8,15 +8,14 @@ folds into the convolution that follows it, so that nothing is concatenated.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import cast
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from segmentation.learning.device import Device
-from segmentation.learning.network import Block, Masks, UNet
 from segmentation.metrics.boxes import EMPTY, Box, Mask, bounding_box
+from segmentation.models.device import Device
+from segmentation.models.network import Block, Masks, UNet
 
 BAR = (24, 32)  # voxels along z and y; thinner bars fit closer, but have more border to compute
 _ONES = [1, 1, 1]
@@ -29,22 +28,13 @@ class Convolution:
     stride: list[int]
 
     def __call__(self, x: Tensor, added: Tensor | None = None, padding: int = 1) -> Tensor:
-        """ReLU of the convolution plus `added`, which is overwritten."""
-        if x.is_cpu and torch.backends.mkldnn.is_available():
-            # oneDNN adds and rectifies each value while it is still in a register.
-            arguments = (x, self.weight, self.bias, [padding] * 3, self.stride, _ONES, 1)
-            if added is None:
-                y = torch.ops.mkldnn._convolution_pointwise(*arguments, "relu", [], "")
-            else:
-                fused = torch.ops.mkldnn._convolution_pointwise_.binary
-                y = fused(added, *arguments, "add", 1.0, "relu", [], "")
-            return cast(Tensor, y)
+        """ReLU of the convolution plus `added`."""
         x = functional.conv3d(x, self.weight, self.bias, self.stride, padding)
         return (x if added is None else x.add_(added)).relu_()
 
 
 @dataclass(frozen=True)
-class Rise:
+class DecoderLevel:
     """A level of the decoder."""
 
     from_below: Tensor
@@ -104,14 +94,14 @@ class FoldedNetwork:
                 self._down[-1].append(convolution)
             skips.append(maps)
         skips.pop()
-        self._up: list[Rise] = []
+        self._up: list[DecoderLevel] = []
         for enlarge, level in zip(network.enlarge, network.up, strict=True):
             enlarged = maps.applied(enlarge.weight.transpose(0, 1)).transpose(0, 1)
             from_skip, maps = self._convolution(level.first, skips.pop(), prune)
             weight = _normalised(level.first)[0][maps.kept, enlarge.out_channels :]
             merged = functional.conv_transpose3d(enlarged, weight.flip(2, 3, 4).transpose(0, 1))
             second, maps = self._convolution(level.second, maps, prune)
-            self._up.append(Rise(self._placed(merged), enlarge.stride, from_skip, second))
+            self._up.append(DecoderLevel(self._placed(merged), enlarge.stride, from_skip, second))
         assert network.head.bias is not None
         self._head = self._placed(maps.applied(network.head.weight).flatten())
         self._head_bias = float(network.head.bias)
@@ -137,8 +127,8 @@ class FoldedNetwork:
             skips.append(x)
         skips.pop()
         *coarser, finest = self._up
-        for rise in coarser:
-            x = rise(x, skips.pop())
+        for up in coarser:
+            x = up(x, skips.pop())
         if boxes is None:
             return self._logits(finest(x, skips[0]))
         logits = opened.new_full(opened.shape[2:], -torch.inf, dtype=torch.float32)

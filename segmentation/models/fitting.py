@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from segmentation.errors import SegmentationError
-from segmentation.learning.device import is_out_of_memory
-from segmentation.learning.patches import Example
-from segmentation.learning.sampling import Sample, Sampler
-from segmentation.learning.steps import Learner
-from segmentation.learning.weights import load_checkpoint, save_checkpoint
 from segmentation.metrics.overlap import Confusion, dice
 from segmentation.models.description import History
+from segmentation.models.device import is_out_of_memory
+from segmentation.models.patches import Example
 from segmentation.models.recipes import Budget
+from segmentation.models.sampling import Sample, Sampler
+from segmentation.models.steps import Learner
+from segmentation.models.weights import load_checkpoint, save_checkpoint
 
 CHECKPOINT_SECONDS = 30.0
 CURVE_POINTS = 10
