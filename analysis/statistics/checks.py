@@ -10,6 +10,7 @@ import pandas as pd
 
 from analysis.errors import AnalysisError
 from analysis.statistics.inputs import (
+    ABSENT_COLUMNS,
     ANSWER_COLUMNS,
     COMPARISON_COLUMNS,
     KINDS,
@@ -47,8 +48,14 @@ def checked(data: Dataset) -> Dataset:
     answers = data.answers
     if len(answers):
         answers = answers[list(ANSWER_COLUMNS)].sort_values(list(ANSWER_COLUMNS), ignore_index=True)
-    metrics = _metrics(data.metrics)
-    return replace(data, ratings=ratings, comparisons=comparisons, answers=answers, metrics=metrics)
+    return replace(
+        data,
+        ratings=ratings,
+        comparisons=comparisons,
+        answers=answers,
+        metrics=_metrics(data.metrics),
+        absent=None if data.absent is None else _absent(data.absent),
+    )
 
 
 def codes(column: "pd.Series[Any]") -> Ints:
@@ -137,6 +144,20 @@ def _check_items(tidy: pd.DataFrame) -> None:
     if twice.any():
         row = tidy.iloc[int(twice.argmax())]
         raise AnalysisError(f"{row['reader']} has two first reads of {row['item']}.")
+
+
+def _absent(frame: pd.DataFrame) -> pd.DataFrame:
+    if not len(frame):
+        return pd.DataFrame(columns=list(ABSENT_COLUMNS)).astype({"by_design": bool})
+    if missing := [name for name in ("case", "source") if name not in frame]:
+        raise AnalysisError(f"The absent segmentations have no column {', '.join(missing)}.")
+    defaults = {"patient": frame["case"], "structure": "", "by_design": False}
+    frame = frame.assign(**{name: one for name, one in defaults.items() if name not in frame})
+    frame = (
+        frame[list(ABSENT_COLUMNS)].astype(str).assign(by_design=frame["by_design"].astype(bool))
+    )
+    frame = frame.sort_values(list(ABSENT_COLUMNS))
+    return frame.drop_duplicates(["case", "structure", "source"], ignore_index=True)
 
 
 def _metrics(frame: pd.DataFrame) -> pd.DataFrame:

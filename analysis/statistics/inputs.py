@@ -52,6 +52,18 @@ ANSWER_COLUMNS = {
     "answer": "The option chosen (one row for each option), or the text typed.",
     "free_text": "True for typed text, which is exported and not counted.",
 }
+ABSENT_COLUMNS = {
+    "case": "The visit or lesion.",
+    "patient": "The patient's pseudonym.",
+    "structure": "The anatomical structure.",
+    "source": "The source that has no segmentation of it.",
+    "by_design": "True if the source was not meant to draw it. Otherwise it is a failure.",
+}
+ATTRIBUTE_COLUMNS = {
+    "case": "The visit or lesion.",
+    "attribute": "Something known about the case, such as its scanner.",
+    "value": "The case's value, or the range that holds it.",
+}
 
 
 @dataclass(frozen=True)
@@ -60,10 +72,27 @@ class MetricInfo:
     group: str = OTHER
     unit: str = ""
     better: Literal["higher", "lower", "zero"] | None = None
+    usual: bool = True  # of many metrics, only the usual ones are ranked
 
     @property
     def title(self) -> str:
         return f"{self.label} ({self.unit})" if self.unit else self.label
+
+
+@dataclass(frozen=True)
+class ColumnRecord:
+    place: str  # as a spreadsheet shows it: "B", or "C to J"
+    heading: str
+    use: str  # "Case", "One reader each", "Not used: other data"
+
+
+@dataclass(frozen=True)
+class TableRecord:
+    """How a table from a user was read. It is published with the report."""
+
+    content: str  # "ratings" or "metrics"
+    sentences: tuple[str, ...]
+    columns: tuple[ColumnRecord, ...]
 
 
 @dataclass(frozen=True)
@@ -89,6 +118,9 @@ class Facts:
     reader_details: Mapping[str, str] = field(default_factory=dict)  # "12 years, site A"
     exclusions: tuple[str, ...] = ()  # sentences: withdrawn readers and patients
     amendments: tuple[str, ...] = ()  # sentences, each with its date
+    caveats: tuple[str, ...] = ()  # sentences for the first page
+    tables: tuple[TableRecord, ...] = ()  # empty for a study
+    absent_by_design: bool = False  # of a table: no segmentation that it lacks is a failure
 
     @property
     def metrics_would_unblind(self) -> bool:
@@ -110,6 +142,9 @@ class Dataset:
 
     `metrics` has an `item` column and a column of numbers for each metric or uncertainty measure:
     NaN where there is no value, and infinity as it is. Any table may be empty.
+
+    `absent` lists the segmentations that do not exist; one that is neither listed nor rated has not
+    been read yet. If it is None, absences are inferred from the ratings.
     """
 
     scale: Scale | None = None  # None in a study of comparisons alone
@@ -119,6 +154,8 @@ class Dataset:
     answers: pd.DataFrame = field(default_factory=pd.DataFrame)  # ANSWER_COLUMNS
     descriptions: Mapping[str, MetricInfo] = field(default_factory=dict)
     facts: Facts = field(default_factory=Facts)
+    absent: pd.DataFrame | None = None  # ABSENT_COLUMNS
+    attributes: pd.DataFrame = field(default_factory=pd.DataFrame)  # ATTRIBUTE_COLUMNS
 
     def describe(self, metric: str) -> MetricInfo:
         return self.descriptions.get(metric) or MetricInfo(metric)

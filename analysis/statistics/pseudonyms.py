@@ -17,9 +17,11 @@ def pseudonymise(data: Dataset) -> tuple[Dataset, pd.DataFrame]:
     keys, columns = {}, {}
     for column, prefix in PREFIXES.items():
         names = labels(data.ratings[column])
+        if data.absent is not None and column in data.absent:
+            names = sorted({*names, *data.absent[column]})
         width = len(str(len(names)))
         keys[column] = {name: f"{prefix}{n:0{width}}" for n, name in enumerate(names, 1)}
-        columns[column] = data.ratings[column].cat.rename_categories(list(keys[column].values()))
+        columns[column] = data.ratings[column].cat.rename_categories(keys[column])
     metrics = data.metrics.assign(item=data.metrics["item"].map(keys["item"])).dropna(subset="item")
     key = pd.DataFrame(
         [(column, *pair) for column, pairs in keys.items() for pair in pairs.items()],
@@ -31,4 +33,12 @@ def pseudonymise(data: Dataset) -> tuple[Dataset, pd.DataFrame]:
         metrics,
         descriptions=data.descriptions,
         facts=data.facts,
+        absent=None if data.absent is None else _renamed(data.absent, keys),
+        attributes=_renamed(data.attributes, keys),
     ), key
+
+
+def _renamed(table: pd.DataFrame, keys: dict[str, dict[str, str]]) -> pd.DataFrame:
+    """Rows about a case that is not in the study are dropped."""
+    renamed = {name: table[name].astype(str).map(keys[name]) for name in keys if name in table}
+    return table.assign(**renamed).dropna(subset=list(renamed))

@@ -85,6 +85,7 @@ class Results:
             "finished": facts.finished,
             "sources_hidden": facts.sources_hidden,
             "reference": None if facts.sources_hidden else facts.reference,
+            "tables": facts.tables,
             "scale": self.data.scale,
             "conduct": self.conduct,
             "preferences": self.preferences,
