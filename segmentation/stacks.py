@@ -51,6 +51,7 @@ class Header:
     hounsfield: bool = False
     box: list[list[int]] = field(default_factory=list)
     areas: list[list[int]] = field(default_factory=list)
+    oriented: bool = True  # if not, nobody knows which side is which, and no letters may say so
 
     @property
     def grid(self) -> Grid:
@@ -93,7 +94,15 @@ def pack_image(image: Volume, grid: Grid) -> bytes:
     hounsfield = _looks_like_ct(sample)
     window = _ct_window(values) if hounsfield else _robust_window(sample)
     parts = list(_slices(values, low, slope))
-    return _file(shown, parts, intercept=low, slope=slope, window=window, hounsfield=hounsfield)
+    return _file(
+        shown,
+        parts,
+        intercept=low,
+        slope=slope,
+        window=window,
+        hounsfield=hounsfield,
+        oriented=image.scan.oriented and grid.scan.oriented,
+    )
 
 
 def pack_mask(mask: Volume) -> bytes:

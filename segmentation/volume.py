@@ -1,10 +1,22 @@
 """A volume is an array with its place in the patient."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Scan:
+    """What an image's file says beyond its affine, and masks or the viewer need to know."""
+
+    oriented: bool = True  # whether the file says where the patient's left, front and head are
+    patient: str = field(default="", repr=False)
+    frame_of_reference: str = field(default="", repr=False)
+    thickness_mm: float = 0  # of a slice, as declared; 0 if not
+    # Of a resampled series: where its own slices lay, as indices along the third axis.
+    uneven_slices: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,6 +25,7 @@ class Grid:
 
     shape: tuple[int, ...]
     affine: NDArray[np.float64]
+    scan: Scan = Scan()
 
     @property
     def spacing_mm(self) -> NDArray[np.float64]:
@@ -29,7 +42,8 @@ class Volume:
 
     array: NDArray[Any]
     affine: NDArray[np.float64]
+    scan: Scan = Scan()
 
     @property
     def grid(self) -> Grid:
-        return Grid(self.array.shape, self.affine)
+        return Grid(self.array.shape, self.affine, self.scan)
