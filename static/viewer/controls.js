@@ -3,7 +3,7 @@
 /** @import { Style } from "./panel.js" */
 /** @import { View } from "./view.js" */
 /** @import { Viewer } from "./viewer.js" */
-import { elements, spokenFor } from "./dom.js";
+import { elements, isNotShortcut } from "./dom.js";
 
 const ZOOM_STEP = 1.25;
 const PAN_STEP = 40;
@@ -82,7 +82,7 @@ export function bindControls(viewer) {
   addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
     const arrow = key.startsWith("arrow");
-    if (spokenFor(event) || (arrow && document.querySelector("input[type=radio]:focus-visible")))
+    if (isNotShortcut(event) || (arrow && document.querySelector("input[type=radio]:focus-visible")))
       return;
     const name = arrow && event.shiftKey ? `shift+${key}` : key;
     if (!Object.hasOwn(KEYS, name)) return;

@@ -1,4 +1,4 @@
-import { element, elements, find, spokenFor } from "./dom.js";
+import { element, elements, find, isNotShortcut } from "./dom.js";
 
 /** @param {string} id */
 export const openDialog = (id) => find(`#${id}`, HTMLDialogElement).showModal();
@@ -17,6 +17,6 @@ export function bindDialogs() {
     });
   }
   addEventListener("keydown", (event) => {
-    if (event.key === "?" && !spokenFor(event)) openDialog("shortcuts");
+    if (event.key === "?" && !isNotShortcut(event)) openDialog("shortcuts");
   });
 }

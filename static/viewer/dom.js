@@ -20,13 +20,13 @@ export const elements = (selector, root = document) =>
   [...root.querySelectorAll(selector)].filter((each) => each instanceof HTMLElement);
 
 /** @param {string} id */
-export const embedded = (id) => JSON.parse(element(`#${id}`).textContent ?? "");
+export const embeddedJson = (id) => JSON.parse(element(`#${id}`).textContent ?? "");
 
 /**
  * Unchanged text is left alone: it would cost a layout, and screen readers would say it again.
  * @param {HTMLElement} target @param {string} text
  */
-export function say(target, text) {
+export function setText(target, text) {
   if (target.textContent !== text) target.textContent = text;
 }
 
@@ -34,7 +34,7 @@ export function say(target, text) {
  * Give a canvas one pixel for each of the screen's.
  * @param {HTMLCanvasElement} canvas
  */
-export function fitted(canvas) {
+export function fitCanvas(canvas) {
   const width = Math.round(canvas.clientWidth * devicePixelRatio);
   const height = Math.round(canvas.clientHeight * devicePixelRatio);
   if (canvas.width !== width) canvas.width = width;
@@ -44,16 +44,16 @@ export function fitted(canvas) {
 
 /** @param {HTMLCanvasElement} canvas */
 export function context(canvas) {
-  const pen = canvas.getContext("2d", { alpha: false });
-  if (!pen) throw new Error("This browser cannot draw on a canvas");
-  return pen;
+  const ctx = canvas.getContext("2d", { alpha: false });
+  if (!ctx) throw new Error("This browser cannot draw on a canvas");
+  return ctx;
 }
 
 /**
  * Whether a key press is text, or belongs to the browser or a dialog, and so is no shortcut.
  * @param {KeyboardEvent} event
  */
-export function spokenFor(event) {
+export function isNotShortcut(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return true;
   return Boolean(document.querySelector("dialog[open], textarea:focus, select:focus"));
 }

@@ -1,9 +1,9 @@
-import { element, elements, find, say } from "./dom.js";
+import { element, elements, find, setText } from "./dom.js";
 
 export const CANNOT_ASSESS = "cannot-assess";
 
 /**
- * @typedef {object} Replies
+ * @typedef {object} FormValues
  * @property {number | null} rating
  * @property {boolean} cannot_assess
  * @property {{question: number, options: number[], text: string}[]} answers
@@ -43,25 +43,25 @@ export class RatingForm {
     for (const button of elements("button", this.root)) button.ariaDisabled = `${!enabled}`;
   }
 
-  /** @returns {Replies} */
+  /** @returns {FormValues} */
   read() {
     const cannot_assess = this.rating === CANNOT_ASSESS;
     const rating = this.rating && !cannot_assess ? Number(this.rating) : null;
-    const answers = this.questions.map(replyTo);
+    const answers = this.questions.map(answerTo);
     return { rating, cannot_assess, answers, comment: sendable(this.comment.value) };
   }
 
-  /** @param {Replies | null} replies */
-  fill(replies) {
-    this.choose(replies?.cannot_assess ? CANNOT_ASSESS : `${replies?.rating ?? ""}`);
-    this.comment.value = replies?.comment ?? "";
+  /** @param {FormValues | null} values */
+  fill(values) {
+    this.choose(values?.cannot_assess ? CANNOT_ASSESS : `${values?.rating ?? ""}`);
+    this.comment.value = values?.comment ?? "";
     for (const question of this.questions) {
-      const reply = replies?.answers.find(
+      const answer = values?.answers.find(
         (each) => `${each.question}` === question.dataset.question,
       );
-      for (const field of question.querySelectorAll("textarea")) field.value = reply?.text ?? "";
+      for (const field of question.querySelectorAll("textarea")) field.value = answer?.text ?? "";
       for (const field of question.querySelectorAll("input")) {
-        field.checked = reply?.options.includes(Number(field.value)) ?? false;
+        field.checked = answer?.options.includes(Number(field.value)) ?? false;
       }
     }
     element(".further", this.root).scrollTop = 0;
@@ -71,7 +71,7 @@ export class RatingForm {
   /** Takes the reader to the first required question that has no answer, if there is one. */
   askForMissing() {
     const missing = this.questions.find((question) => {
-      const { options, text } = replyTo(question);
+      const { options, text } = answerTo(question);
       return "required" in question.dataset && !options.length && !text.trim();
     });
     if (!missing) return false;
@@ -82,12 +82,12 @@ export class RatingForm {
 
   /** @param {string} text */
   hint(text) {
-    say(element("#hint"), text);
+    setText(element("#hint"), text);
   }
 }
 
 /** @param {HTMLElement} question */
-function replyTo(question) {
+function answerTo(question) {
   const chosen = [...question.querySelectorAll("input")].filter((input) => input.checked);
   return {
     question: Number(question.dataset.question),

@@ -10,7 +10,7 @@ const WHEEL_STEP = 40;
 const WINDOW_PER_PIXEL = 1 / 300;
 const ZOOM_PER_PIXEL = 1 / 200;
 
-/** Mouse, pen and touch on one panel. */
+/** Mouse, ctx and touch on one panel. */
 export class Gestures {
   /** The latest event of each pointer that is down. @type {Map<number, PointerEvent>} */
   #pointers = new Map();

@@ -2,7 +2,7 @@ const FIRST_PAUSE_MS = 500;
 const LONGEST_PAUSE_MS = 5000;
 
 /** The site itself answered, and not with success. */
-export class Declined extends Error {
+export class HttpError extends Error {
   /** @param {number} status @param {string} message */
   constructor(status, message) {
     super(message);
@@ -11,20 +11,20 @@ export class Declined extends Error {
 }
 
 /** Whether signing in again may cure this failure. @param {unknown} error */
-export const unwelcome = (error) =>
-  error instanceof Declined && [401, 403, 404].includes(error.status);
+export const isAccessError = (error) =>
+  error instanceof HttpError && [401, 403, 404].includes(error.status);
 
 /**
  * The time limit turns a connection that has silently died into a failure that can be retried.
  * @param {string} url @param {RequestInit} [options] @param {number} [seconds]
  */
 export async function request(url, options = {}, seconds = 15) {
-  const reply = await fetch(url, { ...options, signal: AbortSignal.timeout(seconds * 1000) });
-  if (reply.ok) return reply;
-  const body = await reply.json().catch(() => null);
-  const message = `The server answered ${reply.status}.`;
+  const response = await fetch(url, { ...options, signal: AbortSignal.timeout(seconds * 1000) });
+  if (response.ok) return response;
+  const body = await response.json().catch(() => null);
+  const message = `The server answered ${response.status}.`;
   // The site refuses in JSON. Anything else, such as a proxy's page, is no reason to give up.
-  throw body ? new Declined(reply.status, body.detail ?? message) : new Error(message);
+  throw body ? new HttpError(response.status, body.detail ?? message) : new Error(message);
 }
 
 /**
@@ -32,7 +32,7 @@ export async function request(url, options = {}, seconds = 15) {
  * @param {number} failures
  * @returns {Promise<void>}
  */
-export function pause(failures) {
+export function backOff(failures) {
   return new Promise((resolve) => {
     const timer = setTimeout(wake, Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** failures));
     addEventListener("online", wake);

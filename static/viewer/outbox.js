@@ -1,11 +1,11 @@
-/** @import { Replies } from "./form.js" */
+/** @import { FormValues } from "./form.js" */
 /** @import { Mark } from "./view.js" */
-import { Declined, pause, request, unwelcome } from "./network.js";
+import { HttpError, backOff, request, isAccessError } from "./network.js";
 
 /**
- * @typedef {Replies & {marks: Mark[], active_seconds: number, slices_seen: Record<string, number[]>}} Answer
+ * @typedef {FormValues & {marks: Mark[], active_seconds: number, slices_seen: Record<string, number[]>}} Answer
  *
- * @typedef {object} Letter An answer that has no receipt yet.
+ * @typedef {object} PendingSubmission An answer that has no receipt yet.
  * @property {string} token
  * @property {string} name What the reader calls the case.
  * @property {number} written
@@ -13,12 +13,12 @@ import { Declined, pause, request, unwelcome } from "./network.js";
  *
  * @typedef {"saved" | "saving" | "offline" | "signed-out"} SaveState
  *
- * @typedef {object} Office What the outbox needs of the page.
+ * @typedef {object} OutboxHooks What the outbox needs of the page.
  * @property {(token: string) => string} urlOf
  * @property {() => string} csrf
  * @property {() => Promise<void>} checkIn Renews the CSRF token; fails unless this reader is signed in.
  * @property {(state: SaveState) => void} report
- * @property {(letter: Letter, error: Declined) => void} refused
+ * @property {(submission: PendingSubmission, error: HttpError) => void} refused
  */
 
 /**
@@ -29,14 +29,14 @@ import { Declined, pause, request, unwelcome } from "./network.js";
 export class Outbox {
   #sending = false;
 
-  /** @param {string} owner @param {Office} office */
-  constructor(owner, office) {
+  /** @param {string} owner @param {OutboxHooks} hooks */
+  constructor(owner, hooks) {
     this.prefix = `segpanel.1.${owner}.outbox.`;
-    this.office = office;
+    this.hooks = hooks;
   }
 
-  /** Oldest first. @returns {Letter[]} */
-  letters() {
+  /** Oldest first. @returns {PendingSubmission[]} */
+  pending() {
     return Object.entries(localStorage)
       .filter(([name]) => name.startsWith(this.prefix))
       .map(([, text]) => JSON.parse(text))
@@ -49,49 +49,49 @@ export class Outbox {
     const key = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
     // Strictly in order, whatever the clock does: a correction must arrive after the answer that
     // it corrects, and before the one that ends its sitting.
-    const written = Math.max(Date.now(), (this.letters().at(-1)?.written ?? 0) + 1);
-    const letter = { token, name, written, body: { ...answer, key, revision } };
-    localStorage.setItem(this.prefix + key, JSON.stringify(letter));
+    const written = Math.max(Date.now(), (this.pending().at(-1)?.written ?? 0) + 1);
+    const submission = { token, name, written, body: { ...answer, key, revision } };
+    localStorage.setItem(this.prefix + key, JSON.stringify(submission));
     this.send();
   }
 
   async send() {
     if (this.#sending) return;
     this.#sending = true;
-    for (let failures = 0, letter; (letter = this.letters()[0]);) {
-      if (!failures) this.office.report("saving");
+    for (let failures = 0, submission; (submission = this.pending()[0]);) {
+      if (!failures) this.hooks.report("saving");
       try {
-        await this.#deliver(letter);
-        localStorage.removeItem(this.prefix + letter.body.key);
+        await this.#deliver(submission);
+        localStorage.removeItem(this.prefix + submission.body.key);
         failures = 0;
       } catch (error) {
-        this.office.report(unwelcome(error) ? "signed-out" : "offline");
-        await pause(failures++);
+        this.hooks.report(isAccessError(error) ? "signed-out" : "offline");
+        await backOff(failures++);
       }
     }
     this.#sending = false;
-    this.office.report("saved");
+    this.hooks.report("saved");
   }
 
-  /** Returns once the server has stored the answer or refused it for good. @param {Letter} letter */
-  async #deliver(letter) {
-    let refusal = await this.#attempt(letter);
-    if (unwelcome(refusal)) {
+  /** Returns once the server has stored the answer or refused it for good. @param {PendingSubmission} submission */
+  async #deliver(submission) {
+    let refusal = await this.#attempt(submission);
+    if (isAccessError(refusal)) {
       // Only if this reader is still the one signed in does "not found" mean a withdrawn case.
-      await this.office.checkIn();
-      refusal = await this.#attempt(letter);
+      await this.hooks.checkIn();
+      refusal = await this.#attempt(submission);
     }
     if (!refusal) return;
     if (![400, 404, 409].includes(refusal.status)) throw refusal;
-    this.office.refused(letter, refusal);
+    this.hooks.refused(submission, refusal);
   }
 
-  /** @param {Letter} letter */
+  /** @param {PendingSubmission} submission */
   async #attempt({ token, body }) {
     try {
-      const reply = await request(this.office.urlOf(token), {
+      const reply = await request(this.hooks.urlOf(token), {
         method: "POST",
-        headers: { "Content-Type": "application/json", "X-CSRFToken": this.office.csrf() },
+        headers: { "Content-Type": "application/json", "X-CSRFToken": this.hooks.csrf() },
         body: JSON.stringify(body),
       });
       // A proxy's sign-in page answers 200 too. Only our own key coming back is a receipt.
@@ -99,7 +99,7 @@ export class Outbox {
       if (receipt.key !== body.key) throw new Error("That was no receipt.");
       return null;
     } catch (error) {
-      if (error instanceof Declined) return error;
+      if (error instanceof HttpError) return error;
       throw error;
     }
   }

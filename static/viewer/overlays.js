@@ -2,7 +2,7 @@
 // their width at any zoom, and need no GPU to be quick.
 
 /** @import { Trace } from "./outline.js" */
-/** @typedef {CanvasRenderingContext2D} Pen */
+/** @typedef {CanvasRenderingContext2D} Context */
 
 /**
  * From voxel corners to canvas pixels: x = left + across * width, y = top + down * height.
@@ -19,48 +19,48 @@ export const MARK_RADIUS = 11;
 /** @param {number} size In CSS pixels. */
 export const device = (size) => Math.max(1, Math.round(size * devicePixelRatio));
 
-/** @param {Pen} pen @param {Placement} place @param {Trace} trace @param {boolean} filled */
-export function drawOutline(pen, place, trace, filled) {
+/** @param {Context} ctx @param {Placement} place @param {Trace} trace @param {boolean} filled */
+export function drawOutline(ctx, place, trace, filled) {
   if (filled) {
-    pen.globalAlpha = FILL_OPACITY;
-    rectangles(pen, place, trace.spans, 0);
-    pen.globalAlpha = 1;
+    ctx.globalAlpha = FILL_OPACITY;
+    rectangles(ctx, place, trace.spans, 0);
+    ctx.globalAlpha = 1;
   }
-  rectangles(pen, place, trace.edges, device(1.5));
+  rectangles(ctx, place, trace.edges, device(1.5));
 }
 
-/** @param {Pen} pen @param {Placement} place @param {number[]} corners @param {number} grow */
-function rectangles(pen, { left, top, width, height }, corners, grow) {
+/** @param {Context} ctx @param {Placement} place @param {number[]} corners @param {number} grow */
+function rectangles(ctx, { left, top, width, height }, corners, grow) {
   const half = grow >> 1;
   for (let at = 0; at < corners.length; at += 4) {
     const x0 = Math.round(left + corners[at] * width);
     const y0 = Math.round(top + corners[at + 1] * height);
     const x1 = Math.round(left + corners[at + 2] * width);
     const y1 = Math.round(top + corners[at + 3] * height);
-    pen.fillRect(x0 - half, Math.min(y0, y1) - half, x1 - x0 + grow, Math.abs(y1 - y0) + grow);
+    ctx.fillRect(x0 - half, Math.min(y0, y1) - half, x1 - x0 + grow, Math.abs(y1 - y0) + grow);
   }
 }
 
-/** The middle stays clear, since that is where the reader looks. @param {Pen} pen @param {number[]} at */
-export function drawCrosshair(pen, at) {
+/** The middle stays clear, since that is where the reader looks. @param {Context} ctx @param {number[]} at */
+export function drawCrosshair(ctx, at) {
   const [x, y] = at.map(Math.round);
   const [gap, line] = [device(28), device(1)];
-  pen.fillStyle = CROSSHAIR_COLOUR;
-  pen.fillRect(0, y, Math.max(0, x - gap), line);
-  pen.fillRect(x + gap, y, pen.canvas.width, line);
-  pen.fillRect(x, 0, line, Math.max(0, y - gap));
-  pen.fillRect(x, y + gap, line, pen.canvas.height);
+  ctx.fillStyle = CROSSHAIR_COLOUR;
+  ctx.fillRect(0, y, Math.max(0, x - gap), line);
+  ctx.fillRect(x + gap, y, ctx.canvas.width, line);
+  ctx.fillRect(x, 0, line, Math.max(0, y - gap));
+  ctx.fillRect(x, y + gap, line, ctx.canvas.height);
 }
 
-/** @param {Pen} pen @param {number[]} at @param {string} label */
-export function drawMark(pen, [x, y], label) {
-  pen.strokeStyle = pen.fillStyle = MARK_COLOUR;
-  pen.lineWidth = device(2);
-  pen.beginPath();
-  pen.arc(x, y, device(MARK_RADIUS), 0, 2 * Math.PI);
-  pen.stroke();
-  pen.font = `600 ${device(13)}px system-ui, sans-serif`;
-  pen.fillText(label, x + device(MARK_RADIUS + 3), y - device(MARK_RADIUS / 2));
+/** @param {Context} ctx @param {number[]} at @param {string} label */
+export function drawMark(ctx, [x, y], label) {
+  ctx.strokeStyle = ctx.fillStyle = MARK_COLOUR;
+  ctx.lineWidth = device(2);
+  ctx.beginPath();
+  ctx.arc(x, y, device(MARK_RADIUS), 0, 2 * Math.PI);
+  ctx.stroke();
+  ctx.font = `600 ${device(13)}px system-ui, sans-serif`;
+  ctx.fillText(label, x + device(MARK_RADIUS + 3), y - device(MARK_RADIUS / 2));
 }
 
 /** The longest of 1, 2, 5, 10, 20... mm that is no longer than this. @param {number} mm */

@@ -1,7 +1,7 @@
 /** @import { Placement } from "./overlays.js" */
 /** @import { Plane } from "./planes.js" */
 /** @import { View } from "./view.js" */
-import { element, elements, find, fitted, say } from "./dom.js";
+import { element, elements, find, fitCanvas, setText } from "./dom.js";
 import * as overlays from "./overlays.js";
 import { SlicePicture } from "./pixels.js";
 import { drawSliceBar } from "./slicebar.js";
@@ -31,7 +31,7 @@ export class Panel {
     this.canvas = find(".picture", HTMLCanvasElement, this.root);
     this.bar = find(".slice-bar", HTMLCanvasElement, this.root);
     this.picture = new SlicePicture(plane, image);
-    elements(".edge", this.root).forEach((edge, at) => say(edge, plane.edges[at]));
+    elements(".edge", this.root).forEach((edge, at) => setText(edge, plane.edges[at]));
   }
 
   /**
@@ -39,15 +39,15 @@ export class Panel {
    * @param {View} view @param {Style} style
    */
   draw(view, style) {
-    const pen = fitted(this.canvas);
+    const ctx = fitCanvas(this.canvas);
     if (!this.canvas.width || !this.canvas.height) return false;
     const index = view.voxel[this.plane.through];
     const shown = view.scan.shows(this.plane, index);
     this.#place(view);
-    this.#drawImage(pen, view, style);
+    this.#drawImage(ctx, view, style);
     // A plane that cuts across the axial slices always has some to show, and fills in from there.
     const begun = shown || this.plane.through !== 2;
-    if (begun && !style.hidden) this.#drawOverlays(pen, view, style);
+    if (begun && !style.hidden) this.#drawOverlays(ctx, view, style);
     if (shown && !style.hidden && view.outlined.get(this.plane)?.includes(index)) {
       view.seen.get(this.plane)?.add(index);
     }
@@ -62,14 +62,14 @@ export class Panel {
     const [level, width] = view.windows[this.image].map(figures.format);
     const tilt = oblique_degrees ? ` (oblique ${oblique_degrees}°)` : "";
     const where = `${name}${tilt} ${view.voxel[through] + 1}/${shape[through]}`;
-    this.#say(".side", sides.length > 1 ? SIDE_NAMES[this.side] : "");
-    this.#say(".title", [images[this.image].label, where].filter(Boolean).join(" · "));
-    this.#say(".window", `W ${width} L ${level}`);
-    this.#say(".remark", this.#remark(view));
+    this.#setText(".side", sides.length > 1 ? SIDE_NAMES[this.side] : "");
+    this.#setText(".title", [images[this.image].label, where].filter(Boolean).join(" · "));
+    this.#setText(".window", `W ${width} L ${level}`);
+    this.#setText(".remark", this.#remark(view));
     const pixelsPerMm = this.place.width / spacing_mm[across] / devicePixelRatio;
     const longest = Math.min(SCALE_BAR_PIXELS, this.canvas.width / devicePixelRatio / 3);
     const mm = overlays.roundLength(longest / pixelsPerMm);
-    this.#say(".scale", `${figures.format(mm)} mm`).style.width = `${mm * pixelsPerMm}px`;
+    this.#setText(".scale", `${figures.format(mm)} mm`).style.width = `${mm * pixelsPerMm}px`;
   }
 
   /**
@@ -121,31 +121,31 @@ export class Panel {
     this.place = { left, top: this.canvas.height / 2 - centre[down] * height, width, height };
   }
 
-  /** @param {CanvasRenderingContext2D} pen @param {View} view @param {Style} style */
-  #drawImage(pen, view, style) {
+  /** @param {CanvasRenderingContext2D} ctx @param {View} view @param {Style} style */
+  #drawImage(ctx, view, style) {
     const { left, top, width, height } = this.place;
     this.picture.update(view, style.map && !style.hidden ? view.facts.sides[this.side].map : null);
-    pen.clearRect(0, 0, this.canvas.width, this.canvas.height);
-    pen.imageSmoothingEnabled = style.smooth;
-    pen.setTransform(width, 0, 0, height, left, top);
-    pen.drawImage(this.picture.canvas, 0, 0);
-    pen.resetTransform();
+    ctx.clearRect(0, 0, this.canvas.width, this.canvas.height);
+    ctx.imageSmoothingEnabled = style.smooth;
+    ctx.setTransform(width, 0, 0, height, left, top);
+    ctx.drawImage(this.picture.canvas, 0, 0);
+    ctx.resetTransform();
   }
 
-  /** @param {CanvasRenderingContext2D} pen @param {View} view @param {Style} style */
-  #drawOverlays(pen, view, style) {
-    if (style.crosshair) overlays.drawCrosshair(pen, this.pixelOf(view.voxel));
+  /** @param {CanvasRenderingContext2D} ctx @param {View} view @param {Style} style */
+  #drawOverlays(ctx, view, style) {
+    if (style.crosshair) overlays.drawCrosshair(ctx, this.pixelOf(view.voxel));
     const { outlines } = view.facts.sides[this.side];
     for (let at = style.reference ? outlines.length - 1 : 0; at >= 0; at--) {
       const trace = view.scan.outlines[outlines[at]].trace(
         this.plane,
         view.voxel[this.plane.through],
       );
-      pen.fillStyle = overlays.OUTLINE_COLOURS[at];
-      overlays.drawOutline(pen, this.place, trace, style.fill);
+      ctx.fillStyle = overlays.OUTLINE_COLOURS[at];
+      overlays.drawOutline(ctx, this.place, trace, style.fill);
     }
     for (const mark of this.marksHere(view)) {
-      overlays.drawMark(pen, this.pixelOf(mark.voxel), mark.label ?? "");
+      overlays.drawMark(ctx, this.pixelOf(mark.voxel), mark.label ?? "");
     }
   }
 
@@ -161,9 +161,9 @@ export class Panel {
   }
 
   /** @param {string} selector @param {string} text */
-  #say(selector, text) {
+  #setText(selector, text) {
     const target = element(selector, this.root);
-    say(target, text);
+    setText(target, text);
     return target;
   }
 }

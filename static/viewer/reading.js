@@ -1,15 +1,15 @@
 // The reading page: which case comes next, and what happens to an answer.
 
-/** @import { Rules } from "./desk.js" */
-/** @import { Declined } from "./network.js" */
-/** @import { Answer, Letter } from "./outbox.js" */
+/** @import { Rules } from "./controller.js" */
+/** @import { HttpError } from "./network.js" */
+/** @import { Answer, PendingSubmission } from "./outbox.js" */
 /** @import { Reading, State } from "./sitting.js" */
-import { Desk } from "./desk.js";
+import { ReadingController } from "./controller.js";
 import { bindDialogs, openDialog } from "./dialogs.js";
-import { element, embedded, spokenFor } from "./dom.js";
-import { pause, unwelcome } from "./network.js";
+import { element, embeddedJson, isNotShortcut } from "./dom.js";
+import { backOff, isAccessError } from "./network.js";
 import { Outbox } from "./outbox.js";
-import { Shelf } from "./shelf.js";
+import { ScanCache } from "./scan-cache.js";
 import { Sitting } from "./sitting.js";
 import * as status from "./status.js";
 
@@ -26,7 +26,7 @@ const LOOK_AGAIN_MS = 60_000;
  */
 
 class ReadingPage {
-  shelf = new Shelf();
+  scans = new ScanCache();
   /** Counts changes of screen, so that a slow download cannot bring back an earlier one. */
   #turn = 0;
   /** The reading on screen or on its way; null between sittings. @type {Reading | null} */
@@ -45,10 +45,10 @@ class ReadingPage {
         status.showSaveState(settings.preview ? "preview" : save);
         if (save === "saved" && this.#turn && !this.#current) this.#advance();
       },
-      refused: (letter, error) => this.#refused(letter, error),
+      refused: (submission, error) => this.#refused(submission, error),
     });
-    this.sitting = new Sitting(state, this.outbox.letters());
-    this.desk = new Desk(settings, `segpanel.1.${state.owner}.draft.`, (reading, answer) =>
+    this.sitting = new Sitting(state, this.outbox.pending());
+    this.controller = new ReadingController(settings, `segpanel.1.${state.owner}.draft.`, (reading, answer) =>
       this.#answered(reading, answer),
     );
     this.#bind();
@@ -65,12 +65,12 @@ class ReadingPage {
     element("#carry-on").addEventListener("click", () => this.#carryOn());
     element("#notice button").addEventListener("click", status.dismissRefusals);
     addEventListener("keydown", (event) => {
-      if (spokenFor(event) || event.repeat) return;
+      if (isNotShortcut(event) || event.repeat) return;
       if (event.key.toLowerCase() === "b") this.#goBack();
       if (event.key.toLowerCase() === "g" && this.#current?.revision) this.#advance();
     });
     addEventListener("beforeunload", (event) => {
-      if (this.outbox.letters().length) event.preventDefault();
+      if (this.outbox.pending().length) event.preventDefault();
     });
     // Another tab or computer may have rated this case meanwhile, or the next sitting has opened.
     addEventListener("focus", () => this.#refresh());
@@ -85,13 +85,13 @@ class ReadingPage {
     if (!settings.preview)
       this.outbox.post(reading.token, sitting.name(reading), reading.revision, answer);
     sitting.record(reading.token, reading.revision + 1, answer);
-    status.showLast(`${sitting.name(reading)}: ${this.desk.form.wording}`);
+    status.showLast(`${sitting.name(reading)}: ${this.controller.form.wording}`);
     this.#advance();
     if (sitting.pending.length <= FEW_AHEAD && sitting.left > sitting.pending.length)
       this.#refresh();
   }
 
-  /** @param {Letter} letter @param {Declined} error */
+  /** @param {PendingSubmission} submission @param {HttpError} error */
   #refused({ token, name }, error) {
     const reason = error.status === 404 ? "It is no longer open to you." : error.message;
     status.showRefusal(name, reason);
@@ -121,7 +121,7 @@ class ReadingPage {
 
   #carryOn() {
     if (!this.#following) return;
-    this.sitting = new Sitting(this.#following, this.outbox.letters());
+    this.sitting = new Sitting(this.#following, this.outbox.pending());
     status.showLast("");
     this.#advance();
   }
@@ -129,7 +129,7 @@ class ReadingPage {
   /** @param {Reading | null} reading */
   #turnTo(reading) {
     this.#current = reading;
-    this.desk.clear("Loading the case…");
+    this.controller.clear("Loading the case…");
     status.showProgress(this.sitting, reading);
     element("#back").hidden = !this.#previous();
     element("#revising").hidden = !reading?.revision;
@@ -144,24 +144,24 @@ class ReadingPage {
     const url = this.#urlOf(reading);
     const after = this.sitting.pending.find((each) => each.token !== reading.token);
     const next = after && this.#urlOf(after);
-    this.shelf.keepOnly([url, next]);
+    this.scans.keepOnly([url, next]);
     for (let failures = 0; turn === this.#turn; failures++) {
       try {
-        const scan = await this.shelf.get(url);
+        const scan = await this.scans.get(url);
         if (turn !== this.#turn) return;
-        this.desk.present(reading, scan);
+        this.controller.present(reading, scan);
         // After the first frame, which should not wait for the rest of the stack.
         requestAnimationFrame(() =>
-          setTimeout(() => turn === this.#turn && this.shelf.load(scan, next)),
+          setTimeout(() => turn === this.#turn && this.scans.load(scan, next)),
         );
         return;
       } catch (error) {
         if (turn !== this.#turn) return;
-        this.desk.clear(
+        this.controller.clear(
           "This case has not loaded. Trying again… If this goes on, tell the coordinator.",
         );
-        if (unwelcome(error)) await this.#refresh(reading);
-        await pause(failures);
+        if (isAccessError(error)) await this.#refresh(reading);
+        await backOff(failures);
       }
     }
   }
@@ -169,13 +169,13 @@ class ReadingPage {
   async #endSitting() {
     const turn = this.#turnTo(null);
     const { state } = this.sitting;
-    this.shelf.keepOnly([]);
+    this.scans.keepOnly([]);
     if (this.settings.preview) return status.showEndOfPreview();
     if (state.status === "open") status.showInterval(null, state);
     // The outbox calls again when it is empty.
-    if (this.outbox.letters().length) return;
+    if (this.outbox.pending().length) return;
     for (let failures = 0; turn === this.#turn && !(await this.#refresh()); failures++) {
-      await pause(failures);
+      await backOff(failures);
     }
   }
 
@@ -187,7 +187,7 @@ class ReadingPage {
     const { sitting, settings } = this;
     if (settings.preview) return true;
     const state = await sitting.fetchState(settings.state_url).catch((error) => {
-      if (unwelcome(error)) status.showSignedOut(true);
+      if (isAccessError(error)) status.showSignedOut(true);
     });
     if (!state || sitting !== this.sitting) return false;
     status.showSignedOut(false);
@@ -209,7 +209,7 @@ class ReadingPage {
     const ended = this.sitting.state;
     this.#following = state;
     this.#turnTo(null);
-    const saved = !this.outbox.letters().length;
+    const saved = !this.outbox.pending().length;
     status.showInterval(saved ? state : null, ended.status === "open" ? ended : null);
   }
 
@@ -219,4 +219,4 @@ class ReadingPage {
   }
 }
 
-new ReadingPage(embedded("settings"), embedded("state"));
+new ReadingPage(embeddedJson("settings"), embeddedJson("state"));

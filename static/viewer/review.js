@@ -2,12 +2,12 @@
 
 /** @import { Mark } from "./view.js" */
 import { bindDialogs } from "./dialogs.js";
-import { elements, embedded } from "./dom.js";
+import { elements, embeddedJson } from "./dom.js";
 import { Scan } from "./scan.js";
 import { Viewer } from "./viewer.js";
 
 /** @type {{url: string, planes: string[], marks: Mark[]}} */
-const { url, planes, marks } = embedded("settings");
+const { url, planes, marks } = embeddedJson("settings");
 const viewer = new Viewer(planes, { marking: false });
 bindDialogs();
 

@@ -2,15 +2,15 @@
 /** @import { Plane } from "./planes.js" */
 import { decodeSlice, inflate, unframe } from "./codec.js";
 import { clamp } from "./dom.js";
-import { pause, request } from "./network.js";
+import { backOff, request } from "./network.js";
 import { Outline } from "./outline.js";
 import { PLANES } from "./planes.js";
 
 // About a tenth of a second at 20 Mbit/s, so a jump to a far slice never queues for long.
 const BATCH_BYTES = 256 * 1024;
 const BATCH_SLICES = 16;
-const LANES = 2;
-const PATIENCE_SECONDS = 60;
+const PARALLEL_REQUESTS = 2;
+const TIMEOUT_SECONDS = 60;
 
 /**
  * @typedef {object} Image A stored number n stands for `intercept + slope * n`.
@@ -84,7 +84,7 @@ export class Scan {
 
   /** Resolves once every slice is here, however often the network fails on the way. */
   loadAll() {
-    return (this.#loading ??= Promise.all(Array.from({ length: LANES }, () => this.#lane())));
+    return (this.#loading ??= Promise.all(Array.from({ length: PARALLEL_REQUESTS }, () => this.#downloadBatches())));
   }
 
   drop() {
@@ -106,7 +106,7 @@ export class Scan {
     });
   }
 
-  async #lane() {
+  async #downloadBatches() {
     for (let failures = 0; !this.#dropped;) {
       const batch = this.#nextBatch();
       if (!batch.length) return;
@@ -117,7 +117,7 @@ export class Scan {
         for (const index of batch) this.#asked.delete(index);
         this.failure = error;
         this.onChange();
-        await pause(failures++);
+        await backOff(failures++);
       }
     }
   }
@@ -160,5 +160,5 @@ export class Scan {
 
 /** @param {string} url */
 async function download(url) {
-  return unframe(await (await request(url, {}, PATIENCE_SECONDS)).arrayBuffer());
+  return unframe(await (await request(url, {}, TIMEOUT_SECONDS)).arrayBuffer());
 }

@@ -1,5 +1,5 @@
-/** @import { Answer, Letter } from "./outbox.js" */
-import { Declined, request } from "./network.js";
+/** @import { Answer, PendingSubmission } from "./outbox.js" */
+import { HttpError, request } from "./network.js";
 
 /**
  * @typedef {object} Reading
@@ -28,7 +28,7 @@ export class Sitting {
   /** @type {Map<string, {revision: number, answer: Answer}>} */
   #given = new Map();
 
-  /** @param {State} state @param {Letter[]} unsent */
+  /** @param {State} state @param {PendingSubmission[]} unsent */
   constructor(state, unsent) {
     this.state = state;
     for (const { token, body } of unsent) this.record(token, body.revision + 1, body);
@@ -87,7 +87,7 @@ export class Sitting {
   /** @param {string} url @returns {Promise<State>} */
   async fetchState(url) {
     const state = await (await request(url)).json();
-    if (state.owner !== this.state.owner) throw new Declined(403, "Someone else has signed in.");
+    if (state.owner !== this.state.owner) throw new HttpError(403, "Someone else has signed in.");
     this.state.csrf = state.csrf;
     return state;
   }

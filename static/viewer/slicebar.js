@@ -1,6 +1,6 @@
 /** @import { Plane } from "./planes.js" */
 /** @import { View } from "./view.js" */
-import { fitted } from "./dom.js";
+import { fitCanvas } from "./dom.js";
 import { MARK_COLOUR, OUTLINE_COLOURS, device } from "./overlays.js";
 
 const WAITING = "#0b0e12";
@@ -16,14 +16,14 @@ const LEAST_REACH = 0.3;
  * @param {HTMLCanvasElement} canvas @param {View} view @param {Plane} plane @param {number} side
  */
 export function drawSliceBar(canvas, view, plane, side) {
-  const pen = fitted(canvas);
+  const ctx = fitCanvas(canvas);
   const { width, height } = canvas;
   const count = view.facts.shape[plane.through];
   /** @param {number} index @param {number} from @param {number} to */
   const tick = (index, from, to) => {
     const thickness = Math.max(device(2), Math.ceil(height / count));
     const y = ((count - 1 - index) * (height - thickness)) / Math.max(1, count - 1);
-    pen.fillRect(
+    ctx.fillRect(
       Math.round(from * width),
       Math.round(y),
       Math.round((to - from) * width),
@@ -31,9 +31,9 @@ export function drawSliceBar(canvas, view, plane, side) {
     );
   };
   const waiting = plane.through === 2 && view.scan.arrived < count;
-  pen.fillStyle = waiting ? WAITING : ARRIVED;
-  pen.fillRect(0, 0, width, height);
-  pen.fillStyle = ARRIVED;
+  ctx.fillStyle = waiting ? WAITING : ARRIVED;
+  ctx.fillRect(0, 0, width, height);
+  ctx.fillStyle = ARRIVED;
   if (waiting) view.scan.slices.forEach((_, index) => tick(index, 0, 1));
 
   const { outlines } = view.facts.sides[side];
@@ -44,16 +44,16 @@ export function drawSliceBar(canvas, view, plane, side) {
     areas.forEach((area, index) => {
       if (!area) return;
       const reach = LEAST_REACH + (1 - LEAST_REACH) * Math.sqrt(area / largest);
-      pen.fillStyle = (seen?.has(index) ? SEEN_COLOURS : OUTLINE_COLOURS)[lane];
+      ctx.fillStyle = (seen?.has(index) ? SEEN_COLOURS : OUTLINE_COLOURS)[lane];
       tick(index, lane / outlines.length, (lane + reach) / outlines.length);
     });
   });
-  pen.fillStyle = MARK_COLOUR;
+  ctx.fillStyle = MARK_COLOUR;
   for (const mark of view.marks) if (mark.side === side) tick(mark.voxel[plane.through], 0.5, 1);
 
   const middle = ((count - 0.5 - view.voxel[plane.through]) * height) / count;
-  pen.fillStyle = HERE;
-  pen.fillRect(0, Math.round(middle - device(1.5)), width, device(3));
+  ctx.fillStyle = HERE;
+  ctx.fillRect(0, Math.round(middle - device(1.5)), width, device(3));
 }
 
 /** @param {HTMLCanvasElement} canvas @param {number} count @param {PointerEvent} event */

@@ -3,7 +3,7 @@
 /** @import { SaveState } from "./outbox.js" */
 /** @import { Reading, Sitting, State } from "./sitting.js" */
 /** @import { View } from "./view.js" */
-import { element, find, say } from "./dom.js";
+import { element, find, setText } from "./dom.js";
 
 const SAVE_TEXT = {
   saved: "All ratings saved",
@@ -20,7 +20,7 @@ export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s
 export function showSaveState(state) {
   const badge = element("#save-state");
   badge.dataset.state = state;
-  say(badge, SAVE_TEXT[state]);
+  setText(badge, SAVE_TEXT[state]);
   showSignedOut(state === "signed-out");
 }
 
@@ -40,7 +40,7 @@ export function showRefusal(name, reason) {
     return `${[...names].join(", ")}: ${answers} not stored. ${why}`;
   });
   element("#notice").hidden = false;
-  say(element("#notice p"), sentences.join(" "));
+  setText(element("#notice p"), sentences.join(" "));
 }
 
 export function dismissRefusals() {
@@ -50,18 +50,18 @@ export function dismissRefusals() {
 
 /** The next case comes so fast that a slip of the finger would go unnoticed. @param {string} text */
 export function showLast(text) {
-  say(element("#last"), text);
+  setText(element("#last"), text);
 }
 
 /** @param {Sitting} sitting @param {Reading | null} reading */
 export function showProgress(sitting, reading) {
   const { total, practice, sitting: number, sittings } = sitting.state;
   const which = !practice && sittings > 1 ? `Sitting ${number} of ${sittings} · ` : "";
-  say(element("#place"), reading ? `${which}${sitting.name(reading)} of ${total}` : "");
+  setText(element("#place"), reading ? `${which}${sitting.name(reading)} of ${total}` : "");
   const bar = find("#progress", HTMLProgressElement);
   Object.assign(bar, { max: total || 1, value: total - sitting.left, hidden: !reading });
   const minutes = reading && sitting.minutesLeft;
-  say(element("#time-left"), minutes ? `about ${minutes} min left` : "");
+  setText(element("#time-left"), minutes ? `about ${minutes} min left` : "");
 }
 
 /** @param {View} view @param {import("./planes.js").Plane} plane */
@@ -69,7 +69,7 @@ export function showCoverage(view, plane) {
   const all = view.outlined.get(plane)?.length ?? 0;
   const seen = `Seen ${all - view.unseen(plane).length} of ${counted(all, "outlined slice")}`;
   const marks = view.marks.length ? counted(view.marks.length, "mark") : "";
-  say(element("#coverage"), [all ? seen : "", marks].filter(Boolean).join(" · "));
+  setText(element("#coverage"), [all ? seen : "", marks].filter(Boolean).join(" · "));
 }
 
 /**
@@ -88,8 +88,8 @@ export function showEndOfPreview() {
 
 /** @param {string} title @param {string} text @param {boolean} more Whether a sitting can start. */
 function showText(title, text, more) {
-  say(element("#interval h2"), title);
-  say(element("#interval p"), text);
+  setText(element("#interval h2"), title);
+  setText(element("#interval p"), text);
   element("#carry-on").hidden = !more;
   showScreen("interval");
   element(more ? "#carry-on" : "#interval h2").focus();

@@ -1,7 +1,7 @@
 /** @import { Style } from "./panel.js" */
 /** @import { Scan } from "./scan.js" */
 import { bindControls } from "./controls.js";
-import { element, elements, find, say } from "./dom.js";
+import { element, elements, find, setText } from "./dom.js";
 import { Gestures } from "./gestures.js";
 import { MARK_RADIUS, device } from "./overlays.js";
 import { Panel } from "./panel.js";
@@ -26,9 +26,9 @@ export class Viewer {
   /** Called after every frame, with whether the case's image was in it. @type {(shown: boolean) => void} */
   onDraw = () => {};
   #frame = 0;
-  #soon = 0;
+  #progressTimer = 0;
   /** Whether the last frame lacked the axial slice that the reader is on. */
-  #starved = false;
+  #awaitingSlice = false;
   #layout = "";
 
   /** @param {string[]} planes @param {{marking: boolean}} options */
@@ -57,7 +57,7 @@ export class Viewer {
     this.applyPreset(view);
     this.presets.hidden = !scan.facts.images.some((image) => image.hounsfield);
     element("[data-key=u]", this.root).hidden = scan.facts.sides.every((side) => side.map === null);
-    scan.onChange = () => this.#arrival(view);
+    scan.onChange = () => this.#sliceArrived(view);
     this.change();
     return view;
   }
@@ -66,8 +66,8 @@ export class Viewer {
   clear(message) {
     if (this.view) this.view.scan.onChange = () => {};
     this.view = null;
-    this.stage.classList.add("vacant");
-    say(element(".vacancy", this.root), message);
+    this.stage.classList.add("empty");
+    setText(element(".placeholder", this.root), message);
   }
 
   /** Apply a change, and draw in the next frame. @param {(view: View) => void} [change] */
@@ -117,11 +117,11 @@ export class Viewer {
   }
 
   /** The awaited slice is drawn at once. Others only show progress, which can wait. @param {View} view */
-  #arrival({ scan, voxel }) {
-    if (this.#starved && scan.slices[voxel[2]]) return this.change();
-    if (this.#soon) return;
-    this.#soon = setTimeout(() => {
-      this.#soon = 0;
+  #sliceArrived({ scan, voxel }) {
+    if (this.#awaitingSlice && scan.slices[voxel[2]]) return this.change();
+    if (this.#progressTimer) return;
+    this.#progressTimer = setTimeout(() => {
+      this.#progressTimer = 0;
       this.change();
     }, PROGRESS_MS);
   }
@@ -154,7 +154,7 @@ export class Viewer {
     const drawn = visible.filter((panel) => panel.draw(view, this.style));
     for (const panel of visible) panel.caption(view);
     this.#showChoices();
-    this.#starved = !view.scan.slices[view.voxel[2]];
+    this.#awaitingSlice = !view.scan.slices[view.voxel[2]];
     this.onDraw(drawn.length > 0);
   }
 
@@ -183,7 +183,7 @@ export class Viewer {
     this.stage.style.setProperty("--columns", `${columns}`);
     this.stage.style.setProperty("--rows", `${Math.ceil(count / columns)}`);
     this.stage.classList.toggle("by-column", choices.length === 2 && columns !== choices[0]);
-    this.stage.classList.remove("vacant");
+    this.stage.classList.remove("empty");
     return visible;
   }
 

@@ -9,7 +9,7 @@ from django.urls import path
 from django.utils.decorators import method_decorator
 from django.views.decorators.cache import never_cache
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_serializer
 from rest_framework import serializers, status
 from rest_framework.parsers import JSONParser
 from rest_framework.request import Request
@@ -17,7 +17,7 @@ from rest_framework.response import Response
 
 from studyapp.api.views import SignedInView
 from studyapp.queries import blinded
-from studyapp.services.submissions import Mark, Reply, Verdict, submit
+from studyapp.services.submissions import AnswerInput, Mark, SubmissionInput, submit
 
 # static/viewer/ and templates/reading/ keep a reader within these.
 MOST_MARKS = 100
@@ -25,7 +25,8 @@ LONGEST_TEXT = 5000
 PIXELS = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 
 
-class ReplySerializer(serializers.Serializer[Any]):
+@extend_schema_serializer(component_name="Reply")
+class AnswerSerializer(serializers.Serializer[Any]):
     question = serializers.IntegerField(help_text="The question's position, from 1.")
     options = serializers.ListField(child=serializers.IntegerField(), required=False)
     text = serializers.CharField(max_length=LONGEST_TEXT, allow_blank=True, required=False)
@@ -39,7 +40,7 @@ class MarkSerializer(serializers.Serializer[Any]):
 class ReadingAnswerSerializer(serializers.Serializer[Any]):
     rating = serializers.IntegerField(allow_null=True, required=False)
     cannot_assess = serializers.BooleanField(required=False)
-    answers = serializers.ListField(child=ReplySerializer(), max_length=100, required=False)
+    answers = serializers.ListField(child=AnswerSerializer(), max_length=100, required=False)
     comment = serializers.CharField(max_length=LONGEST_TEXT, allow_blank=True, required=False)
     marks = serializers.ListField(child=MarkSerializer(), max_length=MOST_MARKS, required=False)
     active_seconds = serializers.FloatField(min_value=0, max_value=10**6, required=False)
@@ -55,7 +56,8 @@ class ReadingAnswerSerializer(serializers.Serializer[Any]):
         return seconds
 
 
-class VerdictSerializer(ReadingAnswerSerializer):
+@extend_schema_serializer(component_name="Verdict")
+class SubmissionSerializer(ReadingAnswerSerializer):
     key = serializers.CharField(max_length=64, help_text="Random, and the same on every retry.")
     revision = serializers.IntegerField(min_value=0, help_text="The one that this builds on.")
 
@@ -129,14 +131,14 @@ class SlicesView(ReaderView):
 class SubmissionsView(ReaderView):
     """Store an answer. The same key again gives the first receipt; a stale revision gives 409."""
 
-    serializer_class = VerdictSerializer
+    serializer_class = SubmissionSerializer
 
     @extend_schema(responses={201: ReceiptSerializer})
     def post(self, request: Request, token: str) -> Response:
         fields = self.validated()
-        fields["answers"] = [Reply(**reply) for reply in fields.get("answers", [])]
+        fields["answers"] = [AnswerInput(**answer) for answer in fields.get("answers", [])]
         fields["marks"] = [Mark(**mark) for mark in fields.get("marks", [])]
-        submission = submit(token, Verdict(**fields), by=self.user)
+        submission = submit(token, SubmissionInput(**fields), by=self.user)
         return Response(ReceiptSerializer(submission).data, status.HTTP_201_CREATED)
 
 

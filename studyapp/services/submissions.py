@@ -1,4 +1,4 @@
-"""Storing a reader's answer: once, whole, and before the reply."""
+"""Storing a reader's answer: once, whole, and before the response."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ MOST_REVISIONS = 100
 
 
 @dataclass(frozen=True)
-class Reply:
+class AnswerInput:
     """To the question at this position: the values of the chosen options, or a text."""
 
     question: int
@@ -36,7 +36,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SubmissionInput:
     """A reader's answer as the screen showed it: a comparison's rating is about left and right."""
 
     key: str
@@ -44,14 +44,14 @@ class Verdict:
     revision: int = 0
     rating: int | None = None
     cannot_assess: bool = False
-    answers: Sequence[Reply] = ()
+    answers: Sequence[AnswerInput] = ()
     comment: str = ""
     marks: Sequence[Mark] = ()
     active_seconds: float = 0
     slices_seen: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
 
-def submit(token: str, verdict: Verdict, *, by: User) -> Submission:
+def submit(token: str, sent: SubmissionInput, *, by: User) -> Submission:
     """The same key again returns the first submission, whatever has happened since."""
     reading = blinded.own_reading(token, by)
     study = reading.reader.study
@@ -59,15 +59,15 @@ def submit(token: str, verdict: Verdict, *, by: User) -> Submission:
     masks = _mask_headers(reading)
     submission = Submission(
         reading=reading,
-        revision=verdict.revision + 1,
-        key=verdict.key,
-        cannot_assess=verdict.cannot_assess,
-        comment=verdict.comment.strip(),
-        marks=[_placed(mark, masks) for mark in verdict.marks],
-        active_seconds=verdict.active_seconds,
-        **_coverage(verdict, masks, study.protocol),
+        revision=sent.revision + 1,
+        key=sent.key,
+        cannot_assess=sent.cannot_assess,
+        comment=sent.comment.strip(),
+        marks=[_placed(mark, masks) for mark in sent.marks],
+        active_seconds=sent.active_seconds,
+        **_coverage(sent, masks, study.protocol),
     )
-    return _store(submission, _answers(verdict, study), by)
+    return _store(submission, _answers(sent, study), by)
 
 
 def _mask_headers(reading: Reading) -> list[Header]:
@@ -129,26 +129,26 @@ def _require_open(reading: Reading, builds_on: int) -> None:
         raise Refused("Its rating can no longer be changed." if builds_on else "It is not open.")
 
 
-def _answers(verdict: Verdict, study: Study) -> list[Answer]:
-    if verdict.cannot_assess == (verdict.rating is not None):
+def _answers(sent: SubmissionInput, study: Study) -> list[Answer]:
+    if sent.cannot_assess == (sent.rating is not None):
         raise Refused("Give either a rating or “cannot assess”.")
     questions = {each.position: each for each in study.questions.prefetch_related("options")}
-    replies = {reply.question: reply for reply in verdict.answers}
-    if len(replies) < len(verdict.answers) or not replies.keys() <= questions.keys() - {0}:
+    inputs = {answer.question: answer for answer in sent.answers}
+    if len(inputs) < len(sent.answers) or not inputs.keys() <= questions.keys() - {0}:
         raise Refused("Answer only the study's further questions, each once.")
-    replies[0] = Reply(0, [] if verdict.rating is None else [verdict.rating])
+    inputs[0] = AnswerInput(0, [] if sent.rating is None else [sent.rating])
     answers = []
     for position, question in questions.items():
-        given = _answers_to(question, replies.get(position, Reply(position)))
-        if question.required and not given and not verdict.cannot_assess:
+        given = _answers_to(question, inputs.get(position, AnswerInput(position)))
+        if question.required and not given and not sent.cannot_assess:
             raise Refused(f"“{question.prompt}” needs an answer.")
         answers += given
     return answers
 
 
-def _answers_to(question: Question, reply: Reply) -> list[Answer]:
+def _answers_to(question: Question, answer: AnswerInput) -> list[Answer]:
     options = {option.value: option for option in question.options.all()}
-    chosen, text = set(reply.options), reply.text.strip()
+    chosen, text = set(answer.options), answer.text.strip()
     if question.kind == Question.Kind.TEXT:
         if chosen:
             raise Refused(f"“{question.prompt}” takes a text.")
@@ -169,14 +169,14 @@ def _placed(mark: Mark, masks: list[Header]) -> dict[str, Any]:
     return {"ras_mm": ras_mm, "voxel": list(mark.voxel), "side": mark.side}
 
 
-def _coverage(verdict: Verdict, masks: list[Header], protocol: Protocol) -> dict[str, Any]:
+def _coverage(sent: SubmissionInput, masks: list[Header], protocol: Protocol) -> dict[str, Any]:
     """Any one plane passes through every part of an outline, so the best covered one counts."""
     planes = []
     for plane in protocol.planes:
         outlined = outlined_slices([mask.areas for mask in masks], plane)
-        seen = sorted(set(outlined) & set(verdict.slices_seen.get(plane, ())))
+        seen = sorted(set(outlined) & set(sent.slices_seen.get(plane, ())))
         planes.append((plane, seen, len(outlined)))
     plane, seen, count = max(planes, key=lambda each: len(each[1]) / max(1, each[2]))
-    if protocol.require_all_slices and len(seen) < count and not verdict.cannot_assess:
+    if protocol.require_all_slices and len(seen) < count and not sent.cannot_assess:
         raise Refused(f"Look at every outlined slice first: {len(seen)} of {count} were seen.")
     return {"slices_plane": plane, "slices_seen": seen, "slices_outlined": count}

@@ -33,7 +33,7 @@ def run_study():
     from studyapp.services.protocols import update_protocol
     from studyapp.services.readers import NewReader, add_readers
     from studyapp.services.reports import request_report
-    from studyapp.services.submissions import Verdict, submit
+    from studyapp.services.submissions import SubmissionInput, submit
 
     Study.objects.update(synthetic=True)
     study = Study.objects.get()
@@ -45,7 +45,7 @@ def run_study():
     for reader in readers:
         for reading in reader.readings.order_by("position"):
             rating = RATINGS[reader.pseudonym][int(reading.stimulus.segmentation.case.name[-1])]
-            submit(reading.token, Verdict("first", rating=rating), by=reader.user)
+            submit(reading.token, SubmissionInput("first", rating=rating), by=reader.user)
     assert run_now(request_report(study, by=None)).state == "done"
 
 

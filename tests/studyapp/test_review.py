@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from studyapp import storage
 from studyapp.queries.review import display_of, opinions_on
-from studyapp.services.submissions import Mark, Verdict, submit
+from studyapp.services.submissions import Mark, SubmissionInput, submit
 from tests import factories as f
 
 pytestmark = pytest.mark.django_db
@@ -50,7 +50,7 @@ def test_a_swapped_comparison_is_turned_back_to_the_sides_of_the_review():
     stimulus = f.make_stimulus(f.make_segmentation(case, "a"), f.make_segmentation(case, "b"))
     for swapped in (False, True):
         reading = f.make_reading(f.make_reader(study), stimulus, swapped=swapped)
-        verdict = Verdict(key="k", rating=-1, marks=[Mark([1, 2, 3], side=0)])
+        verdict = SubmissionInput(key="k", rating=-1, marks=[Mark([1, 2, 3], side=0)])
         submit(reading.token, verdict, by=reading.reader.user)
     found = [(each.rating, each.marks[0]["side"]) for each in opinions_on(study, stimulus)]
     assert found == [("Left", 0), ("Right", 1)]
@@ -63,7 +63,7 @@ def test_before_unblinding_a_comparisons_sides_stand_for_no_source():
         case = f.make_case(study)
         a, b = f.make_segmentation(case, "a"), f.make_segmentation(case, "b")
         stimulus = f.make_stimulus(a, b)
-        prefers_a = Verdict(key="k", rating=-1, marks=[Mark([1, 2, 3], side=0)])
+        prefers_a = SubmissionInput(key="k", rating=-1, marks=[Mark([1, 2, 3], side=0)])
         submit(f.make_reading(reader, stimulus).token, prefers_a, by=reader.user)
         left = case.segmentations.get(key=display_of(study, stimulus).sides[0].masks[0])
         [opinion] = opinions_on(study, stimulus)

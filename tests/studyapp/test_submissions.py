@@ -11,7 +11,7 @@ from django.utils import timezone
 from segmentation.volume import Volume
 from studyapp import models as m
 from studyapp.errors import Conflict
-from studyapp.services.submissions import Verdict, submit
+from studyapp.services.submissions import SubmissionInput, submit
 from tests import factories as f
 
 pytestmark = pytest.mark.django_db
@@ -84,7 +84,7 @@ def test_a_correction_is_refused(cause):
 def test_nothing_is_stored_unless_all_of_it_is():
     reading = one_reading()
     with mock.patch("studyapp.services.audit.record", side_effect=OSError), pytest.raises(OSError):
-        submit(reading.token, Verdict(key="k", rating=2), by=reading.reader.user)
+        submit(reading.token, SubmissionInput(key="k", rating=2), by=reading.reader.user)
     reading.refresh_from_db()
     assert (reading.revision, m.Submission.objects.count(), stored()) == (0, 0, [])
 
@@ -98,7 +98,7 @@ def test_simultaneous_submissions_store_one_rating(keys, receipts):
     def send(key):
         start.wait()
         try:
-            verdict = Verdict(key=key, rating=2)
+            verdict = SubmissionInput(key=key, rating=2)
             outcomes.append(submit(reading.token, verdict, by=reading.reader.user).revision)
         except Conflict:
             outcomes.append("conflict")

@@ -2,7 +2,7 @@
 /** @import { Scan } from "./scan.js" */
 /** @import { Reading } from "./sitting.js" */
 import { ActiveClock } from "./clock.js";
-import { element, say, spokenFor } from "./dom.js";
+import { element, setText, isNotShortcut } from "./dom.js";
 import { CANNOT_ASSESS, RatingForm } from "./form.js";
 import { counted, showCoverage } from "./status.js";
 import { Viewer } from "./viewer.js";
@@ -13,7 +13,7 @@ const SETTLE_MS = 250;
 /** @typedef {{planes: string[], require_all_slices: boolean}} Rules */
 
 /** One case in front of the reader: its viewer, its form, and when an answer may leave. */
-export class Desk {
+export class ReadingController {
   form = new RatingForm();
   clock = new ActiveClock();
   /** @type {Reading | null} */
@@ -60,7 +60,7 @@ export class Desk {
       for (const index of earlier?.slices_seen[plane.name] ?? []) seen.add(index);
     }
     this.form.fill(earlier);
-    say(element("#structure"), scan.facts.structure);
+    setText(element("#structure"), scan.facts.structure);
     this.clock.reset(earlier?.active_seconds ?? 0);
     if (!document.querySelector("dialog[open]")) this.viewer.stage.focus();
   }
@@ -99,7 +99,7 @@ export class Desk {
       event.preventDefault();
       return this.viewer.stage.focus();
     }
-    if (spokenFor(event) || event.defaultPrevented) return;
+    if (isNotShortcut(event) || event.defaultPrevented) return;
     const rating = this.form.ratingFor(event);
     if (rating) this.#rate(rating);
     else if (key.toLowerCase() === "c") this.form.comment.focus();

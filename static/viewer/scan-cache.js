@@ -4,7 +4,7 @@ import { Scan } from "./scan.js";
 const ROOM_BYTES = 400e6;
 
 /** Holds the case on screen and the one after it, and lets every other go. */
-export class Shelf {
+export class ScanCache {
   /** @type {Map<string, Promise<Scan>>} */
   #scans = new Map();
 
