@@ -4,7 +4,7 @@ from studyapp.models.cases import Case, Image, Patient
 from studyapp.models.imports import Export, Import, Upload
 from studyapp.models.jobs import Job, Worker
 from studyapp.models.learning import TrainedModel
-from studyapp.models.panels import CaseSet, Invitation, Reader, Stimulus
+from studyapp.models.panels import CaseSet, EmailFailure, Invitation, Reader, Stimulus
 from studyapp.models.protocols import Option, Protocol, Question
 from studyapp.models.readings import Answer, Reading, Submission
 from studyapp.models.reports import Report
@@ -18,6 +18,7 @@ __all__ = [
     "AuditEvent",
     "Case",
     "CaseSet",
+    "EmailFailure",
     "Export",
     "Image",
     "Import",

@@ -59,12 +59,17 @@ class Reader(models.Model):
     case_sets = models.ManyToManyField(CaseSet, related_name="readers", blank=True)
     # Before launch, whether the reader may be drawn for double reads; after it, whether they were.
     double_reads = models.BooleanField(default=True)
+    # Could have been given double reads, and was not drawn. A copy of the study draws again.
+    double_reads_undrawn = models.BooleanField(default=False)
     emailed_at = models.DateTimeField(null=True, blank=True)
     # When the site last set out, by itself, to say that a washout was over.
     reminded_at = models.DateTimeField(null=True, blank=True)
     withdrawn_at = models.DateTimeField(null=True, blank=True)
     # A dropout's ratings count. Those of a reader who withdrew consent enter no result.
     ratings_excluded = models.BooleanField(default=False)
+    replaced_by = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="+"
+    )
 
     class Meta:
         ordering = ["id"]
@@ -91,3 +96,21 @@ class Invitation(models.Model):
 
     def __str__(self) -> str:
         return f"Invitation of {self.reader}"
+
+
+class EmailFailure(models.Model):
+    """The last email to a reader did not go out. This holds what it takes to send it again."""
+
+    reader = models.OneToOneField(Reader, models.CASCADE, related_name="email_failure")
+    # Null for a reminder that the site sent by itself.
+    sender = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+    site_url = models.TextField()
+    days = models.PositiveSmallIntegerField()
+    reason = models.TextField()
+    attempts = models.PositiveSmallIntegerField()
+    failed_at = models.DateTimeField()
+    # Null if the site will not try again by itself.
+    retry_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"Failed email to {self.reader}"

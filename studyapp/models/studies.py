@@ -32,6 +32,10 @@ class Study(models.Model):
     )
     created_at = models.DateTimeField(auto_now_add=True)
     launched_at = models.DateTimeField(null=True, blank=True)
+    # A paused study is still running: it hands out no case, but stores answers that are under way.
+    paused_at = models.DateTimeField(null=True, blank=True)
+    # What readers are told about the pause.
+    pause_note = models.CharField(max_length=500, blank=True, default="")
     closed_at = models.DateTimeField(null=True, blank=True)
     unblinded_at = models.DateTimeField(null=True, blank=True)
 
