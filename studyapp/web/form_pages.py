@@ -27,6 +27,15 @@ def form_page(
     return render(request, "site/form_page.html", {"form": form, **context})
 
 
+def confirmation_page(
+    request: HttpRequest, *, title: str, intro: str, button: str, back: str
+) -> HttpResponse:
+    """Ask before something is removed. `back` is the address to which Cancel leads."""
+    frame = "site/study.html" if hasattr(request, "access") else "base.html"
+    context = {"frame": frame, "title": title, "intro": intro, "button": button, "back": back}
+    return render(request, "site/confirmation.html", context)
+
+
 def offer(
     form: forms.BaseForm,
     field: str,

@@ -51,14 +51,14 @@ def study_view(need: Need) -> Callable[[StudyView], Callable[..., HttpResponseBa
                     raise
                 # A button with no form of its own: go back and say why nothing happened.
                 messages.error(request, str(error))
-                return redirect(_previous_page(request) or f"/studies/{study_id}/")
+                return redirect(previous_page(request) or f"/studies/{study_id}/")
 
         return checked
 
     return decorate
 
 
-def _previous_page(request: HttpRequest) -> str | None:
+def previous_page(request: HttpRequest) -> str | None:
     referrer = request.headers.get("Referer", "")
     return referrer if referrer.startswith(request.build_absolute_uri("/")) else None
 
