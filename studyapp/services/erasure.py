@@ -25,7 +25,7 @@ def erase_patient(patient: Patient, *, by: User | None, reason: str = "") -> Non
     """
     for key in _withdrawn_volumes(patient, by, reason):
         storage.remove_volume(key)
-    _erase_rows(patient, by, reason)
+    erase_rows(patient, by=by, reason=reason)
 
 
 @transaction.atomic
@@ -39,7 +39,8 @@ def _withdrawn_volumes(patient: Patient, by: User | None, reason: str) -> set[st
 
 
 @transaction.atomic
-def _erase_rows(patient: Patient, by: User | None, reason: str) -> None:
+def erase_rows(patient: Patient, *, by: User | None, reason: str = "") -> None:
+    """Of a withdrawn patient. Any files that are left go once the transaction commits."""
     study = patient.study
     lock(study)
     readings = Reading.objects.filter(stimulus__segmentation__case__patient=patient)
@@ -50,7 +51,6 @@ def _erase_rows(patient: Patient, by: User | None, reason: str) -> None:
     )
     log(study, by, "patient.erased", summary, reason)
     _erase_from_models(patient)
-    # Any that a job has added since the files went.
     storage.remove_volumes_on_commit(volume_keys(patient.cases.all()))
     delete_cases(patient.cases.all())
     # Both may hold the patient, and both can be made again.
