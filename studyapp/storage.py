@@ -12,7 +12,8 @@ import io
 import secrets
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from typing import IO, TYPE_CHECKING, cast
@@ -26,13 +27,25 @@ from studyapp.config.folder import Folder, StoredFile
 if TYPE_CHECKING:
     from segmentation.volume import Grid, Volume
 
+_suffix = ContextVar("suffix of new keys", default="")
+
 
 def study_folder(study_id: int) -> str:
     return f"studies/{study_id}"
 
 
 def new_key(study_id: int, kind: str) -> str:
-    return f"{study_folder(study_id)}/{kind}/{secrets.token_hex(16)}"
+    return f"{study_folder(study_id)}/{kind}/{secrets.token_hex(16)}{_suffix.get()}"
+
+
+@contextmanager
+def tagged(tag: str) -> Iterator[None]:
+    """Keys made meanwhile end in the tag, by which a broken job's files are found again."""
+    outer = _suffix.set(f"-{tag}")
+    try:
+        yield
+    finally:
+        _suffix.reset(outer)
 
 
 def put(name: str, data: bytes) -> None:

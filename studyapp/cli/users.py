@@ -37,11 +37,32 @@ def add(username: str, name: str, email: str, operator: bool, password_stdin: bo
 
 @user.command()
 @click.argument("username")
+@click.option("--name", help="The person's full name.")
+@click.option("--email", help='The new address; "" for none.')
+@site_command
+def edit(username: str, name: str | None, email: str | None) -> None:
+    """Correct an account's name or email address."""
+    from studyapp.queries.accounts import person_called
+    from studyapp.services.accounts import correct_account
+
+    if name is None and email is None:
+        raise click.UsageError("Give --name, --email or both.")
+    person = person_called(username)
+    correct_account(
+        person,
+        by=None,
+        name=person.get_full_name() if name is None else name,
+        email=person.email if email is None else email,
+    )
+
+
+@user.command()
+@click.argument("username")
 @PASSWORD_OPTION
 @click.option("--remove-2fa", is_flag=True, help="Also turn off two-factor sign-in.")
 @site_command
 def password(username: str, password_stdin: bool, remove_2fa: bool) -> None:
-    """Reset a lost password."""
+    """Reset a lost password. The account's sessions and API tokens end."""
     from studyapp.queries.accounts import person_called
     from studyapp.services import accounts
 
@@ -54,7 +75,7 @@ def password(username: str, password_stdin: bool, remove_2fa: bool) -> None:
 @click.argument("username")
 @site_command
 def disable(username: str) -> None:
-    """Stop an account's sessions, sign-ins and API tokens. Its work stays."""
+    """End an account's sessions and API tokens, and stop its sign-ins. Its work stays."""
     _set_active(username, active=False)
 
 

@@ -93,11 +93,13 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "studyapp.web.accounts.links.ended_links",
     "studyapp.web.middleware.idle_timeout",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "studyapp.web.form_guard.RepeatedFormMiddleware",
 ]
 ROOT_URLCONF = "studyapp.config.urls"
 FORM_RENDERER = "studyapp.web.forms.Renderer"
@@ -139,6 +141,8 @@ SESSION_COOKIE_AGE = 60 * setting("IDLE_MINUTES", read.whole_number, "60")
 ACCOUNT_ADAPTER = "studyapp.web.accounts.adapters.Accounts"
 ACCOUNT_LOGIN_METHODS = {"username", "email"}
 ACCOUNT_EMAIL_VERIFICATION = "none"
+# Not by a mailed code: only invitations are mailed, and a site may have no mail server.
+ACCOUNT_REAUTHENTICATION_METHODS = {"password", "mfa"}
 ACCOUNT_SESSION_REMEMBER = True
 MFA_TOTP_ISSUER = "SegPanel"
 MFA_TOTP_TOLERANCE = 1

@@ -1,3 +1,5 @@
+import hashlib
+
 from django.db import models
 
 from studyapp.models.accounts import User
@@ -56,6 +58,11 @@ class Job(models.Model):
     @property
     def active(self) -> bool:
         return self.state in self.ACTIVE
+
+    @property
+    def file_tag(self) -> str:
+        """Marks the files that it writes. Another database's job of this number has another."""
+        return hashlib.sha256(f"{self.pk} {self.created_at.timestamp()}".encode()).hexdigest()[:12]
 
 
 class Worker(models.Model):

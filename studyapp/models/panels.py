@@ -90,6 +90,8 @@ class Invitation(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField()
     revoked_at = models.DateTimeField(null=True, blank=True)
+    # Sent by the site to the reader's address, rather than copied by a coordinator.
+    mailed = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["-id"]

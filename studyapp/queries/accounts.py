@@ -9,8 +9,8 @@ from studyapp.models import User
 def people() -> QuerySet[User]:
     """Every account but those behind readers' links, which their coordinators manage."""
     second_factor = Exists(Authenticator.objects.filter(user=OuterRef("pk")))
-    accounts = User.objects.exclude(readers__by_link=True).order_by(Lower("username"))
-    return accounts.annotate(second_factor=second_factor)
+    accounts = User.objects.filter(retired=False).exclude(readers__by_link=True)
+    return accounts.annotate(second_factor=second_factor).order_by(Lower("username"))
 
 
 def called(name: str) -> Q:

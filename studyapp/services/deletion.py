@@ -15,15 +15,25 @@ from studyapp.models import (
     User,
 )
 from studyapp.services import audit
+from studyapp.services.accounts import retire_accounts
 from studyapp.services.changes import lock, require_idle
-from studyapp.services.readers import retire_accounts
+
+
+class FilesLeft(Refused):
+    """The study is gone, but the storage has kept some of its files."""
 
 
 def delete_study(study: Study, *, by: User | None, confirmation: str) -> None:
     """Ratings, images and the study's log go for good. `confirmation` is its name, typed again."""
     folder = storage.study_folder(study.pk)
     _delete_rows(study, by, confirmation)
-    storage.remove_folder(folder)
+    try:
+        storage.remove_folder(folder)
+    except OSError as error:
+        raise FilesLeft(
+            "The study was deleted, but some of its images and other files could not be removed. "
+            "The site will keep trying. Ask the operator to run `segpanel doctor`."
+        ) from error
 
 
 @transaction.atomic

@@ -10,9 +10,11 @@ from django.utils import timezone
 
 from studyapp.credentials import digest_of, new_secret
 from studyapp.errors import Refused
-from studyapp.models import Invitation, Reader, Study, User
+from studyapp.models import EmailFailure, Invitation, Reader, Study, User
+from studyapp.queries.invitations import live_invitations
 from studyapp.queries.readers import active_readers, link_only
 from studyapp.services import audit
+from studyapp.services.accounts import end_access
 from studyapp.services.changes import RUNNING, lock
 
 DAYS = 60
@@ -26,7 +28,11 @@ class Link:
     reader: Reader
     # From the site's root, as in "/invitation/SECRET/".
     path: str
-    expires_at: datetime | None = None
+    invitation: Invitation | None = None
+
+    @property
+    def expires_at(self) -> datetime | None:
+        return self.invitation.expires_at if self.invitation else None
 
 
 @transaction.atomic
@@ -40,7 +46,7 @@ def invite(
     chosen = set(active if readers is None else readers)
     if not chosen.issubset(active):
         raise Refused("A reader who has been withdrawn cannot be invited.")
-    links = [_link(reader, days) for reader in active if reader in chosen]
+    links = [make_link(reader, days) for reader in active if reader in chosen]
     audit.record(study, by, "invitation.made", readers=[str(x.reader) for x in links], days=days)
     return links
 
@@ -50,12 +56,13 @@ def check_days(days: int) -> None:
         raise Refused(f"An invitation lasts 1 to {MAX_DAYS} days, not {days}.")
 
 
-def _link(reader: Reader, days: int) -> Link:
+def make_link(reader: Reader, days: int, *, mailed: bool = False) -> Link:
+    """The caller holds the study's lock, and logs what became of the link."""
     if not link_only(reader):
         return Link(reader, reverse("read", args=[reader.study_id]))
     secret, expires_at = new_secret(), timezone.now() + timedelta(days=days)
-    reader.invitations.create(digest=digest_of(secret), expires_at=expires_at)
-    return Link(reader, reverse("invitation", args=[secret]), expires_at)
+    made = reader.invitations.create(digest=digest_of(secret), expires_at=expires_at, mailed=mailed)
+    return Link(reader, reverse("invitation", args=[secret]), made)
 
 
 def accept_invitation(invitation: Invitation) -> None:
@@ -75,10 +82,15 @@ def revoke_invitations(reader: Reader, *, by: User | None) -> None:
 def end_invitations(reader: Reader) -> None:
     reader.invitations.filter(revoked_at=None).update(revoked_at=timezone.now())
     # No reminder may follow, with a fresh link, to what may be the wrong hands.
+    EmailFailure.objects.filter(reader=reader).delete()
     reader.emailed_at = None
     reader.save(update_fields=["emailed_at"])
     if reader.by_link:
-        # A session holds a hash of the password field, so a new unusable value ends them all.
-        reader.user.set_unusable_password()
-        reader.user.save(update_fields=["password"])
-        reader.user.api_tokens.all().delete()
+        end_access(reader.user)
+
+
+def end_mailed_links(reader: Reader) -> int:
+    """For a corrected address: whoever got mail at the old one is locked out. Returns how many."""
+    EmailFailure.objects.filter(reader=reader).delete()
+    mailed = live_invitations().filter(reader=reader, mailed=True)
+    return mailed.update(revoked_at=timezone.now())

@@ -16,6 +16,7 @@ from django.db import Error, connection
 from django.utils import timezone
 
 from segmentation.errors import SegmentationError
+from segmentation.models import install
 from segmentation.stacks import Stack
 from studyapp import storage
 from studyapp.config.folder import StoredFile
@@ -186,7 +187,9 @@ def _access() -> Finding:
 
 
 def _gpu() -> Finding:
-    from segmentation.learning.device import choose_device
+    if not install.installed():
+        return Finding("note", "Models are not installed. Rating needs none.", install.INSTALL_HINT)
+    from segmentation.models.device import choose_device
 
     if (device := choose_device()).is_gpu:
         return Finding("ok", str(device))

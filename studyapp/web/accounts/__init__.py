@@ -11,7 +11,7 @@ from allauth.socialaccount import views as social
 from django.conf import settings
 from django.urls import include, path
 
-from studyapp.web.accounts import entry, operators
+from studyapp.web.accounts import entry, links, operators
 
 _OWN_ACCOUNT = [
     ("password/", account.password_change, "account_change_password"),
@@ -43,4 +43,7 @@ if settings.OIDC_URL:
         path("oidc-cancelled/", social.login_cancelled, name="socialaccount_login_cancelled"),
     ]
 
-urlpatterns = [path("accounts/", include(_patterns))]
+urlpatterns = [
+    path("accounts/", include(_patterns)),
+    path("invitation/<slug:secret>/", links.invitation, name="invitation"),
+]

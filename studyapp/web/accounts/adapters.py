@@ -6,10 +6,16 @@ from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from django.http import HttpRequest
 from django.shortcuts import render
 
+from studyapp.models import User
+from studyapp.services import accounts
+
 
 class Accounts(DefaultAccountAdapter):  # type: ignore[misc]
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def set_password(self, user: User, password: str) -> None:
+        accounts.set_password(user, password, by=user)
 
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:
         return "/"

@@ -36,6 +36,7 @@ class ChoosePassword(PasswordResetConfirmView):
     """Opening the link changes nothing, so a mail scanner cannot use it up."""
 
     template_name = "account/choose_password.html"
+    token_generator = accounts.PasswordTokens()
 
     def get_form(self, form_class: Any = None) -> Any:
         form = super().get_form(form_class)

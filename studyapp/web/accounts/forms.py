@@ -5,10 +5,15 @@ from django import forms
 from studyapp.services.accounts import PASSWORD_ADVICE
 
 
-class PersonForm(forms.Form):
-    username = forms.CharField(max_length=150)
+class DetailsForm(forms.Form):
     name = forms.CharField(label="Full name", max_length=150, required=False)
     email = forms.EmailField(required=False, help_text="Optional. It also works for signing in.")
+
+
+class PersonForm(DetailsForm):
+    field_order = ["username"]
+
+    username = forms.CharField(max_length=150)
 
 
 class RightsForm(forms.Form):
@@ -22,8 +27,12 @@ class NewAccountForm(RightsForm, PersonForm):
     pass
 
 
-class AccountForm(RightsForm):
-    active = forms.BooleanField(label="Can sign in", required=False)
+class AccountForm(RightsForm, DetailsForm):
+    active = forms.BooleanField(
+        label="Can sign in",
+        required=False,
+        help_text="Turning this off ends their sessions and API tokens for good.",
+    )
 
 
 def _new_password(label: str, help_text: str = "") -> forms.CharField:

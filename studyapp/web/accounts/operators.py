@@ -1,7 +1,9 @@
 """The operator's pages: who has an account, and what each may do."""
 
 from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -22,6 +24,7 @@ def _require_operator(request: SignedInRequest) -> None:
 
 def _show_link(request: SignedInRequest, person: User) -> HttpResponse:
     link = site_url(request) + service.password_link(person, by=request.user)
+    update_session_auth_hash(request, person)  # An operator who resets their own stays signed in.
     return render(request, "account/link.html", {"person": person, "password_link": link})
 
 
@@ -47,14 +50,20 @@ def account(request: SignedInRequest, user_id: int) -> HttpResponse:
         messages.success(request, f"{person} now signs in with a password alone.")
         return redirect("accounts")
     initial = {
+        "name": person.get_full_name(),
+        "email": person.email,
         "can_create_studies": person.can_create_studies,
         "operator": person.is_staff,
         "active": person.is_active,
     }
     form = AccountForm(posted(request), initial=initial)
     if form.is_valid():
-        with refusals_on(form):
-            service.change_account(person, by=request.user, **form.cleaned_data)
+        rights = dict(form.cleaned_data)
+        details = {field: rights.pop(field) for field in ("name", "email")}
+        with refusals_on(form), transaction.atomic():
+            service.correct_account(person, by=request.user, **details)
+            service.change_account(person, by=request.user, **rights)
             messages.success(request, f"The account of {person} was changed.")
             return redirect("accounts")
+        person.refresh_from_db()
     return render(request, "account/account.html", {"person": person, "form": form})
