@@ -80,6 +80,7 @@ def site_files() -> Iterator[StoredFile]:
 
 
 def remove_folder(folder: str) -> None:
+    """Raises OSError if any of its files has stayed."""
     if not folder.strip("/"):
         raise ValueError("An empty key would remove every study's files.")
     cast(Folder, default_storage).remove_folder(folder)

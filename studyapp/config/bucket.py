@@ -1,5 +1,7 @@
 """Stored files in an S3 bucket."""
 
+import base64
+import hashlib
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +28,13 @@ def _as_os_errors() -> Iterator[None]:
         code = error.response["Error"].get("Code") if isinstance(error, ClientError) else None
         kind = FileNotFoundError if code in ("404", "NoSuchKey") else OSError
         raise kind(f"The S3 storage failed: {error}") from error
+
+
+def _add_md5(request: Any, **_: object) -> None:
+    """Older stores refuse a bulk delete without it, and boto3 now sends only a CRC."""
+    if "Content-MD5" not in request.headers:
+        digest = hashlib.md5(request.body, usedforsecurity=False).digest()
+        request.headers["Content-MD5"] = base64.b64encode(digest).decode()
 
 
 class _Ranges(io.RawIOBase):
@@ -78,7 +87,7 @@ class Bucket(S3Storage):  # type: ignore[misc]
 
     @_as_os_errors()
     def _open(self, name: str, mode: str = "rb") -> "File[bytes]":
-        stored = self.bucket.Object(self._normalize_name(name))
+        stored = self.bucket.Object(self._prefix("") + name)
         file = File(io.BufferedReader(_Ranges(stored), READ_AHEAD_BYTES), name)
         file.size = stored.content_length
         return file
@@ -95,7 +104,18 @@ class Bucket(S3Storage):  # type: ignore[misc]
 
     @_as_os_errors()
     def remove_folder(self, folder: str) -> None:
-        self.bucket.objects.filter(Prefix=self._prefix(folder)).delete()
+        """Removes all that it can, and then raises OSError if a file has stayed."""
+        events = self.bucket.meta.client.meta.events
+        events.register("before-sign.s3.DeleteObjects", _add_md5, unique_id="content-md5")
+        replies = self.bucket.objects.filter(Prefix=self._prefix(folder)).delete()
+        # The request as a whole succeeds even if the store refuses every key.
+        if refused := [error for reply in replies for error in reply.get("Errors", [])]:
+            codes = ", ".join(sorted({str(error.get("Code")) for error in refused}))
+            raise OSError(f"The S3 storage kept {len(refused)} of the files to remove: {codes}")
+
+    @_as_os_errors()
+    def delete(self, name: str) -> None:
+        super().delete(name)
 
     def _prefix(self, folder: str) -> str:
         return "".join(f"{part}/" for part in (self.location, folder.strip("/")) if part)

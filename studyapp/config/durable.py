@@ -4,23 +4,37 @@ import errno
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
+
+# Windows neither replaces nor deletes a file that a request, or a virus scanner, has open.
+OPEN_FILE_PAUSES = (0.05, 0.2, 0.5, 1, 2) if sys.platform == "win32" else ()
+
+
+def once_closed(change: Callable[[], object]) -> None:
+    for seconds in OPEN_FILE_PAUSES:
+        with suppress(PermissionError):
+            change()
+            return
+        time.sleep(seconds)
+    change()
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Write a file that only its owner can read. It takes its name once it is on the disk."""
     _make_folder(path.parent)
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".partial")
+    handle, name = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name[:64]}.", suffix=".partial")
     try:
         with os.fdopen(handle, "w+b") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        Path(name).replace(path)
+        once_closed(partial(Path(name).replace, path))
     finally:
         Path(name).unlink(missing_ok=True)
     _sync_folder(path.parent)

@@ -1,12 +1,14 @@
 """Turn the operator's settings into Django's, and say what is wrong with one that will not do."""
 
+import io
+import re
 import secrets
 import sqlite3
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qs, parse_qsl, unquote, urlencode, urlsplit
 from zoneinfo import ZoneInfo
 
 import environ
@@ -16,6 +18,27 @@ from studyapp.config.durable import replacing
 
 T = TypeVar("T")
 Options = dict[str, Any]
+
+_ASSIGNMENT = re.compile(r"(?:export\s+)?(\w+)\s*=\s*(.*)", re.ASCII)
+
+
+def load_settings_file(path: Path) -> None:
+    """Add its settings to the environment. django-environ would log a line that it cannot read."""
+    try:
+        lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
+    except FileNotFoundError:
+        return
+    except UnicodeDecodeError:
+        raise ImproperlyConfigured(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    assignments = []
+    for number, line in enumerate(lines, 1):
+        if match := _ASSIGNMENT.fullmatch(line):
+            assignments.append("=".join(match.groups()))
+        elif line and not line.startswith("#"):
+            raise ImproperlyConfigured(
+                f"{path}, line {number}: write it as NAME=value, or start it with # if it is a note."
+            )
+    environ.Env.read_env(io.StringIO("\n".join(assignments)))
 
 
 def setting(name: str, parse: Callable[[str], T], default: str = "") -> T:
@@ -109,9 +132,16 @@ def sqlite(path: Path) -> Options:
 
 
 def broker(text: str) -> str:
-    if text:
-        _url(text, ["redis", "rediss"], "redis://:PASSWORD@HOST:6379/0", needs="redis")
-    return text
+    if not text:
+        return ""
+    url = _url(text, ["redis", "rediss"], "redis://:PASSWORD@HOST:6379/0", needs="redis")
+    if url.scheme == "redis":
+        return text
+    # Unless told otherwise, Celery accepts any certificate.
+    options = {"ssl_cert_reqs": "required", **dict(parse_qsl(url.query))}
+    if options["ssl_cert_reqs"] not in ("none", "CERT_NONE"):
+        options.setdefault("ssl_check_hostname", "true")
+    return f"{text.partition('?')[0]}?{urlencode(options)}"
 
 
 def store(text: str) -> Options:

@@ -6,13 +6,14 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage
 
-from studyapp.config.durable import replacing
+from studyapp.config.durable import once_closed, replacing
 
 # The database usually shares this disk, and no import may take the room that ratings need.
 RESERVE_BYTES = 64 * 2**20
@@ -22,6 +23,12 @@ class StoredFile(NamedTuple):
     name: str
     size: int
     modified: datetime
+
+
+def _raise_unless_gone(error: OSError) -> None:
+    """A folder that cannot be read must not pass as empty."""
+    if not isinstance(error, FileNotFoundError):
+        raise error
 
 
 class Folder(FileSystemStorage):
@@ -37,8 +44,11 @@ class Folder(FileSystemStorage):
             file.writelines(content.chunks(2**20))
         return name
 
+    def delete(self, name: str) -> None:
+        once_closed(partial(super().delete, name))
+
     def walk(self, folder: str) -> Iterator[StoredFile]:
-        for parent, _, names in os.walk(self.path(folder)):
+        for parent, _, names in os.walk(self.path(folder), onerror=_raise_unless_gone):
             prefix = Path(parent).relative_to(self.location).as_posix()
             for name in names:
                 with suppress(FileNotFoundError):
@@ -47,5 +57,9 @@ class Folder(FileSystemStorage):
                     yield StoredFile(f"{prefix}/{name}", status.st_size, modified)
 
     def remove_folder(self, folder: str) -> None:
-        with suppress(FileNotFoundError):
-            shutil.rmtree(self.path(folder))
+        """Removes all that it can, and then raises OSError if a file has stayed."""
+        shutil.rmtree(self.path(folder), ignore_errors=True)
+        if left := [file.name for file in self.walk(folder)]:
+            for name in left:
+                self.delete(name)
+            shutil.rmtree(self.path(folder), ignore_errors=True)

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -15,14 +16,15 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 from waitress.server import create_server
 
+from studyapp.config.dispatcher import RESERVED_THREADS, PriorityDispatcher
 from studyapp.config.folder import Folder
-from studyapp.config.lanes import Lanes
+from studyapp.config.temporary import remove_abandoned_uploads
 from studyapp.errors import Refused
 from studyapp.jobs.worker import Worker
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-# A browser opens up to six.
-MAX_CONNECTIONS = 2000
+# A browser opens up to six. On Windows, Python can watch only 512 sockets at once.
+MAX_CONNECTIONS = 500 if sys.platform == "win32" else 2000
 # The largest upload in one request is 1 GiB, inside its multipart wrapping.
 MAX_REQUEST_BYTES = 2**30 + 2**20
 
@@ -39,13 +41,12 @@ def serve_site(
         workers = 0 if settings.BROKER_URL else 2
     listener = _listen(host, port)
     tempfile.tempdir = str(settings.TEMP_DIR)  # waitress keeps large requests there.
+    remove_abandoned_uploads(older_than=timedelta(0))
     _allow_open_files(2 * MAX_CONNECTIONS)
     server = create_server(
         get_wsgi_application(),
         sockets=[listener],
-        _dispatcher=Lanes(
-            settings.THREADS, remote_files=not isinstance(storages["default"], Folder)
-        ),
+        threads=settings.THREADS,
         connection_limit=MAX_CONNECTIONS,
         asyncore_use_poll=True,
         max_request_body_size=MAX_REQUEST_BYTES,
@@ -53,6 +54,9 @@ def serve_site(
         ident="SegPanel",
         **_proxy(),
     )
+    # A thread that waits for a bucket leaves the interpreter to the others, so more can run.
+    reserved = RESERVED_THREADS if isinstance(storages["default"], Folder) else settings.THREADS
+    server.task_dispatcher = PriorityDispatcher(server.task_dispatcher, reserved)  # type: ignore[assignment]
     reverse("account_login")  # Loads the views now, rather than during the first request.
     gc.freeze()  # Or a full collection walks all that is loaded, and halts every request for 70 ms.
     # A save waits for the interpreter after each of its queries; by default, 5 ms every time.

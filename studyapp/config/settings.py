@@ -2,7 +2,6 @@
 
 from urllib.parse import urlsplit
 
-import environ
 from csp.constants import NONE, SELF
 
 from studyapp import __version__
@@ -13,8 +12,7 @@ from studyapp.config.paths import ASSETS, PACKAGE, data_dir
 
 DATA_DIR = data_dir()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-if (DATA_DIR / "settings.env").exists():
-    environ.Env.read_env(DATA_DIR / "settings.env", encoding="utf-8-sig")
+read.load_settings_file(DATA_DIR / "settings.env")
 # Uploads and unpacked archives hold patients' headers, so they stay out of the system's folder.
 TEMP_DIR = FILE_UPLOAD_TEMP_DIR = DATA_DIR / "tmp"
 TEMP_DIR.mkdir(mode=0o700, exist_ok=True)

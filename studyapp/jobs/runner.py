@@ -12,6 +12,7 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models.functions import Now
 
 from segmentation.progress import Progress
+from studyapp import storage
 from studyapp.errors import USER_ERRORS, Conflict
 from studyapp.jobs import leases, queue, scratch
 from studyapp.jobs.work import WAIT_SECONDS, Stopped, Work
@@ -72,7 +73,8 @@ def _handle(work: Work) -> None:
     whole = work.job.parent or work.job
     handler = import_module(f"studyapp.jobs.handlers.{whole.kind}")
     try:
-        (handler.run_part if work.job.parent else handler.run)(work)
+        with storage.tagged(whole.file_tag):
+            (handler.run_part if work.job.parent else handler.run)(work)
     finally:
         # Before a failure is recorded, which on a full disk needs the room.
         shutil.rmtree(scratch.folder_of(work.job), ignore_errors=True)

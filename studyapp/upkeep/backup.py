@@ -59,7 +59,7 @@ def write_backup(
 
 
 def safety_backup(occasion: str, *, with_files: bool) -> Path:
-    name = f"before-{occasion}-{timezone.now():%Y%m%d-%H%M%S}.zip"
+    name = f"before-{occasion}-{timezone.now():%Y%m%d-%H%M%S-%f}.zip"
     path = Path(settings.DATA_DIR) / "backups" / name
     write_backup(path, with_files=with_files)
     return path

@@ -27,6 +27,7 @@ from django.db.models import (
 )
 
 from studyapp.batches import in_groups
+from studyapp.config.temporary import SNAPSHOT_PREFIX
 
 Migration = tuple[str, str]
 SNAPSHOT = "snapshot"
@@ -45,7 +46,7 @@ def models_at(migrations: Collection[Migration]) -> dict[str, type[Model]]:
 def snapshot() -> Iterator[None]:
     """Open the database as it is at this moment, as `SNAPSHOT`, while others go on writing."""
     frozen = connections[SNAPSHOT] = connections["default"].copy(SNAPSHOT)
-    with tempfile.TemporaryDirectory(dir=settings.TEMP_DIR) as folder:
+    with tempfile.TemporaryDirectory(prefix=SNAPSHOT_PREFIX, dir=settings.TEMP_DIR) as folder:
         try:
             if frozen.vendor == "sqlite":
                 # A copy, since a long read of the file itself would hold up every rating.

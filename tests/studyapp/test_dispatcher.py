@@ -6,7 +6,7 @@ import pytest
 from django.urls import reverse
 from waitress.server import create_server
 
-from studyapp.config.lanes import Lanes
+from studyapp.config.dispatcher import PriorityDispatcher
 
 
 @pytest.fixture
@@ -20,13 +20,13 @@ def port():
         start_response("200 OK", [])
         return [b""]
 
-    lanes = Lanes(2, remote_files=False)
-    server = create_server(application, host="127.0.0.1", port=0, _dispatcher=lanes)
+    server = create_server(application, host="127.0.0.1", port=0, threads=2)
+    server.task_dispatcher = PriorityDispatcher(server.task_dispatcher, 2)
     loop = threading.Thread(target=server.run, daemon=True)
     loop.start()
     yield int(server.effective_port)
     over.set()
-    lanes.shutdown()
+    server.task_dispatcher.shutdown()
     server.trigger.pull_trigger(lambda: server.asyncore.close_all(server._map))
     loop.join(10)
 
