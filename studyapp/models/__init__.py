@@ -1,7 +1,7 @@
 from studyapp.models.accounts import User
 from studyapp.models.audit import AuditEvent
-from studyapp.models.cases import Case, Image, Patient
-from studyapp.models.imports import Export, Import, Upload
+from studyapp.models.cases import Case, DigestKey, Image, Patient
+from studyapp.models.imports import ChosenName, Export, Import, Upload
 from studyapp.models.jobs import Job, Worker
 from studyapp.models.learning import TrainedModel
 from studyapp.models.panels import CaseSet, EmailFailure, Invitation, Reader, Stimulus
@@ -18,6 +18,8 @@ __all__ = [
     "AuditEvent",
     "Case",
     "CaseSet",
+    "ChosenName",
+    "DigestKey",
     "EmailFailure",
     "Export",
     "Image",

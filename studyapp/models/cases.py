@@ -1,3 +1,4 @@
+import secrets
 from typing import TYPE_CHECKING
 
 from django.db import models
@@ -6,6 +7,19 @@ from studyapp.models.studies import Study
 
 if TYPE_CHECKING:
     from segmentation.volume import Grid
+
+
+def new_digest_key() -> str:
+    return secrets.token_hex(32)
+
+
+class DigestKey(models.Model):
+    """One row: the key of all digests of DICOM identifiers. Backups hold it, unlike SECRET_KEY."""
+
+    value = models.CharField(max_length=64, default=new_digest_key)
+
+    def __str__(self) -> str:
+        return "The key of the DICOM digests"
 
 
 class Patient(models.Model):
@@ -23,6 +37,8 @@ class Patient(models.Model):
     split = models.CharField(max_length=20, choices=Split, blank=True)
     # A withdrawn patient is shown to no reader and enters no result.
     withdrawn_at = models.DateTimeField(null=True, blank=True)
+    # Keyed digests by which their DICOM files are recognised under any name, even after erasure.
+    digests = models.JSONField(default=list, blank=True)
 
     class Meta:
         ordering = ["id"]
@@ -66,6 +82,8 @@ class Image(models.Model):
     key = models.CharField(max_length=100)
     # Of pixels and geometry: tells a second import of the same image from a changed one.
     digest = models.CharField(max_length=64)
+    # Keyed digests of its series', frame of reference's and slices' UIDs, which masks cite.
+    uid_digests = models.JSONField(default=list, blank=True)
 
     class Meta:
         ordering = ["id"]

@@ -55,6 +55,12 @@ class Import(models.Model):
     splits = models.JSONField(null=True, blank=True)
     # The source that becomes the study's reference; empty leaves that as it is.
     reference = models.CharField(max_length=200, blank=True)
+    # By column, the study's own names for those in `rows`. They apply unless the user gives others.
+    suggested = models.JSONField(default=dict, blank=True)
+    # By column, what has become of each name that the files gave; "" if it was left out.
+    renamed = models.JSONField(default=dict, blank=True)
+    # What an export says of its study: see `services.study_description`.
+    description = models.JSONField(default=dict, blank=True)
     # The last check's counts, problems and notes.
     report = models.JSONField(default=dict, blank=True)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True, related_name="+")
@@ -73,6 +79,25 @@ class Import(models.Model):
     @property
     def busy(self) -> bool:
         return self.job is not None and self.job.active
+
+
+class ChosenName(models.Model):
+    """What the user made of a name that an import found, so that later imports do the same."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="chosen_names")
+    # structure, source or sequence
+    column = models.CharField(max_length=20)
+    found = models.CharField(max_length=200)
+    # Empty if it was left out.
+    name = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["study", "column", "found"], name="one_chosen_name")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.found} as {self.name}"
 
 
 class Export(models.Model):

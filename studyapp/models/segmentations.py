@@ -8,6 +8,8 @@ class Structure(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="structures")
     name = models.CharField(max_length=200)
     tolerance_mm = models.FloatField(default=1.0)
+    # The label values that it has been imported from, such as "1 4"; "" is all but zero.
+    labels = models.JSONField(default=list, blank=True)
 
     class Meta:
         ordering = ["id"]
