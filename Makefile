@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo install dev test test-slow test-services lint lint-js constraints
+.PHONY: demo install dev test test-slow test-services test-lowest lint lint-js constraints
 
 demo: install
 	$(BIN)/segpanel demo
@@ -21,13 +22,20 @@ dev: .venv/installed-dev
 	touch $@
 
 test: dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -m 'not slow' --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m 'not slow'
 
 test-slow: dev
 	$(BIN)/pytest -m slow
 
 test-services: dev
 	$(BIN)/python -m tests.faults.services
+
+# The suite on the oldest releases that requirements.txt allows, laid over the tested ones.
+test-lowest: dev
+	rm -rf .venv/lowest
+	sed -E 's/>=([^,]+).*/==\1/' requirements.txt > .venv/lowest.txt
+	$(BIN)/python -m pip install --quiet --no-warn-conflicts --target .venv/lowest --requirement .venv/lowest.txt
+	PYTHONPATH=$(CURDIR)/.venv/lowest $(PYTEST) -m 'not slow and not browser'
 
 lint: dev
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +13,8 @@ REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 def real_data():
     """The folder of real images, ratings and expected values, which is not distributed."""
     if not REAL_DATA.is_dir():
-        pytest.skip("the real test data is not beside this checkout")
+        absent = pytest.fail if os.environ.get("CI") else pytest.skip
+        absent("the real test data is not beside this checkout")
     return REAL_DATA
 
 
