@@ -1,11 +1,14 @@
 """What the report's methods say about a study, from what is on record."""
 
+import re
+from datetime import datetime
 from typing import Literal
 
 from analysis.statistics.inputs import Facts
-from studyapp.models import Membership, Protocol, Reader, Source, Study
+from studyapp.models import Membership, Protocol, Reader, Reading, Source, Study
+from studyapp.queries.absences import cases_without_segmentations, read_case_sets
 from studyapp.queries.case_sets import shows_one_source, studied_cases
-from studyapp.queries.ratings import counted_readers, counted_readings
+from studyapp.queries.ratings import counted_readers, counted_readings, latest_submissions
 from studyapp.standalone.agreement import SOFTWARE
 from studyapp.wording import counted, listed
 
@@ -13,6 +16,9 @@ _ORIGINS: dict[str, Literal["person", "model"]] = {
     Source.Kind.PERSON: "person",
     Source.Kind.MODEL: "model",
 }
+# In `CaseSet.method`, which released data folders hold as text.
+_EXTENSION = re.compile(" (?=One set was later extended)")
+_SHARED = re.compile("split them into")
 
 
 def facts_of(study: Study) -> Facts:
@@ -41,13 +47,59 @@ def facts_of(study: Study) -> Facts:
         procedure=_procedure(protocol),
         reader_details={r.pseudonym: _details(r) for r in counted_readers(study) if _details(r)},
         exclusions=_exclusions(study),
+        caveats=_caveats(study),
         amendments=tuple(f"{e.created_at:%Y-%m-%d}: {e.details['summary']}" for e in amendments),
     )
 
 
+def _draws(study: Study) -> list[str]:
+    """The sets of one draw share its sentence, and each goes on to tell of its own extensions."""
+    methods = read_case_sets(study).values_list("method", flat=True)
+    made: list[str] = []
+    extended: list[str] = []
+    for first, *later in (_EXTENSION.split(method) for method in methods):
+        if first not in made or not _SHARED.search(first):
+            made.append(first)
+        extended += later
+    if made and (unread := study.case_sets.count() - len(methods)):
+        extended.append(f"Nobody whose ratings count was given {counted(unread, 'case set')}.")
+    return made + extended
+
+
+def _caveats(study: Study) -> tuple[str, ...]:
+    sentences = []
+    reopenings = study.events.filter(action="amendment.study_reopened").order_by("id")
+    if reopened := reopenings.first():
+        sentences.append(
+            f"The study was closed, and {'first ' * (reopenings.count() > 1)}reopened on "
+            f"{reopened.created_at:%Y-%m-%d}; {_given_since(study, reopened.created_at)} after "
+            "that."
+        )
+    if study.unblinded_at and _readings_since(study, study.unblinded_at):
+        sentences.append(
+            f"The study's team could see results by source from {study.unblinded_at:%Y-%m-%d}; "
+            f"{_given_since(study, study.unblinded_at)} after that unblinding."
+        )
+    if undrawn := cases_without_segmentations(study):
+        sentences.append(
+            f"{counted(undrawn, 'further case')} had a reference but no segmentation to rate, and "
+            "could not be included. If a model failed there, these results flatter it."
+        )
+    return tuple(sentences)
+
+
+def _readings_since(study: Study, time: datetime) -> int:
+    readings = counted_readings(study).exclude(phase=Reading.Phase.PRACTICE)
+    return latest_submissions().filter(reading__in=readings, created_at__gt=time).count()
+
+
+def _given_since(study: Study, time: datetime) -> str:
+    count = _readings_since(study, time)
+    return f"{counted(count, 'rating')} {'was' if count == 1 else 'were'} given or changed"
+
+
 def _sampling(study: Study, without_patient: int) -> str:
-    read_sets = study.case_sets.filter(readers__in=counted_readers(study))
-    sentences = list(dict.fromkeys(read_sets.values_list("method", flat=True)))
+    sentences = _draws(study)
     if without_patient:
         sentences.append(
             f"No patient was given for {counted(without_patient, 'case')}, "

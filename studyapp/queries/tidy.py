@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 from django.db.models import Count, QuerySet
 
-from analysis.statistics.inputs import ANSWER_COLUMNS, Dataset
+from analysis.statistics.inputs import ANSWER_COLUMNS, ATTRIBUTE_COLUMNS, Dataset
 from studyapp.batches import in_groups
 from studyapp.models import Answer, CaseSet, MetricValue, Question, Reading, Study
+from studyapp.queries.absences import Absence, absences
+from studyapp.queries.attributes import grouped_attributes
 from studyapp.queries.facts import facts_of
 from studyapp.queries.pseudonyms import case_pseudonym, item_pseudonym, patient_pseudonym
 from studyapp.queries.ratings import counted_readers, counted_stimuli, latest_submissions, scale_of
@@ -30,6 +32,10 @@ def dataset_of(study: Study, *, with_metrics: bool = True) -> Dataset:
         "answers": _further(questions, readings, answers),
         "descriptions": DESCRIPTIONS,
         "facts": facts_of(study),
+        "absent": _with_pseudonyms(pd.DataFrame(absences(study), columns=Absence._fields)),
+        "attributes": _with_pseudonyms(
+            pd.DataFrame(grouped_attributes(study), columns=list(ATTRIBUTE_COLUMNS))
+        ),
     }
     chosen = _chosen(questions[0], readings, answers)
     if study.kind == Study.Kind.COMPARISON:
@@ -119,10 +125,13 @@ def _items(study: Study) -> pd.DataFrame:
         source="segmentation__source__name",
         other="other__source__name",
     )
-    return items.assign(
-        item=items["stimulus"].map(item_pseudonym),
-        case=items["case"].map(case_pseudonym),
-        patient=items["patient"].map(patient_pseudonym),
+    return _with_pseudonyms(items.assign(item=items["stimulus"]))
+
+
+def _with_pseudonyms(table: pd.DataFrame) -> pd.DataFrame:
+    names = {"item": item_pseudonym, "case": case_pseudonym, "patient": patient_pseudonym}
+    return table.assign(
+        **{key: table[key].map(name) for key, name in names.items() if key in table}
     )
 
 

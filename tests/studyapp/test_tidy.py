@@ -4,9 +4,13 @@ import pandas as pd
 import pytest
 from django.utils import timezone
 
+from studyapp.models import Segmentation
+from studyapp.queries.selection import Selection
 from studyapp.queries.tidy import dataset_of
 from studyapp.services.assignments import assign
+from studyapp.services.case_sets import add_case_set, add_cases
 from studyapp.services.questions import add_question
+from studyapp.services.studies import close_study, reopen_study, unblind_study
 from tests import designs
 from tests import factories as f
 
@@ -127,3 +131,102 @@ def test_the_methods_tell_of_every_assignment_that_stands():
     sampling = dataset_of(study).facts.sampling
 
     assert all(words in sampling for words in ("at random", "hand to R1.", "hand to R2."))
+
+
+def read_by_one(study, *selections):
+    reader = f.make_reader(study)
+    reader.case_sets.set([add_case_set(study, selection, by=None) for selection in selections])
+    return dataset_of(study)
+
+
+def test_the_methods_state_a_draw_once_and_each_extension():
+    study = designs.designed(sets=2, size=6)
+    free = study.cases.filter(segmentations__stimuli=None).exclude(
+        pk__in=study.stimuli.values("segmentation__case")
+    )
+    names = list(free.values_list("name", flat=True).distinct())
+    for case_set, added in zip(study.case_sets.all(), (names[:2], names[2:4]), strict=True):
+        add_cases(case_set, Selection(cases=added), by=None)
+
+    sampling = dataset_of(study).facts.sampling
+
+    assert sampling.count("A random draw took 12 cases") == 1
+    assert sampling.count("later extended by 2 cases") == 2
+
+
+def test_two_sets_that_were_made_alike_are_both_stated():
+    chosen = [Selection(cases=[name]) for name in ("c0000", "c0001")]
+    assert read_by_one(designs.draft(2), *chosen).facts.sampling.count("held 1 case") == 2
+
+
+def test_ratings_after_unblinding_and_reopening_are_disclosed():
+    study = designs.launched(sets=1, size=4, readers=2)
+    first, second = study.readers.all()
+    designs.rate_all(first)
+    close_study(study, by=None)
+    unblind_study(study, by=None)
+    assert dataset_of(study).facts.caveats == ()
+
+    reopen_study(study, by=None)
+    designs.rate_all(second)
+    f.make_rating(first.readings.first(), 1)
+
+    reopened, unblinded = dataset_of(study).facts.caveats
+    assert "reopened" in reopened
+    assert "5 ratings were given or changed after that." in reopened
+    assert "5 ratings were given or changed after that unblinding." in unblinded
+
+
+def test_an_absence_is_a_failure_unless_the_design_explains_it():
+    study = designs.draft(4, sources=("reference", "model", "resident"))
+    study.sources.filter(name="resident").update(kind="person")
+    lens = study.structures.create(name="lens")
+    cases = list(study.cases.all())
+    for case, source in ((0, "reference"), (0, "model"), (1, "reference"), (2, "model")):
+        cases[case].segmentations.create(structure=lens, source=study.sources.get(name=source))
+    cases[3].segmentations.exclude(source__name="reference").delete()
+
+    absent = read_by_one(study, Selection(sources=["reference", "model", "resident"])).absent
+
+    c0, c1, c2, c3 = (f"C{case.pk}" for case in cases)
+    assert set(cells(absent, "case", "structure", "source", "by_design")) == {
+        (c1, "lens", "model", False),
+        (c3, "tumour", "model", False),
+        (c3, "tumour", "resident", True),  # was never given the case
+        (c2, "lens", "reference", True),  # the case has no lens
+        *((case, "lens", "resident", True) for case in (c0, c1, c2)),  # draws no lenses
+    }
+
+
+def test_a_source_that_a_set_does_not_show_is_not_expected_there():
+    study = designs.draft(4, sources=("reference", "old", "new"))
+    Segmentation.objects.filter(source__name="new", case__name__in=["c0002", "c0003"]).delete()
+    both = Selection(sources=["old", "new"], cases=["c0000", "c0001"])
+    assert read_by_one(study, both, Selection(["old"], cases=["c0002", "c0003"])).absent.empty
+
+
+@pytest.mark.parametrize("kind", ["rating", "comparison"])
+def test_cases_that_a_failure_kept_out_of_every_set_are_disclosed(kind):
+    study = designs.draft(5, kind=kind)
+    designs.add_cases(study, 3, sources=["reference"], split="train")
+    Segmentation.objects.filter(source__name="model", case__name__in=["c0000", "c0001"]).delete()
+    [caveat] = read_by_one(study, Selection()).facts.caveats
+    assert caveat.startswith("2 further cases had a reference but no segmentation")
+
+
+def test_attributes_are_grouped_and_those_that_identify_are_left_out():
+    study = designs.draft(24)
+    for case in study.cases.all():
+        case.attributes["surname"] = f"Name {case.pk}"
+        case.save()
+
+    attributes = read_by_one(study, Selection()).attributes
+
+    assert attributes.groupby(["attribute", "value"]).size().to_dict() == {
+        ("site", "A"): 8,
+        ("site", "B"): 16,
+        ("age", "under 25.2"): 6,
+        ("age", "25.2 to under 31.5"): 6,
+        ("age", "31.5 to under 37.8"): 6,
+        ("age", "37.8 or more"): 6,
+    }
