@@ -1,0 +1,147 @@
+"""Further answers, reading time, guesses and case attributes, by source and structure.
+
+In each row, a source or a structure of None stands for all of them together.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.statistics.inputs import Dataset
+from analysis.statistics.jackknife import Estimate
+from analysis.statistics.panel import Panel
+from analysis.statistics.quartiles import Quartiles, quartiles
+from analysis.statistics.summaries import level_of
+
+
+@dataclass(frozen=True)
+class AnswerShare:
+    source: str | None
+    structure: str | None
+    question: str
+    answer: str
+    count: int
+    readings: int  # all first reads: a reader who ticks no error has found none
+
+
+@dataclass(frozen=True)
+class ReadingTime:
+    source: str | None
+    structure: str | None
+    readings: int
+    seconds: Quartiles | None
+
+
+@dataclass(frozen=True)
+class GuessCount:
+    source: str | None
+    structure: str | None
+    called_model: int
+    answers: int
+
+
+@dataclass(frozen=True)
+class AttributeLevel:
+    source: str | None
+    structure: str | None
+    attribute: str
+    value: str
+    cases: int
+    ratings: int
+    mean_rating: float
+    accepted: int | None
+    acceptable: Estimate | None  # for all structures together
+
+
+@dataclass(frozen=True)
+class Breakdowns:
+    answers: list[AnswerShare]
+    times: list[ReadingTime]
+    guesses: list[GuessCount]
+    attributes: list[AttributeLevel]
+
+
+def breakdowns(data: Dataset, first: Panel | None) -> Breakdowns:
+    """Of a checked dataset. `first` holds its first reads, if it has ratings."""
+    readings = data.ratings if len(data.ratings) else data.comparisons
+    readings = readings[readings["kind"] == "main"]
+    readings = readings.drop(columns=["source"] * data.facts.sources_hidden, errors="ignore")
+    return Breakdowns(
+        _answers(data, readings),
+        _times(readings),
+        _guesses(readings) if "source" in readings else [],
+        _attributes(data, readings, first) if first and len(data.attributes) else [],
+    )
+
+
+def _parts(readings: pd.DataFrame) -> Iterator[tuple[str | None, str | None, pd.DataFrame]]:
+    """Each source as a whole, and then on each structure if there are several."""
+    several = "structure" in readings and readings["structure"].nunique() > 1
+    sources = readings.groupby("source", observed=True) if "source" in readings else None
+    for name, whole in sources or [(None, readings)]:
+        source = None if name is None else str(name)
+        yield source, None, whole
+        for structure, part in whole.groupby("structure", observed=True) if several else ():
+            yield source, str(structure), part
+
+
+def _answers(data: Dataset, readings: pd.DataFrame) -> list[AnswerShare]:
+    if not len(data.answers) or not len(readings):
+        return []
+    chosen = data.answers.query("kind == 'main'").astype({"item": str, "reader": str})
+    chosen = chosen[~chosen["free_text"].astype(bool)]
+    options = sorted(set(zip(chosen["question"], chosen["answer"], strict=True)))
+    keys = readings[["item", "reader"]].astype(str).reset_index(names="reading")
+    chosen = chosen.merge(keys).set_index("reading")[["question", "answer"]]
+    shares = []
+    for source, structure, part in _parts(readings):
+        counts = chosen[chosen.index.isin(part.index)].value_counts().to_dict()
+        shares += [
+            AnswerShare(source, structure, *option, counts.get(option, 0), len(part))
+            for option in options
+        ]
+    return shares
+
+
+def _times(readings: pd.DataFrame) -> list[ReadingTime]:
+    if "seconds" not in readings or readings["seconds"].isna().all():
+        return []
+    return [
+        ReadingTime(source, structure, len(part), quartiles(part["seconds"].to_numpy(float)))
+        for source, structure, part in _parts(readings.dropna(subset="seconds"))
+    ]
+
+
+def _guesses(readings: pd.DataFrame) -> list[GuessCount]:
+    if "guess" not in readings:
+        return []
+    return [
+        GuessCount(source, structure, int((part["guess"] == "model").sum()), len(part))
+        for source, structure, part in _parts(readings[readings["guess"] != ""])
+    ]
+
+
+def _attributes(data: Dataset, readings: pd.DataFrame, first: Panel) -> list[AttributeLevel]:
+    """The graded first reads are the panel's, row for row."""
+    graded = readings[readings["rating"] != ""].reset_index(drop=True)
+    points, accepted, levels = first.in_points(first.level), first.accepted, []
+    for (attribute, value), group in data.attributes.groupby(["attribute", "value"], sort=False):
+        among = graded[graded["case"].isin(group["case"].astype(str))]
+        for source, structure, part in _parts(among) if len(among) else ():
+            rows = np.zeros(len(graded), bool)
+            rows[part.index] = True
+            found = AttributeLevel(
+                source,
+                structure,
+                str(attribute),
+                str(value),
+                part["case"].nunique(),
+                len(part),
+                float(points[rows].mean()),
+                None if accepted is None else int(accepted[rows].sum()),
+                None if structure else level_of(first.select(rows)).acceptable,
+            )
+            levels.append(found)
+    return levels
