@@ -59,16 +59,25 @@ class NewDraw(Selecting):
 class MoreCases(Selecting, Reason):
     # Required, since cases that are added after launch cannot be taken back.
     select = SelectionSerializer()
+    from_other_sets = serializers.BooleanField(
+        required=False,
+        help_text="Whether to add cases that are in another set. If left out, only named ones are.",
+    )
+
+    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        given.setdefault("from_other_sets", bool(given["select"].get("cases")))
+        return super().validate(given)
 
 
 class CaseSetSerializer(serializers.ModelSerializer[CaseSet]):
     cases = serializers.IntegerField(source="case_count")
     patients = serializers.IntegerField(source="patient_count")
     items = serializers.IntegerField(source="screen_count")
+    readers = serializers.IntegerField(source="reader_count", help_text="Without the withdrawn.")
 
     class Meta:
         model = CaseSet
-        fields = ["id", "name", "method", "cases", "patients", "items"]
+        fields = ["id", "name", "method", "cases", "patients", "items", "readers"]
 
 
 class MemberItem(serializers.Serializer[Any]):

@@ -8,25 +8,34 @@ from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
 from rest_framework.generics import ListAPIView
-from rest_framework.parsers import MultiPartParser
+from rest_framework.parsers import JSONParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.sheets import MAX_BYTES
 from studyapp.addresses import site_url
 from studyapp.api.inputs import Input, Reason, whole
 from studyapp.api.jobs import JobSerializer
 from studyapp.api.views import StudyView
 from studyapp.errors import Refused
-from studyapp.models import Reader
+from studyapp.models import EmailFailure, Reader
 from studyapp.queries.access import Need
 from studyapp.queries.balance import reader_groups
 from studyapp.services import assignments, invitations, readers, withdrawals
 from studyapp.services.mail import email_readers
-from studyapp.services.reader_tables import add_readers_from_table
+from studyapp.services.reader_tables import add_readers_from_table, reader_table
+
+
+class EmailFailureSerializer(serializers.ModelSerializer[EmailFailure]):
+    class Meta:
+        model = EmailFailure
+        fields = ["reason", "failed_at", "retry_at"]
 
 
 class ReaderSerializer(serializers.ModelSerializer[Reader]):
+    email_failure = EmailFailureSerializer(
+        read_only=True, allow_null=True, help_text="If the last email was not sent."
+    )
+
     class Meta:
         model = Reader
         fields = [
@@ -36,6 +45,9 @@ class ReaderSerializer(serializers.ModelSerializer[Reader]):
             "case_sets",
             "withdrawn_at",
             "ratings_excluded",
+            "replaced_by",
+            "emailed_at",
+            "email_failure",
         ]
         read_only_fields = fields
 
@@ -64,7 +76,10 @@ class NewReaders(Reason):
 
 
 class ReaderTable(Reason):
-    file = serializers.FileField(help_text="CSV, TSV or xlsx.")
+    file = serializers.FileField(required=False, help_text="CSV, TSV or xlsx.")
+    text = serializers.CharField(
+        required=False, trim_whitespace=False, help_text="A pasted list, in place of a file."
+    )
 
 
 class Replacement(Reason):
@@ -131,7 +146,7 @@ class Readers(ReadersView, ListAPIView[Any]):
     queryset = Reader.objects.none()
 
     def get_queryset(self) -> QuerySet[Reader]:
-        return self.study.readers.prefetch_related("case_sets")
+        return self.study.readers.select_related("email_failure").prefetch_related("case_sets")
 
     @extend_schema(
         request=NewReaders,
@@ -144,16 +159,14 @@ class Readers(ReadersView, ListAPIView[Any]):
 
 
 class FromTable(ReadersView):
-    parser_classes = [MultiPartParser]
+    parser_classes = [MultiPartParser, JSONParser]
     pagination_class = None
 
     @extend_schema(request=ReaderTable, responses={201: ReaderSerializer(many=True)})
     def post(self, request: Request, study_id: int) -> Response:
         given = self.validated(ReaderTable)
-        file = given.pop("file")
-        added, _ = add_readers_from_table(
-            self.study, file.read(MAX_BYTES + 1), name=file.name, by=self.user, **given
-        )
+        table = reader_table(given.pop("file", None), given.pop("text", ""))
+        added, _ = add_readers_from_table(self.study, table, by=self.user, **given)
         return Response(ReaderSerializer(added, many=True).data, status.HTTP_201_CREATED)
 
 
@@ -206,7 +219,7 @@ class Withdraw(ReadersView):
 class Replace(ReadersView):
     @extend_schema(request=Replacement, responses={201: ReaderSerializer})
     def post(self, request: Request, study_id: int, reader_id: int) -> Response:
-        """Withdraw a dropout, and give their case sets to a newcomer."""
+        """Give a dropout's sets and routed cases to a newcomer. The dropout is withdrawn."""
         new = withdrawals.replace_reader(self.reader, by=self.user, **self.validated(Replacement))
         return Response(ReaderSerializer(new).data, status.HTTP_201_CREATED)
 

@@ -52,6 +52,12 @@ class Routing(Input):
 
 class Routed(serializers.Serializer[Any]):
     readings = serializers.IntegerField(help_text="Of routed cases, without the fillers.")
+    cases_short = serializers.IntegerField(help_text="Cases with fewer readers than asked for.")
+    readings_short = serializers.IntegerField(help_text="The readings that those cases lack.")
+
+
+class Pausing(Reason):
+    note = serializers.CharField(required=False, allow_blank=True, help_text="Readers see it.")
 
 
 class PatientWithdrawal(Reason):
@@ -92,8 +98,8 @@ class Route(RunningView):
     @extend_schema(request=Routing, responses=Routed)
     def post(self, request: Request, study_id: int) -> Response:
         """Give flagged or disputed cases to more readers, mixed with as many other cases."""
-        added = routing.route_cases(self.study, by=self.user, **self.validated(Routing))
-        return Response({"readings": added})
+        result = routing.route_cases(self.study, by=self.user, **self.validated(Routing))
+        return Response(Routed(result).data)
 
 
 class PatientView(RunningView):
@@ -116,6 +122,25 @@ class ErasePatient(PatientView):
     def post(self, request: Request, study_id: int) -> Response:
         """Withdraw the patient, and erase their images, masks and ratings for good."""
         return self.apply(erase_patient)
+
+
+class Pause(RunningView):
+    to_read = to_write = Need.MANAGE
+
+    @extend_schema(request=Pausing)
+    def post(self, request: Request, study_id: int) -> Response:
+        """Give readers no further case until it is resumed. Answers under way are still stored."""
+        studies.pause_study(self.study, by=self.user, **self.validated(Pausing))
+        return self.state()
+
+
+class Resume(RunningView):
+    to_read = to_write = Need.MANAGE
+
+    @extend_schema(request=Reason)
+    def post(self, request: Request, study_id: int) -> Response:
+        studies.resume_study(self.study, by=self.user, **self.validated(Reason))
+        return self.state()
 
 
 class Close(RunningView):
@@ -150,6 +175,8 @@ urlpatterns = [
     path("studies/<int:study_id>/route/", Route.as_view()),
     path("studies/<int:study_id>/withdraw-patient/", WithdrawPatient.as_view()),
     path("studies/<int:study_id>/erase-patient/", ErasePatient.as_view()),
+    path("studies/<int:study_id>/pause/", Pause.as_view()),
+    path("studies/<int:study_id>/resume/", Resume.as_view()),
     path("studies/<int:study_id>/close/", Close.as_view()),
     path("studies/<int:study_id>/reopen/", Reopen.as_view()),
     path("studies/<int:study_id>/unblind/", Unblind.as_view()),

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema
@@ -13,11 +14,14 @@ from rest_framework.response import Response
 
 from studyapp.api.inputs import Input, whole
 from studyapp.api.jobs import JobSerializer
+from studyapp.api.results import FILE
 from studyapp.api.views import SignedInView, StudyView
 from studyapp.models import AuditEvent, Membership, Study
 from studyapp.presets import PRESETS
 from studyapp.queries.access import Need, studies_of
+from studyapp.queries.audit import name_cases
 from studyapp.services import members, studies
+from studyapp.services.audit_export import export_audit_log
 from studyapp.services.copies import copy_study
 from studyapp.services.deletion import delete_study
 
@@ -35,6 +39,8 @@ class StudySerializer(serializers.ModelSerializer[Study]):
             "synthetic",
             "created_at",
             "launched_at",
+            "paused_at",
+            "pause_note",
             "closed_at",
             "unblinded_at",
         ]
@@ -68,11 +74,14 @@ class Deletion(Input):
     confirmation = serializers.CharField(help_text="The study's name.")
 
 
-class NewMember(Input):
-    account = serializers.CharField(help_text="A user name or an email address.")
+class MemberRole(Input):
     role = serializers.ChoiceField(
         [Membership.Role.COORDINATOR.value, Membership.Role.ANALYST.value]
     )
+
+
+class NewMember(MemberRole):
+    account = serializers.CharField(help_text="A user name or an email address.")
 
 
 class MemberSerializer(serializers.ModelSerializer[Membership]):
@@ -160,11 +169,23 @@ class Members(StudyView, ListAPIView[Any]):
         return Response(MemberSerializer(member).data, status.HTTP_201_CREATED)
 
 
-@extend_schema(tags=["studies"], responses={204: None})
+@extend_schema(tags=["studies"])
 class Member(StudyView):
+    serializer_class = MemberRole
+
+    @property
+    def membership(self) -> Membership:
+        return get_object_or_404(self.study.memberships, pk=self.kwargs["membership_id"])
+
+    @extend_schema(responses=MemberSerializer)
+    def patch(self, request: Request, study_id: int, membership_id: int) -> Response:
+        """Change the member's role."""
+        changed = members.change_role(self.membership, **self.validated(), by=self.user)
+        return Response(MemberSerializer(changed).data)
+
+    @extend_schema(responses={204: None})
     def delete(self, request: Request, study_id: int, membership_id: int) -> Response:
-        member = get_object_or_404(self.study.memberships, pk=membership_id)
-        members.remove_member(member, by=self.user)
+        members.remove_member(self.membership, by=self.user)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -178,6 +199,16 @@ class Audit(StudyView, ListAPIView[Any]):
     def get_queryset(self) -> QuerySet[AuditEvent]:
         return self.study.events.select_related("user")
 
+    def paginate_queryset(self, queryset: Any) -> list[AuditEvent]:
+        return name_cases(self.study, super().paginate_queryset(queryset) or [])
+
+
+@extend_schema(tags=["studies"], responses=FILE)
+class AuditFile(StudyView):
+    def get(self, request: Request, study_id: int) -> FileResponse:
+        """The whole audit log as CSV, oldest first."""
+        return export_audit_log(self.study, by=self.user).response()
+
 
 urlpatterns = [
     path("studies/", Studies.as_view()),
@@ -187,4 +218,5 @@ urlpatterns = [
     path("studies/<int:study_id>/members/", Members.as_view()),
     path("studies/<int:study_id>/members/<int:membership_id>/", Member.as_view()),
     path("studies/<int:study_id>/audit/", Audit.as_view()),
+    path("studies/<int:study_id>/audit/download/", AuditFile.as_view()),
 ]

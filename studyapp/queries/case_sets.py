@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from analysis.design.draws import draw_apart
 from analysis.design.schedule import Item
 from analysis.design.seeds import stream
 from studyapp.errors import Refused
-from studyapp.models import Case, CaseSet, Reading, Stimulus, Study
+from studyapp.models import Case, CaseSet, Reader, Reading, Stimulus, Study
 from studyapp.queries.selection import Candidate, Screen, Selection, candidates
 from studyapp.wording import listed
 
@@ -16,13 +17,36 @@ CaseSetStimulus = CaseSet.stimuli.through
 
 
 def counted_case_sets(study: Study) -> QuerySet[CaseSet]:
-    """With `case_count`, `patient_count` and `screen_count`, leaving out withdrawn patients."""
+    """With counts that leave out withdrawn patients and readers, and the latter's own count."""
     kept = Q(stimuli__segmentation__case__patient__withdrawn_at=None)
     return study.case_sets.annotate(
         case_count=Count("stimuli__segmentation__case", filter=kept, distinct=True),
         patient_count=Count("stimuli__segmentation__case__patient", filter=kept, distinct=True),
         screen_count=Count("stimuli", filter=kept),
+        reader_count=_readers(withdrawn=False),
+        withdrawn_count=_readers(withdrawn=True),
     ).order_by("id")
+
+
+def _readers(*, withdrawn: bool) -> Coalesce:
+    # A subquery, since a second join would multiply the rows that are counted.
+    links = Reader.case_sets.through.objects.filter(
+        caseset=OuterRef("pk"), reader__withdrawn_at__isnull=not withdrawn
+    )
+    return Coalesce(Subquery(links.values("caseset").annotate(n=Count("id")).values("n")), 0)
+
+
+def reader_shortages(study: Study) -> list[str]:
+    """While a study runs, a sentence on its sets without a reader, and one on those with one."""
+    if study.state != Study.State.RUNNING:
+        return []
+    counts = study.case_sets.values_list("name", _readers(withdrawn=False))
+    sentences = []
+    if unread := [name for name, readers in counts if readers == 0]:
+        sentences.append(f"Nobody reads {listed(unread)}.")
+    if lone := [name for name, readers in counts if readers == 1]:
+        sentences.append(f"Only one reader reads {listed(lone)}, and agreement needs two.")
+    return sentences
 
 
 def studied_stimuli(study: Study) -> QuerySet[Stimulus]:
@@ -52,8 +76,12 @@ def practice_stimuli(study: Study) -> QuerySet[Stimulus]:
     )
 
 
+def practice_cases(study: Study) -> set[int]:
+    return set(practice_stimuli(study).values_list("segmentation__case", flat=True))
+
+
 def usable_cases(study: Study, selection: Selection) -> list[Candidate]:
-    practised = set(practice_stimuli(study).values_list("segmentation__case", flat=True))
+    practised = practice_cases(study)
     cases = [case for case in candidates(study, selection) if case.id not in practised]
     if left_out := sorted(set(selection.cases) - {case.name for case in cases}):
         raise Refused(
@@ -63,6 +91,43 @@ def usable_cases(study: Study, selection: Selection) -> list[Candidate]:
     if not cases:
         raise Refused("No case has these sources and structures and also passes the filter.")
     return cases
+
+
+def screens_of(stimuli: QuerySet[Stimulus]) -> set[Screen]:
+    return {Screen(*row) for row in stimuli.values_list("segmentation", "other")}
+
+
+def sets_by_case(study: Study) -> dict[int, list[str]]:
+    """For each case that is in a set, the names of those sets."""
+    links = CaseSetStimulus.objects.filter(caseset__study=study).order_by("caseset")
+    names = defaultdict(list)
+    for case, name in links.values_list("stimulus__segmentation__case", "caseset__name").distinct():
+        names[case].append(name)
+    return dict(names)
+
+
+def cases_to_add(case_set: CaseSet, selection: Selection, from_other_sets: bool) -> list[Candidate]:
+    """Those of the selection that the set lacks. A filter passes over the cases of other sets."""
+    study = case_set.study
+    held = screens_of(case_set.stimuli.all())
+    cases = [case for case in usable_cases(study, selection) if not held.issuperset(case.screens)]
+    if not cases:
+        raise Refused(f"{case_set} already holds all of these cases.")
+    if from_other_sets:
+        return cases
+    elsewhere, sets = screens_of(studied_stimuli(study)) - held, sets_by_case(study)
+    taken = {
+        case.id: f"{case.name} ({listed(sets[case.id])})"
+        for case in cases
+        if case.id in sets
+        and (case_set.name not in sets[case.id] or elsewhere.intersection(case.screens))
+    }
+    if taken and (selection.cases or len(taken) == len(cases)):
+        raise Refused(
+            f"These cases are in another set: {listed(taken.values())}. Choose free cases, or say "
+            "that cases from other sets are wanted."
+        )
+    return [case for case in cases if case.id not in taken]
 
 
 def items_of(stimuli: QuerySet[Stimulus]) -> list[Item]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Count, F, Max, Q
 
-from studyapp.models import Reader, Reading, Study, Submission, User
+from studyapp.models import EmailFailure, Reader, Reading, Study, Submission, User
 from studyapp.queries.access import Access
 from studyapp.queries.invitations import live_invitations
 from studyapp.queries.sittings import Sitting, current_sittings
@@ -41,6 +41,13 @@ class ReaderProgress:
         return self.sitting is not None and self.sitting.opens_at is not None and self.sitting.open
 
     @property
+    def email_failure(self) -> EmailFailure | None:
+        """It no longer matters once the reader has been back."""
+        failure: EmailFailure | None = getattr(self.reader, "email_failure", None)
+        overtaken = failure and self.last_active and self.last_active > failure.failed_at
+        return None if overtaken else failure
+
+    @property
     def needs_link(self) -> bool:
         return self.sitting is not None and self.reader.by_link and not self.invited_until
 
@@ -68,7 +75,7 @@ def reader_progress(study: Study) -> list[ReaderProgress]:
         )
     )
     links = live_invitations().filter(reader__study=study).order_by().values("reader")
-    readers = list(study.readers.all())
+    readers = list(study.readers.select_related("email_failure"))
     facts: dict[int, dict[str, Any]] = {reader.pk: {} for reader in readers}
     for rows in (readings, submissions, links.annotate(invited_until=Max("expires_at"))):
         for row in rows:

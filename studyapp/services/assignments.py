@@ -10,6 +10,7 @@ from studyapp.errors import Refused
 from studyapp.models import CaseSet, Reader, Study, User
 from studyapp.queries.readers import active_readers
 from studyapp.services import audit
+from studyapp.services.case_sets import MAX_SETS
 from studyapp.services.changes import DRAFT, RUNNING, lock, log
 from studyapp.services.schedules import schedule_assigned
 from studyapp.wording import counted, listed
@@ -22,8 +23,11 @@ def assign(
     *,
     by: User | None,
     reason: str = "",
-) -> None:
-    """Give each of these readers exactly these sets. After launch, a set can only be added."""
+) -> list[Reader]:
+    """Give each of these readers exactly these sets. After launch, a set can only be added.
+
+    Returns the readers whose sets have changed.
+    """
     lock(study, DRAFT, RUNNING)
     readers = {
         r: set(r.case_sets.all()) for r in active_readers(study).prefetch_related("case_sets")
@@ -41,11 +45,12 @@ def assign(
             )
         reader.case_sets.set(sets[reader])
     if not changed:
-        return
+        return []
     summary = f"Case sets were assigned by hand to {listed(changed)}"
     if study.state == RUNNING:
         summary += f", which added {counted(schedule_assigned(study, changed), 'reading')}"
-    log(study, by, "readers.assigned", f"{summary}.", reason)
+    log(study, by, "readers.assigned", f"{summary}.", reason, assigned=_sets_of(changed))
+    return changed
 
 
 @transaction.atomic
@@ -65,4 +70,8 @@ def balance_readers(study: Study, *, by: User | None) -> None:
     for reader, group in zip(readers, groups, strict=True):
         reader.case_sets.set([sets[group]])
     summary = "Readers were assigned at random, balanced on specialty, experience and site."
-    audit.record(study, by, "readers.balanced", summary=summary)
+    audit.record(study, by, "readers.balanced", summary=summary, assigned=_sets_of(readers))
+
+
+def _sets_of(readers: list[Reader]) -> list[str]:
+    return [f"{r} reads {listed(r.case_sets.all(), MAX_SETS) or 'no set'}." for r in readers]

@@ -1,22 +1,24 @@
 """Case sets by hand, by filter and by random draw. A new set changes nobody's schedule."""
 
-from collections.abc import Iterable, Sequence
-from itertools import count, islice
+from collections.abc import Sequence
+from itertools import chain, count, islice
 
 from django.db import transaction
 
 from analysis.design.draws import draw_sets, spare_patients
 from analysis.design.seeds import stream
 from studyapp.errors import Refused
-from studyapp.models import CaseSet, Stimulus, Study, User
+from studyapp.models import CaseSet, Study, User
 from studyapp.queries.case_sets import (
     CaseSetStimulus,
+    cases_to_add,
+    screens_of,
     studied_stimuli,
     usable_cases,
 )
 from studyapp.queries.readers import readers_no_longer_blind
 from studyapp.queries.readiness import display_problems
-from studyapp.queries.selection import Candidate, Screen, Selection, label_of, strata
+from studyapp.queries.selection import Candidate, Selection, label_of, strata
 from studyapp.services.changes import DRAFT, RUNNING, lock, log, validate
 from studyapp.services.schedules import schedule_assigned
 from studyapp.services.stimuli import store_stimuli
@@ -32,7 +34,8 @@ def add_case_set(study: Study, selection: Selection, *, by: User | None, name: s
     cases = usable_cases(study, selection)
     method = f"One set held {counted(len(cases), 'case')} ({_described(selection)})."
     case_set = _create(study, name.strip() or _free_names(study, 1)[0], cases, method)
-    log(study, by, "case_set.added", f"A case set of {counted(len(cases), 'case')} was made.")
+    summary = f"A case set of {counted(len(cases), 'case')} was made."
+    log(study, by, "case_set.added", summary, case_set=case_set.name, case_ids=_ids(cases))
     return case_set
 
 
@@ -51,7 +54,7 @@ def draw_case_sets(
     lock(study, DRAFT, RUNNING)
     if not (1 <= sets <= MAX_SETS and size >= 1 and anchors >= 0):
         raise Refused(f"Draw 1 to {MAX_SETS} sets of at least one case each.")
-    taken = _screens(studied_stimuli(study))
+    taken = screens_of(studied_stimuli(study))
     pool = [case for case in usable_cases(study, selection) if taken.isdisjoint(case.screens)]
     needed = sets * size + anchors
     if needed > len(pool):
@@ -84,19 +87,24 @@ def draw_case_sets(
         for name, own in zip(_free_names(study, sets), draw.sets, strict=True)
     ]
     summary = f"A random draw of {counted(needed, 'case')} made {counted(sets, 'case set')}."
-    log(study, by, "case_sets.drawn", summary)
+    drawn = _ids([pool[index] for index in sorted(chain(draw.anchors, *draw.sets))])
+    log(study, by, "case_sets.drawn", summary, case_sets=[s.name for s in made], case_ids=drawn)
     return made
 
 
 @transaction.atomic
-def add_cases(case_set: CaseSet, selection: Selection, *, by: User | None, reason: str = "") -> int:
+def add_cases(
+    case_set: CaseSet,
+    selection: Selection,
+    *,
+    by: User | None,
+    from_other_sets: bool = False,
+    reason: str = "",
+) -> int:
     """After launch, the set's readers get the new cases after all that they already have."""
     study = case_set.study
     lock(study, DRAFT, RUNNING)
-    held = _screens(case_set.stimuli.all())
-    cases = [case for case in usable_cases(study, selection) if not held.issuperset(case.screens)]
-    if not cases:
-        raise Refused(f"{case_set} already holds all of these cases.")
+    cases = cases_to_add(case_set, selection, from_other_sets)
     _fill(case_set, cases)
     added = counted(len(cases), "case")
     case_set.method += f" One set was later extended by {added} ({_described(selection)})."
@@ -108,7 +116,7 @@ def add_cases(case_set: CaseSet, selection: Selection, *, by: User | None, reaso
         schedule_assigned(study, [reader for reader in readers if reader not in exposed])
         if exposed:
             summary += f" None went to {listed(exposed)}, who could already see the results."
-    log(study, by, "cases.added", summary, reason)
+    log(study, by, "cases.added", summary, reason, case_set=case_set.name, case_ids=_ids(cases))
     return len(cases)
 
 
@@ -121,7 +129,8 @@ def remove_case_set(case_set: CaseSet, *, by: User | None) -> None:
     case_set.delete()
     # They would keep their segmentations from being deleted.
     study.stimuli.filter(case_sets=None, readings=None).delete()
-    log(study, by, "case_set.removed", "A case set that nobody had read was removed.")
+    summary = "A case set that nobody had read was removed."
+    log(study, by, "case_set.removed", summary, case_set=case_set.name)
 
 
 def _described(selection: Selection) -> str:
@@ -162,5 +171,5 @@ def _fill(case_set: CaseSet, cases: Sequence[Candidate]) -> None:
         raise Refused("\n".join(problem.text for problem in problems))
 
 
-def _screens(stimuli: Iterable[Stimulus]) -> set[Screen]:
-    return {Screen(stimulus.segmentation_id, stimulus.other_id) for stimulus in stimuli}
+def _ids(cases: Sequence[Candidate]) -> list[int]:
+    return [case.id for case in cases]

@@ -44,10 +44,17 @@ def _label(field: str) -> str:
     return field.replace("_", " ").capitalize()
 
 
-def log(study: Study, by: User | None, action: str, summary: str, reason: str = "") -> None:
-    """After launch a change is an amendment. The report prints its summary, so it has no names."""
+def log(
+    study: Study, by: User | None, action: str, summary: str, reason: str = "", **details: object
+) -> None:
+    """After launch a change is an amendment. The report prints its summary, so it has no names.
+
+    `details` are for the audit log alone. It shows `case_ids` by name while those cases exist.
+    """
     if len(reason) > MAX_REASON:
         raise Refused(f"Keep the reason within {MAX_REASON:,} characters.")
     if study.state != DRAFT:
         action = f"amendment.{action.replace('.', '_')}"
-    audit.record(study, by, action, summary=summary, **({"reason": reason} if reason else {}))
+    if reason:
+        details["reason"] = reason
+    audit.record(study, by, action, summary=summary, **details)

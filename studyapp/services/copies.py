@@ -56,6 +56,7 @@ def copy_study(
             r.specialty,
             r.years,
             r.site,
+            double_reads=r.double_reads or r.double_reads_undrawn,
             account="" if r.by_link else r.user.username,
         )
         for r in active_readers(study).exclude(user__in=unblinded).select_related("user")
@@ -107,6 +108,7 @@ def copy_cases(original: Study, copy: Study, keys: Mapping[str, str], *, by: Use
         )
     except KeyError as error:
         raise Refused("The original changed while it was being copied. Try again.") from error
+    _clone(original.chosen_names.all(), study=into)
     _copy_metrics(segmentations)
     _copy_case_sets(original, into, segmentations)
     copy.reference_id = sources.get(original.reference_id)

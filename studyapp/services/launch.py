@@ -21,9 +21,11 @@ def launch_study(study: Study, *, by: User | None) -> int:
     practice = items_of(study.stimuli.filter(pk__in=store_stimuli(study, readiness.practice)))
     readings = 0
     for work in readiness.workloads:
-        work.reader.double_reads = bool(work.repeats)
-        work.reader.save(update_fields=["double_reads"])
-        readings += append_readings(study, work.reader, work.items, practice)
+        reader = work.reader
+        reader.double_reads_undrawn = reader.double_reads and not work.repeats
+        reader.double_reads = bool(work.repeats)
+        reader.save(update_fields=["double_reads", "double_reads_undrawn"])
+        readings += append_readings(study, reader, work.items, practice)
     study.state, study.launched_at = RUNNING, timezone.now()
     study.save(update_fields=["state", "launched_at"])
     audit.record(

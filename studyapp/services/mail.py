@@ -1,22 +1,23 @@
-"""Invitations and reminders by email."""
+"""Which readers are sent an invitation or a reminder, and when."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from smtplib import SMTPException
 
 from django.conf import settings
-from django.core.mail import EmailMessage
 from django.db import transaction
-from django.template.loader import render_to_string
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from studyapp.errors import Refused
+from studyapp.errors import Conflict, Refused
 from studyapp.jobs.queue import enqueue
-from studyapp.models import Job, Reader, Study, User
+from studyapp.models import EmailFailure, Job, Reader, Study, User
 from studyapp.queries.progress import reader_progress
 from studyapp.queries.sittings import current_sittings
-from studyapp.services import audit
 from studyapp.services.changes import RUNNING, lock
-from studyapp.services.invitations import DAYS, check_days, invite
+from studyapp.services.invitations import DAYS, check_days
+from studyapp.services.mail_delivery import RETRY_AFTER
+
+JOB = "invitations"
 
 
 @transaction.atomic
@@ -36,20 +37,26 @@ def email_readers(
     check_days(days)
     if not settings.MAIL_ENABLED:
         raise Refused("This site has no mail server. Copy the links and send them yourself.")
+    if study.paused_at:
+        raise Conflict("This study is paused, so readers could not rate. Resume it first.")
     due = [each.reader for each in reader_progress(study) if each.can_read and each.reader.email]
     chosen = set(due if readers is None else readers)
     ids = [reader.pk for reader in due if reader in chosen]
     if not ids:
         raise Refused("None of these readers has both an email address and cases to rate now.")
-    return enqueue("invitations", study=study, by=by, readers=ids, site_url=site_url, days=days)
+    return enqueue(JOB, study=study, by=by, readers=ids, site_url=site_url, days=days)
+
+
+def sending_emails(study: Study) -> bool:
+    return study.jobs.filter(kind=JOB, state__in=Job.ACTIVE).exists()
 
 
 def remind_after_washouts() -> None:
     """Tell readers who were invited by email, once, that their next sitting has opened."""
     if not (settings.MAIL_ENABLED and settings.PUBLIC_URL):
         return
-    studies = Study.objects.filter(
-        state=RUNNING, protocol__repeat_count__gt=0, readers__emailed_at__isnull=False
+    studies = _open_studies().filter(
+        protocol__repeat_count__gt=0, readers__emailed_at__isnull=False
     )
     for study in studies.distinct():
         sittings = current_sittings(study).items()
@@ -76,29 +83,32 @@ def _remind(study: Study, readers: list[Reader]) -> None:
     ]
     if ids:
         url = settings.PUBLIC_URL
-        enqueue("invitations", study=study, by=None, readers=ids, site_url=url, days=DAYS)
+        enqueue(JOB, study=study, by=None, readers=ids, site_url=url, days=DAYS, automatic=True)
 
 
-def send_invitation(reader: Reader, *, by: User | None, site_url: str, days: int) -> None:
-    """The link is made here, so that no job's record ever holds one."""
-    study = reader.study
-    reminder = reader.emailed_at is not None or reader.readings.filter(revision__gt=0).exists()
-    [link] = invite(study, [reader], by=by, days=days)
-    context = {"link": link, "url": site_url + link.path, "reminder": reminder, "sender": by}
-    subject = f"{'Reminder' if reminder else 'Invitation'}: {study.name}"
-    message = EmailMessage(
-        subject,
-        render_to_string("running/invitation.txt", context),
-        to=[reader.email],
-        reply_to=[by.email] if by and by.email else None,
-    )
-    try:
-        message.send()
-    except (SMTPException, OSError) as error:
-        if link.expires_at:
-            reader.invitations.filter(expires_at=link.expires_at).delete()
-        raise Refused(f"The mail to {reader.name} was not sent: {error}") from error
-    with transaction.atomic():
-        reader.emailed_at = timezone.now()
-        reader.save(update_fields=["emailed_at"])
-        audit.record(study, by, "invitation.emailed", reader=reader.pseudonym, reminder=reminder)
+def retry_failed_emails() -> None:
+    """Send again what the mail server did not take, if its reader still has cases waiting."""
+    if not settings.MAIL_ENABLED:
+        return
+    now = timezone.now()
+    for study in _open_studies().filter(readers__email_failure__retry_at__lte=now).distinct():
+        failures = (each.email_failure for each in reader_progress(study) if each.can_read)
+        _retry(
+            study, [each for each in failures if each and each.retry_at and each.retry_at <= now]
+        )
+
+
+@transaction.atomic
+def _retry(study: Study, failures: list[EmailFailure]) -> None:
+    alike = defaultdict(list)
+    for failure in failures:
+        # The worker whose update lands sends it. Should its job be lost, this comes due again.
+        unclaimed = EmailFailure.objects.filter(pk=failure.pk, retry_at=failure.retry_at)
+        if unclaimed.update(retry_at=timezone.now() + RETRY_AFTER[-1]):
+            alike[failure.sender, failure.site_url, failure.days].append(failure.reader_id)
+    for (sender, url, days), ids in alike.items():
+        enqueue(JOB, study=study, by=sender, readers=ids, site_url=url, days=days, automatic=True)
+
+
+def _open_studies() -> QuerySet[Study]:
+    return Study.objects.filter(state=RUNNING, paused_at=None)

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from studyapp.errors import Refused
+from studyapp.errors import Conflict, Refused
 from studyapp.models import Membership, Study, User
 from studyapp.queries.access import Access, Need
 from studyapp.queries.accounts import called, people
@@ -27,8 +27,7 @@ def find_account(account: str) -> User:
 @transaction.atomic
 def add_member(study: Study, account: str, role: str, *, by: User | None) -> Membership:
     lock(study)
-    if role not in (Role.COORDINATOR, Role.ANALYST):
-        raise Refused("A member is a coordinator or an analyst. Readers are added as readers.")
+    _require_member_role(role)
     user = find_account(account)
     if user.email and active_readers(study).filter(by_link=True, email__iexact=user.email):
         raise Refused(
@@ -43,15 +42,52 @@ def add_member(study: Study, account: str, role: str, *, by: User | None) -> Mem
 
 
 @transaction.atomic
+def change_role(membership: Membership, role: str, *, by: User | None) -> Membership:
+    """Returns the membership that has the role, which is another if the member had both."""
+    study, before = membership.study, _current_role(membership)
+    _require_member_role(role)
+    if role == before:
+        return membership
+    _require_other_coordinator(membership)
+    if held := study.memberships.filter(user=membership.user, role=role).first():
+        membership.delete()
+    else:
+        membership.role = role
+        membership.save(update_fields=["role"])
+    account = membership.user.username
+    audit.record(study, by, "member.role_changed", account=account, before=before, role=role)
+    return held or membership
+
+
+@transaction.atomic
 def remove_member(membership: Membership, *, by: User | None) -> None:
-    study, role = membership.study, membership.role
-    lock(study)
-    if role == Role.READER:
-        raise Refused("Readers are removed or withdrawn as readers.")
-    if role == Role.COORDINATOR and study.memberships.filter(role=role).count() == 1:
-        raise Refused("A study needs a coordinator. Add another one first.")
+    study, role = membership.study, _current_role(membership)
+    _require_other_coordinator(membership)
     membership.delete()
     audit.record(study, by, "member.removed", account=membership.user.username, role=role)
+
+
+def _current_role(membership: Membership) -> str:
+    """Locks the study, and brings `membership` up to date."""
+    lock(membership.study)
+    try:
+        membership.refresh_from_db(fields=["role"])
+    except Membership.DoesNotExist:
+        raise Conflict(f"{membership.user} has been removed in the meantime.") from None
+    if membership.role == Role.READER:
+        raise Refused("Readers are removed or withdrawn as readers.")
+    return membership.role
+
+
+def _require_member_role(role: str) -> None:
+    if role not in (Role.COORDINATOR, Role.ANALYST):
+        raise Refused("A member is a coordinator or an analyst. Readers are added as readers.")
+
+
+def _require_other_coordinator(leaving: Membership) -> None:
+    able = leaving.study.memberships.filter(role=Role.COORDINATOR, user__is_active=True)
+    if leaving.role == Role.COORDINATOR and not able.exclude(pk=leaving.pk).exists():
+        raise Refused("A study needs a coordinator who can sign in. Add another one first.")
 
 
 def note_sight(access: Access, need: Need) -> None:

@@ -1,14 +1,19 @@
-"""Readers from a spreadsheet."""
+"""Readers from a spreadsheet or a pasted list."""
 
-from pathlib import Path
+import re
+from dataclasses import replace
+
+from django.core.files.uploadedfile import UploadedFile
 
 from analysis.numbers import MISSING
+from analysis.sheets import MAX_BYTES
 from analysis.tables import Table, read_table
 from studyapp.errors import Refused
 from studyapp.models import Reader, Study, User
 from studyapp.services.readers import NewReader, add_readers
 from studyapp.wording import listed
 
+MAX_PASTED = 100_000
 # Each field, and the headings under which people write it.
 COLUMNS = {
     "name": ("name", "reader", "full name", "reader name"),
@@ -22,13 +27,48 @@ COLUMNS = {
 _YES_NO = dict.fromkeys(["", "yes", "y", "true", "1"], True) | dict.fromkeys(
     ["no", "n", "false", "0"], False
 )
+_HEADINGS = [heading for headings in COLUMNS.values() for heading in headings]
+_PASTED = "The pasted list"
+# As mail programs write recipients: Lee, Ann <ann@example.org>; "Bo Ek" <bo@example.org>
+_RECIPIENT = re.compile(r"""[\s;,]*+["']?([^<>"\t\r\n]*?)["']? ?<([^<>\s]+)>[\s;,]*+""")
+
+
+def reader_table(file: UploadedFile | None, text: str) -> Table:
+    """From an uploaded file or from pasted text."""
+    if bool(file) == bool(text.strip()):
+        raise Refused("Either paste a list or choose a file.")
+    if file:
+        return read_table(file.read(MAX_BYTES + 1), name=str(file.name), expect=_HEADINGS)
+    if len(text) > MAX_PASTED:
+        raise Refused(f"A pasted list may have {MAX_PASTED:,} characters.")
+    return _pasted_table(_recipients_as_rows(text))
+
+
+def _recipients_as_rows(text: str) -> str:
+    if "<" not in text:
+        return text
+    rows, at = [], 0
+    while found := _RECIPIENT.match(text, at):
+        rows.append("\t".join(found.groups()))
+        at = found.end()
+    return "\n".join(rows) if at == len(text) else text
+
+
+def _pasted_table(text: str) -> Table:
+    """A list without headings has the columns in the order of COLUMNS."""
+    first = text.strip().splitlines()[0]
+    if {cell.strip(' "').lower() for cell in re.split("[\t;,]", first)} & set(COLUMNS["name"]):
+        return read_table(text.encode(), name=_PASTED, expect=_HEADINGS)
+    delimiter = next((mark for mark in "\t;" if mark in text), ",")
+    header = delimiter.join(headings[0] for headings in COLUMNS.values())
+    table = read_table(f"{header}\n{text}".encode(), name=_PASTED, expect=_HEADINGS)
+    return replace(table, row_numbers=[number - 1 for number in table.row_numbers])
 
 
 def add_readers_from_table(
-    study: Study, source: Path | bytes, *, name: str, by: User | None, reason: str = ""
+    study: Study, table: Table, *, by: User | None, reason: str = ""
 ) -> tuple[list[Reader], list[str]]:
     """The new readers, and the headings of the columns that were not used."""
-    table = read_table(source, name=name, expect=[h for hs in COLUMNS.values() for h in hs])
     columns = _columns(table)
     years = table.numbers(columns["years"]) if "years" in columns else [None] * len(table.rows)
     people = [
@@ -57,6 +97,11 @@ def _person(cells: dict[str, str], years: float | None, where: str) -> NewReader
     double_reads = _YES_NO.get(text.get("double_reads", "").lower())
     if double_reads is None:
         raise Refused(f'{where}: double reads is "{text["double_reads"]}". Write yes or no.')
+    if "@" in cells["name"]:
+        raise Refused(
+            f'{where}: the name is "{cells["name"]}". Write the name first, then a comma and the '
+            "email address."
+        )
     if years is not None and not 0 <= years < 1000:
         raise Refused(f'{where}: "{cells["years"]}" is not a number of years.')
     return NewReader(

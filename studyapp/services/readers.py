@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from studyapp.errors import Refused
 from studyapp.models import Membership, Reader, Study, User
 from studyapp.queries import accounts
 from studyapp.queries.readers import active_readers, is_unblinded
 from studyapp.services import audit
+from studyapp.services.accounts import retire_accounts
 from studyapp.services.changes import DRAFT, RUNNING, lock, log, validate
+from studyapp.services.invitations import end_mailed_links
 from studyapp.services.members import find_account
 from studyapp.wording import counted, listed
 
@@ -99,14 +100,17 @@ def update_reader(reader: Reader, *, by: User | None, **fields: Any) -> Reader:
     changed = {name: value for name, value in fields.items() if getattr(reader, name) != value}
     if "double_reads" in changed and reader.readings.exists():
         raise Refused("This reader's order is stored, so their double reads cannot change.")
-    if "email" in changed:
-        reader.emailed_at = None
+    address = reader.email.casefold()
     _describe(reader, changed)
+    links_ended = 0
+    if reader.email.casefold() != address:
+        reader.emailed_at, links_ended = None, end_mailed_links(reader)
     reader.save()
     if reader.by_link:
         User.objects.filter(pk=reader.user_id).update(first_name=_greeting(reader))
     if changed:
-        audit.record(study, by, "reader.changed", reader=reader.pseudonym, fields=list(changed))
+        details = {"fields": list(changed), "links_ended": links_ended or None}
+        audit.record(study, by, "reader.changed", reader=reader.pseudonym, **details)
     return reader
 
 
@@ -143,9 +147,3 @@ def remove_reader(reader: Reader, *, by: User | None) -> None:
     study.memberships.filter(user=reader.user, role=Membership.Role.READER).delete()
     reader.delete()
     audit.record(study, by, "reader.removed", reader=reader.pseudonym)
-
-
-def retire_accounts(readers: QuerySet[Reader]) -> None:
-    """Accounts made for a link lose their name and their sign-in. The log may still cite them."""
-    users = User.objects.filter(pk__in=readers.filter(by_link=True).values("user"))
-    users.update(is_active=False, first_name="")

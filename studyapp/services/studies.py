@@ -75,11 +75,34 @@ def _describe(study: Study, name: str, seed: int | None) -> None:
 
 
 @transaction.atomic
+def pause_study(study: Study, *, by: User | None, note: str = "", reason: str = "") -> None:
+    """Readers get no further case, and see `note`. Answers that are under way are still stored."""
+    lock(study, RUNNING)
+    if study.paused_at:
+        raise Conflict("This study is already paused.")
+    study.paused_at, study.pause_note = timezone.now(), note.strip()
+    validate(study)
+    study.save(update_fields=["paused_at", "pause_note"])
+    log(study, by, "study.paused", "The study was paused.", reason, note=study.pause_note)
+
+
+@transaction.atomic
+def resume_study(study: Study, *, by: User | None, reason: str = "") -> None:
+    lock(study, RUNNING)
+    if not study.paused_at:
+        raise Conflict("This study is not paused.")
+    study.paused_at, study.pause_note = None, ""
+    study.save(update_fields=["paused_at", "pause_note"])
+    log(study, by, "study.resumed", "The study was resumed.", reason)
+
+
+@transaction.atomic
 def close_study(study: Study, *, by: User | None) -> None:
     # Locked so that a rating in flight lands before the close or is refused after it.
     lock(study, RUNNING)
     study.state, study.closed_at = CLOSED, timezone.now()
-    study.save(update_fields=["state", "closed_at"])
+    study.paused_at, study.pause_note = None, ""
+    study.save(update_fields=["state", "closed_at", "paused_at", "pause_note"])
     audit.record(study, by, "study.closed")
 
 

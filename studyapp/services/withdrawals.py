@@ -6,9 +6,11 @@ from django.utils import timezone
 
 from studyapp.errors import Conflict
 from studyapp.models import Patient, Reader, Reading, User
+from studyapp.queries.pseudonyms import patient_pseudonym
 from studyapp.services.changes import CLOSED, RUNNING, lock, log
 from studyapp.services.invitations import end_invitations
 from studyapp.services.readers import NewReader, store_reader
+from studyapp.services.routing import pass_on_routed
 from studyapp.services.schedules import schedule_assigned
 from studyapp.wording import counted
 
@@ -28,27 +30,39 @@ def withdraw_reader(
         reader.ratings_excluded = True
         reader.save(update_fields=["ratings_excluded"])
         sentences.append(f"The ratings of {reader} were excluded.")
-    log(reader.study, by, "reader.withdrawn", " ".join(sentences), reason)
+    log(reader.study, by, "reader.withdrawn", " ".join(sentences), reason, reader=str(reader))
 
 
 @transaction.atomic
 def replace_reader(
     reader: Reader, person: NewReader, *, by: User | None, reason: str = ""
 ) -> Reader:
-    """The newcomer reads the dropout's case sets from the start, in an order of their own."""
+    """The newcomer reads the dropout's sets and routed cases afresh, in an order of their own.
+
+    The dropout is withdrawn, unless they already have been.
+    """
     study = reader.study
     lock(study, RUNNING)
-    cancelled = _withdraw(reader)
-    newcomer = store_reader(study, person)
+    reader.refresh_from_db(fields=["withdrawn_at", "replaced_by"])
+    if reader.replaced_by:
+        raise Conflict(f"{reader.name} has already been replaced by {reader.replaced_by.name}.")
+    if reader.withdrawn_at:
+        summary = f"Reader {reader}, who had been withdrawn, was replaced"
+    else:
+        cancelled = counted(_withdraw(reader), "reading")
+        summary = f"Reader {reader} was withdrawn, with {cancelled} not done, and replaced"
+    newcomer = reader.replaced_by = store_reader(study, person)
+    reader.save(update_fields=["replaced_by"])
     newcomer.double_reads = person.double_reads and reader.double_reads
-    newcomer.save(update_fields=["double_reads"])
-    newcomer.case_sets.set(reader.case_sets.all())
+    newcomer.double_reads_undrawn = person.double_reads and reader.double_reads_undrawn
+    newcomer.save(update_fields=["double_reads", "double_reads_undrawn"])
+    sets = list(reader.case_sets.all())
+    newcomer.case_sets.set(sets)
     schedule_assigned(study, [newcomer])
-    summary = (
-        f"Reader {reader} was withdrawn, with {counted(cancelled, 'reading')} not done, "
-        f"and replaced by {newcomer}."
-    )
-    log(study, by, "reader.replaced", summary, reason)
+    summary += f" by {newcomer}"
+    if routed := pass_on_routed(reader, newcomer):
+        summary += f", who also got their {counted(routed, 'routed case')}"
+    log(study, by, "reader.replaced", f"{summary}.", reason, case_sets=[s.name for s in sets])
     return newcomer
 
 
@@ -73,11 +87,12 @@ def withdraw_patient(patient: Patient, *, by: User | None, reason: str = "") -> 
     patient.withdrawn_at = timezone.now()
     patient.save(update_fields=["withdrawn_at"])
     cancelled = _cancel(Reading.objects.filter(stimulus__segmentation__case__patient=patient))
+    pseudonym = patient_pseudonym(patient.pk)
     summary = (
-        f"A patient with {counted(patient.cases.count(), 'case')} was withdrawn, "
+        f"Patient {pseudonym}, with {counted(patient.cases.count(), 'case')}, was withdrawn, "
         f"with {counted(cancelled, 'reading')} not done."
     )
-    log(study, by, "patient.withdrawn", summary, reason)
+    log(study, by, "patient.withdrawn", summary, reason, patient=pseudonym)
 
 
 def _cancel(readings: QuerySet[Reading]) -> int:

@@ -46,7 +46,7 @@ POLICY = [
     (r"\w+ (S/read/|api/S/sitting/)", READERS),
     (r"\w+ (S/(protocol/(planner/)?)?|api/S/(plan|progress)/)", OVERVIEW),
     (r"GET api/S/(protocol/|questions/)?", OVERVIEW),
-    (r"\w+ (api/)?S/(readers/.*|balance/|invitations/.*|close/|reopen/)", MANAGE),
+    (r"\w+ (api/)?S/(readers/.*|balance/|invitations/.*|(pause|resume|close|reopen)/)", MANAGE),
     (r"\w+ S/settings/|GET api/S/members/", MANAGE),
     (r"\w+ (api/)?S/(report/.*|review/.*|files/.*|jobs/)", RESULTS),
     (r".*", CURATE),

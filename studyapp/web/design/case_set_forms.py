@@ -8,7 +8,8 @@ from django.http import QueryDict
 from studyapp.errors import Refused
 from studyapp.models import Patient, Study
 from studyapp.presets import PRESETS
-from studyapp.queries.case_sets import studied_cases
+from studyapp.queries.case_sets import practice_cases, sets_by_case, studied_cases
+from studyapp.queries.cases import kept_cases
 from studyapp.queries.selection import (
     Selection,
     attribute_values,
@@ -19,7 +20,7 @@ from studyapp.queries.selection import (
     usual_split,
 )
 from studyapp.web.form_pages import LinesField, ReasonForm, offer
-from studyapp.wording import counted
+from studyapp.wording import counted, listed
 
 # Past these, a list to tick or pick from is harder to use than typing.
 _MOST_TICKED = 300
@@ -132,15 +133,21 @@ class PickForm(SelectionForm):
 
     def __init__(self, study: Study, data: QueryDict | None) -> None:
         super().__init__(study, data)
-        names = study.cases.order_by("name").values_list("name", flat=True)[: _MOST_TICKED + 1]
-        if len(names) <= _MOST_TICKED:
-            self.fields["cases"] = forms.MultipleChoiceField(
-                label="Only these cases",
-                required=False,
-                widget=forms.CheckboxSelectMultiple,
-                help_text="Of any split. With none ticked, all that pass the filter.",
-            )
-            offer(self, "cases", names)
+        sets, practised = sets_by_case(study), practice_cases(study)
+        rows = kept_cases(study).order_by("name").values_list("id", "name")
+        cases = {name: sets.get(pk) for pk, name in rows if pk not in practised}
+        free = [name for name, held_by in cases.items() if not held_by]
+        if len(cases) > _MOST_TICKED:
+            self.free_cases = f"Free, that is, in no set: {listed(free, _MOST_TICKED) or 'none'}."
+            return
+        taken = [(name, f"{name} (in {listed(own)})") for name, own in cases.items() if own]
+        self.fields["cases"] = forms.MultipleChoiceField(
+            label="Only these cases",
+            required=False,
+            choices=[(name, f"{name} (free)") for name in free] + taken,
+            widget=forms.CheckboxSelectMultiple,
+            help_text="Of any split. With none ticked, all that pass the filter.",
+        )
 
 
 class NewSetForm(PickForm):
@@ -149,10 +156,18 @@ class NewSetForm(PickForm):
     )
 
 
-class AmendmentForm(PickForm, ReasonForm):
+class AddCasesForm(PickForm):
+    from_other_sets = forms.BooleanField(
+        label="Also cases that are in another set",
+        required=False,
+        help_text="They stay there too, so the readers of both sets rate them.",
+    )
+
+
+class AmendmentForm(AddCasesForm, ReasonForm):
     """Cases added after launch cannot be taken back, so an untouched form must add none."""
 
-    everything = forms.BooleanField(label="Every case that passes the filter", required=False)
+    everything = forms.BooleanField(label="Every free case that passes the filter", required=False)
 
     def __init__(self, study: Study, data: QueryDict | None) -> None:
         super().__init__(study, data)

@@ -1,27 +1,34 @@
 """Making and inspecting case sets."""
 
 from django.contrib import messages
-from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
+from django.urls import path, reverse
 from django.utils.html import escape
 from django.views.decorators.http import require_POST
 
 from studyapp.errors import Refused
-from studyapp.models import Study
+from studyapp.models import CaseSet, Study
 from studyapp.queries.access import Need
-from studyapp.queries.case_sets import counted_case_sets, more_like, studied_cases, usable_cases
+from studyapp.queries.case_sets import (
+    cases_to_add,
+    counted_case_sets,
+    more_like,
+    reader_shortages,
+    studied_cases,
+    usable_cases,
+)
+from studyapp.queries.selection import Candidate
 from studyapp.services import case_sets as service
 from studyapp.web.checklist import next_step
 from studyapp.web.design.case_set_forms import (
+    AddCasesForm,
     AmendmentForm,
     DrawForm,
     NewSetForm,
-    PickForm,
     SelectionForm,
 )
-from studyapp.web.form_pages import posted
+from studyapp.web.form_pages import confirmation_page, posted
 from studyapp.web.views import StudyRequest, page_of, refusals_on, study_view
 from studyapp.wording import counted
 
@@ -29,10 +36,10 @@ from studyapp.wording import counted
 @study_view(Need.CURATE)
 def case_sets(request: StudyRequest, study: Study) -> HttpResponse:
     sets = list(counted_case_sets(study))
-    readers = dict(study.case_sets.values_list("id").annotate(Count("readers")))
     context = {
         "study": study,
-        "rows": [(case_set, readers[case_set.pk]) for case_set in sets],
+        "rows": sets,
+        "shortages": reader_shortages(study),
         "methods": list(dict.fromkeys(case_set.method for case_set in sets)),
         "has_outlines": study.sources.exists(),
         "next_step": next_step(request.access, "sets"),
@@ -66,43 +73,62 @@ def pick(request: StudyRequest, study: Study) -> HttpResponse:
 @study_view(Need.CURATE)
 def add_cases(request: StudyRequest, study: Study, case_set_id: int) -> HttpResponse:
     case_set = get_object_or_404(study.case_sets, pk=case_set_id)
-    form = (PickForm if study.state == Study.State.DRAFT else AmendmentForm)(study, posted(request))
+    form = (AddCasesForm if study.state == Study.State.DRAFT else AmendmentForm)(
+        study, posted(request)
+    )
     alike = more_like(case_set.stimuli.all())
     form.initial.update(sources=alike.sources, structures=alike.structures)
     if form.is_valid():
         with refusals_on(form):
-            reason = form.cleaned_data.get("reason", "")
-            added = service.add_cases(case_set, form.selection(), reason=reason, by=request.user)
+            added = service.add_cases(
+                case_set,
+                form.selection(),
+                from_other_sets=form.cleaned_data["from_other_sets"],
+                reason=form.cleaned_data.get("reason", ""),
+                by=request.user,
+            )
             messages.success(request, f"Added {counted(added, 'case')} to {case_set}.")
             return redirect("case-sets", study.pk)
-    return _selection_page(request, form, f"Add cases to {case_set}", "Add the cases")
+    return _selection_page(request, form, f"Add cases to {case_set}", "Add the cases", case_set)
 
 
 def _selection_page(
-    request: StudyRequest, form: SelectionForm, title: str, button: str
+    request: StudyRequest,
+    form: SelectionForm,
+    title: str,
+    button: str,
+    case_set: CaseSet | None = None,
 ) -> HttpResponse:
     context = {"study": request.access.study, "form": form, "title": title, "button": button}
-    return render(request, "design/selection.html", context)
+    return render(request, "design/selection.html", context | {"case_set": case_set})
 
 
 @study_view(Need.CURATE)
 @require_POST
-def matches(request: StudyRequest, study: Study) -> HttpResponse:
-    """The count beside a selection form, as it is filled in."""
-    form, text = PickForm(study, request.POST), "Tick a source and a structure."
-    if form.is_valid():
-        try:
-            cases = usable_cases(study, form.selection())
-        except Refused as error:
-            text = str(error)
+def matches(request: StudyRequest, study: Study, case_set_id: int | None = None) -> HttpResponse:
+    """The count beside a selection form, as it is filled in. With a set, what it would gain."""
+    case_set = None if case_set_id is None else get_object_or_404(study.case_sets, pk=case_set_id)
+    form = AddCasesForm(study, request.POST)
+    if not form.is_valid():
+        return HttpResponse("Tick a source and a structure.")
+    try:
+        if case_set:
+            cases = cases_to_add(case_set, form.selection(), form.cleaned_data["from_other_sets"])
         else:
-            patients = counted(len({case.patient for case in cases}), "patient")
-            screens = counted(sum(len(case.screens) for case in cases), "screen")
-            text = f"This selects {counted(len(cases), 'case')} of {patients}, {screens} in all."
-            taken = set(studied_cases(study).values_list("id", flat=True))
-            if held := sum(case.id in taken for case in cases):
-                text += f" Already in a set: {counted(held, 'case')}."
-    return HttpResponse(escape(text))
+            cases = usable_cases(study, form.selection())
+    except Refused as error:
+        return HttpResponse(escape(error))
+    return HttpResponse(escape(f"This selects {_tally(study, cases)}"))
+
+
+def _tally(study: Study, cases: list[Candidate]) -> str:
+    patients = counted(len({case.patient for case in cases}), "patient")
+    screens = counted(sum(len(case.screens) for case in cases), "screen")
+    text = f"{counted(len(cases), 'case')} of {patients}, {screens} in all."
+    taken = set(studied_cases(study).values_list("id", flat=True))
+    if held := sum(case.id in taken for case in cases):
+        text += f" Already in a set: {counted(held, 'case')}."
+    return text
 
 
 @study_view(Need.CURATE)
@@ -119,10 +145,18 @@ def case_set(request: StudyRequest, study: Study, case_set_id: int) -> HttpRespo
 
 
 @study_view(Need.CURATE)
-@require_POST
 def remove(request: StudyRequest, study: Study, case_set_id: int) -> HttpResponse:
-    service.remove_case_set(get_object_or_404(study.case_sets, pk=case_set_id), by=request.user)
-    return redirect("case-sets", study.pk)
+    found = get_object_or_404(study.case_sets, pk=case_set_id)
+    if request.method == "POST":
+        service.remove_case_set(found, by=request.user)
+        return redirect("case-sets", study.pk)
+    return confirmation_page(
+        request,
+        title=f"Remove {found}",
+        intro="Its cases stay in the study, and can go into another set.",
+        button="Remove",
+        back=reverse("case-sets", args=[study.pk]),
+    )
 
 
 ROOT = "studies/<int:study_id>/case-sets/"
@@ -133,5 +167,6 @@ urlpatterns = [
     path(f"{ROOT}matches/", matches, name="case-set-matches"),
     path(f"{ROOT}<int:case_set_id>/", case_set, name="case-set"),
     path(f"{ROOT}<int:case_set_id>/add/", add_cases, name="case-set-add"),
+    path(f"{ROOT}<int:case_set_id>/matches/", matches, name="case-set-matches"),
     path(f"{ROOT}<int:case_set_id>/remove/", remove, name="case-set-remove"),
 ]

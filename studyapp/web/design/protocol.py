@@ -4,8 +4,7 @@ from dataclasses import asdict
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
-from django.views.decorators.http import require_POST
+from django.urls import path, reverse
 
 from studyapp.models import Question, Study
 from studyapp.presets import QUESTIONS, SCALE_TITLES, SCALES, RatingScale
@@ -14,7 +13,7 @@ from studyapp.services import questions
 from studyapp.services.protocols import update_protocol
 from studyapp.web.checklist import next_step
 from studyapp.web.design.protocol_forms import ProtocolForm, QuestionForm, ScaleForm
-from studyapp.web.form_pages import form_page, posted
+from studyapp.web.form_pages import confirmation_page, form_page, posted
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 
 
@@ -98,10 +97,18 @@ def add_question(request: StudyRequest, study: Study) -> HttpResponse:
 
 
 @study_view(Need.CURATE)
-@require_POST
 def remove_question(request: StudyRequest, study: Study, question_id: int) -> HttpResponse:
-    questions.remove_question(get_object_or_404(study.questions, pk=question_id), by=request.user)
-    return redirect("protocol", study.pk)
+    question = get_object_or_404(study.questions, pk=question_id)
+    if request.method == "POST":
+        questions.remove_question(question, by=request.user)
+        return redirect("protocol", study.pk)
+    return confirmation_page(
+        request,
+        title="Remove this question",
+        intro=f"Readers will not be asked “{question.prompt}”.",
+        button="Remove",
+        back=reverse("protocol", args=[study.pk]),
+    )
 
 
 ROOT = "studies/<int:study_id>/protocol/"

@@ -26,8 +26,19 @@ class NewReaderForm(ReaderForm):
 
 
 class TableForm(forms.Form):
+    text = forms.CharField(
+        label="Paste a list",
+        required=False,
+        strip=False,
+        widget=forms.Textarea(
+            {"rows": 8, "placeholder": "Reader One, one@example.org, Radiology, 12, North"}
+        ),
+        help_text="One reader to a line: name, email, specialty, years, site. Only the name is "
+        "needed. Cells copied from a spreadsheet will do, and so will the recipients of an email.",
+    )
     table = forms.FileField(
-        label="A table of readers",
+        label="Or choose a file",
+        required=False,
         help_text="CSV or Excel, with a column called name. It may also have email, specialty, "
         "years, site, double reads (yes or no) and account.",
         widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx"}),

@@ -4,10 +4,9 @@ from django.contrib import messages
 from django.forms.models import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
+from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
-from analysis.sheets import MAX_BYTES
 from studyapp.models import Study
 from studyapp.queries.access import Need
 from studyapp.queries.balance import reader_groups
@@ -15,10 +14,10 @@ from studyapp.queries.invitations import live_invitations
 from studyapp.queries.readers import active_readers
 from studyapp.services import readers as service
 from studyapp.services.assignments import assign, balance_readers
-from studyapp.services.reader_tables import add_readers_from_table
+from studyapp.services.reader_tables import add_readers_from_table, reader_table
 from studyapp.web.checklist import next_step
 from studyapp.web.design.reader_forms import NewReaderForm, ReaderForm, TableForm
-from studyapp.web.form_pages import ReasonForm, form_page, posted
+from studyapp.web.form_pages import ReasonForm, confirmation_page, form_page, posted
 from studyapp.web.views import StudyRequest, page_of, refusals_on, study_view
 from studyapp.wording import counted, listed
 
@@ -48,15 +47,13 @@ def upload(request: StudyRequest, study: Study) -> HttpResponse:
     form = TableForm(posted(request), request.FILES or None)
     if form.is_valid():
         with refusals_on(form):
-            file = form.cleaned_data["table"]
-            added, unused = add_readers_from_table(
-                study, file.read(MAX_BYTES + 1), name=file.name, by=request.user
-            )
+            table = reader_table(form.cleaned_data["table"], form.cleaned_data["text"])
+            added, unused = add_readers_from_table(study, table, by=request.user)
             messages.success(request, f"Added {counted(len(added), 'reader')}.")
             if unused:
                 messages.warning(request, f"These columns were not used: {listed(unused)}.")
             return redirect("readers", study.pk)
-    return form_page(request, form, title="Add readers from a table", button="Add", back="readers")
+    return form_page(request, form, title="Add several readers", button="Add", back="readers")
 
 
 @study_view(Need.MANAGE)
@@ -67,7 +64,13 @@ def edit(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
         del form.fields["double_reads"]
     if form.is_valid():
         with refusals_on(form):
+            emailed = reader.emailed_at
             service.update_reader(reader, **form.cleaned_data, by=request.user)
+            if emailed and not reader.emailed_at:
+                messages.warning(
+                    request,
+                    f"No link that went to the old address works now. Invite {reader.name} again.",
+                )
             return redirect("readers", study.pk)
     context = {
         "study": study,
@@ -79,10 +82,18 @@ def edit(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
 
 
 @study_view(Need.MANAGE)
-@require_POST
 def remove(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
-    service.remove_reader(get_object_or_404(study.readers, pk=reader_id), by=request.user)
-    return redirect("readers", study.pk)
+    reader = get_object_or_404(study.readers, pk=reader_id)
+    if request.method == "POST":
+        service.remove_reader(reader, by=request.user)
+        return redirect("readers", study.pk)
+    return confirmation_page(
+        request,
+        title=f"Remove {reader.name}",
+        intro="Their details and their case sets are forgotten. You can add them again.",
+        button="Remove",
+        back=reverse("reader", args=[study.pk, reader.pk]),
+    )
 
 
 @study_view(Need.MANAGE)
@@ -98,18 +109,20 @@ def assignment(request: StudyRequest, study: Study) -> HttpResponse:
             for reader in page
             if str(reader.pk) in shown
         }
-        assign(study, chosen, **form.cleaned_data, by=request.user)
-        if study.state == Study.State.RUNNING:
+        changed = assign(study, chosen, **form.cleaned_data, by=request.user)
+        if changed and study.state == Study.State.RUNNING:
             messages.success(request, "Saved. Now tell the readers who have new cases.")
-            return redirect("invitations", study.pk)
+            query = {"reader": [reader.pk for reader in changed]}
+            return redirect(reverse("invitations", args=[study.pk], query=query))
         messages.success(request, "Saved.")
         return redirect(request.get_full_path())
+    groups = reader_groups(study)
     context = {
         "study": study,
         "form": form,
         "sets": sets,
         "page": page,
-        "groups": [group for group in reader_groups(study) if group.readers],
+        "groups": groups if any(group.readers for group in groups) else [],
         "next_step": next_step(request.access, "assignment"),
     }
     return render(request, "design/assignment.html", context)

@@ -4,7 +4,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import path
+from django.urls import path, reverse
 
 from studyapp.errors import Refused
 from studyapp.models import Study
@@ -81,15 +81,22 @@ def replace_reader(request: StudyRequest, study: Study, reader_id: int) -> HttpR
         with refusals_on(form):
             fields = dict(form.cleaned_data)
             reason = fields.pop("reason")
-            withdrawals.replace_reader(reader, NewReader(**fields), reason=reason, by=request.user)
-            messages.success(request, f"{reader.name} is replaced. Now invite {fields['name']}.")
-            return redirect("invitations", study.pk)
+            new = withdrawals.replace_reader(
+                reader, NewReader(**fields), reason=reason, by=request.user
+            )
+            messages.success(request, f"{reader.name} is replaced. Now invite {new.name}.")
+            return redirect(reverse("invitations", args=[study.pk], query={"reader": new.pk}))
+    intro = (
+        "The new reader gets the same case sets and routed cases from the start, in an order of "
+        "their own."
+    )
+    if not reader.withdrawn_at:
+        intro = f"{reader.name} will be withdrawn, and their ratings so far still count. {intro}"
     return form_page(
         request,
         form,
         title=f"Replace {reader.name}",
-        intro=f"{reader.name} will be withdrawn, and their ratings so far still count. The new "
-        "reader gets the same case sets from the start, in an order of their own.",
+        intro=intro,
         button="Replace",
         back="readers",
     )
@@ -136,12 +143,16 @@ def route(request: StudyRequest, study: Study) -> HttpResponse:
     offer(form, "rule", rules, label=rules.__getitem__)
     if form.is_valid():
         with refusals_on(form):
-            added = route_cases(study, **form.cleaned_data, by=request.user)
+            result = route_cases(study, **form.cleaned_data, by=request.user)
             messages.success(
                 request,
-                f"Added {counted(added, 'extra reading')}. Readers who had finished will not know "
-                "until you remind them.",
+                f"Added {counted(result.readings, 'extra reading')}. Readers who had finished "
+                "will not know until you remind them.",
             )
+            if result.shortfall:
+                messages.warning(
+                    request, f"{result.shortfall} Add a reader with no case set, and route again."
+                )
             return redirect("study", study.pk)
     return form_page(
         request,

@@ -1,6 +1,7 @@
-"""Closing, reopening and unblinding."""
+"""Pausing, closing, reopening and unblinding."""
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
@@ -8,10 +9,57 @@ from django.urls import path
 from studyapp.models import Study
 from studyapp.queries.access import Need
 from studyapp.queries.progress import reader_progress
-from studyapp.services.studies import close_study, reopen_study, unblind_study
+from studyapp.services.studies import (
+    close_study,
+    pause_study,
+    reopen_study,
+    resume_study,
+    unblind_study,
+)
 from studyapp.web.form_pages import ReasonForm, form_page, posted
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 from studyapp.wording import counted
+
+
+class PauseForm(ReasonForm):
+    note = forms.CharField(
+        label="Message to readers",
+        required=False,
+        max_length=Study._meta.get_field("pause_note").max_length,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="Such as when to come back. Name no case and no source.",
+    )
+    field_order = ["note", "reason"]
+
+
+@study_view(Need.MANAGE)
+def pause(request: StudyRequest, study: Study) -> HttpResponse:
+    form = PauseForm(posted(request))
+    if form.is_valid():
+        with refusals_on(form):
+            pause_study(study, **form.cleaned_data, by=request.user)
+            return redirect("study", study.pk)
+    intro = (
+        "Readers are told that the study is paused, and get no further case until you resume it. "
+        "A rating that someone is giving now is still saved. The report lists this as an amendment."
+    )
+    return form_page(
+        request, form, title="Pause this study", intro=intro, button="Pause", back="study"
+    )
+
+
+@study_view(Need.MANAGE)
+def resume(request: StudyRequest, study: Study) -> HttpResponse:
+    form = ReasonForm(posted(request))
+    if form.is_valid():
+        with refusals_on(form):
+            resume_study(study, **form.cleaned_data, by=request.user)
+            messages.success(request, "The study is running again. You can tell the readers here.")
+            return redirect("invitations", study.pk)
+    intro = "Readers can go on where they stopped."
+    return form_page(
+        request, form, title="Resume this study", intro=intro, button="Resume", back="study"
+    )
 
 
 @study_view(Need.MANAGE)
@@ -71,6 +119,8 @@ def unblind(request: StudyRequest, study: Study) -> HttpResponse:
 
 ROOT = "studies/<int:study_id>/"
 urlpatterns = [
+    path(f"{ROOT}pause/", pause, name="pause"),
+    path(f"{ROOT}resume/", resume, name="resume"),
     path(f"{ROOT}close/", close, name="close"),
     path(f"{ROOT}reopen/", reopen, name="reopen"),
     path(f"{ROOT}unblind/", unblind, name="unblind"),

@@ -1,27 +1,23 @@
-"""Making, sending and revoking links, and the page to which one leads."""
+"""Making, sending and revoking links."""
 
 from urllib.parse import urlsplit
 
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import login
-from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from studyapp.addresses import site_url
 from studyapp.errors import Refused
-from studyapp.models import Study
+from studyapp.models import EmailFailure, Study
 from studyapp.queries.access import Need
-from studyapp.queries.invitations import invitation_for
-from studyapp.queries.progress import progress_shown
+from studyapp.queries.progress import ReaderProgress, progress_shown
 from studyapp.queries.readers import active_readers
 from studyapp.services import invitations as service
-from studyapp.services.mail import email_readers
+from studyapp.services.mail import email_readers, sending_emails
 from studyapp.web.form_pages import posted
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 from studyapp.wording import listed
@@ -42,16 +38,38 @@ def invitations(request: StudyRequest, study: Study) -> HttpResponse:
         with refusals_on(form):
             return _invite(request, study, form.cleaned_data["days"])
     rows = [each for each in progress_shown(request.access) if not each.reader.withdrawn_at]
-    named = [each for each in rows if str(each.reader.pk) == request.GET.get("reader")]
-    proposed = named or [each for each in rows if each.needs_link or not each.done] or rows
     context = {
         "study": study,
         "form": form,
         "rows": rows,
-        "ticked": {each.reader.pk for each in proposed if named or each.sitting},
+        "ticked": _ticked(request, rows),
+        "sending": sending_emails(study),
+        "failures": _failures(rows),
         "mail": settings.MAIL_ENABLED,
     }
     return render(request, "running/invitations.html", context)
+
+
+def _ticked(request: StudyRequest, rows: list[ReaderProgress]) -> set[int]:
+    """Those who were asked for, or else everyone who has cases to rate now or lacks a link."""
+    if named := request.POST.getlist("readers") or request.GET.getlist("reader"):
+        return {each.reader.pk for each in rows if str(each.reader.pk) in named}
+    return {each.reader.pk for each in rows if each.can_read or each.needs_link}
+
+
+def _failures(rows: list[ReaderProgress]) -> list[dict[str, object]]:
+    """One notice for all the emails that failed alike."""
+    alike: dict[tuple[str, bool], list[EmailFailure]] = {}
+    for failure in filter(None, (each.email_failure for each in rows)):
+        alike.setdefault((failure.reason, bool(failure.retry_at)), []).append(failure)
+    return [
+        {
+            "names": listed(each.reader.name for each in group),
+            "first": group[0],
+            "readers": [each.reader_id for each in group],
+        }
+        for group in alike.values()
+    ]
 
 
 def _invite(request: StudyRequest, study: Study, days: int) -> HttpResponse:
@@ -73,8 +91,13 @@ def _invite(request: StudyRequest, study: Study, days: int) -> HttpResponse:
     if request.access.curate:
         return redirect("job", job.pk)
     # A job's page is closed to a coordinator who still has cases to rate.
-    messages.success(request, "The emails are being sent. Reload this page to see which have gone.")
     return redirect("invitations", study.pk)
+
+
+@study_view(Need.MANAGE)
+def sending(request: StudyRequest, study: Study) -> HttpResponse:
+    """Asked while emails are being sent, so that the page then shows how that went."""
+    return HttpResponse(status=204, headers={} if sending_emails(study) else {"HX-Refresh": "true"})
 
 
 @study_view(Need.MANAGE)
@@ -86,23 +109,9 @@ def revoke(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
     return redirect("reader", study.pk, reader.pk)
 
 
-@login_not_required
-@never_cache
-def invitation(request: HttpRequest, secret: str) -> HttpResponse:
-    """Only the button signs in: mail scanners and link previews open links, and press nothing."""
-    found = invitation_for(secret)
-    if found is None:
-        return render(request, "running/invitation_ended.html", status=404)
-    if request.method != "POST":
-        return render(request, "running/invitation.html", {"reader": found.reader})
-    service.accept_invitation(found)
-    login(request, found.reader.user, settings.AUTHENTICATION_BACKENDS[0])
-    return redirect("read", found.reader.study_id)
-
-
 ROOT = "studies/<int:study_id>/readers/"
 urlpatterns = [
     path(f"{ROOT}invitations/", invitations, name="invitations"),
+    path(f"{ROOT}invitations/sending/", sending, name="invitations-sending"),
     path(f"{ROOT}<int:reader_id>/revoke/", revoke, name="revoke"),
-    path("invitation/<slug:secret>/", invitation, name="invitation"),
 ]

@@ -1,15 +1,18 @@
 """Who did what."""
 
 from django.db.models import Q
-from django.http import HttpResponse
+from django.http import FileResponse, HttpResponse
 from django.shortcuts import render
 from django.urls import path
+from django.views.decorators.http import require_POST
 
-from studyapp.models import AuditEvent, Study
+from studyapp.models import Study
 from studyapp.queries.access import Need
+from studyapp.queries.audit import detail_lines, name_cases, title_of
+from studyapp.services.audit_export import export_audit_log
 from studyapp.web.views import StudyRequest, page_of, study_view
-from studyapp.wording import listed
 
+_MOST_LISTED = 50
 _RATINGS = Q(action__startswith="rating.")
 # Ratings would drown everything else, so they have a list of their own.
 FILTERS = {
@@ -28,33 +31,20 @@ def audit(request: StudyRequest, study: Study) -> HttpResponse:
     page = page_of(request, study.events.filter(FILTERS[shown][1]).select_related("user"))
     context = {
         "page": page,
-        "rows": [(event, _deed(event), _details(event)) for event in page],
+        "rows": [(e, title_of(e), detail_lines(e, _MOST_LISTED)) for e in name_cases(study, page)],
         "filters": {key: title for key, (title, _) in FILTERS.items()},
         "shown": shown,
     }
     return render(request, "studies/audit.html", context)
 
 
-def _deed(event: AuditEvent) -> str:
-    topic, _, deed = event.action.replace("_", " ").partition(".")
-    return f"{topic}{':' if topic in ('amendment', 'export') else ''} {deed}".capitalize()
+@study_view(Need.CURATE)
+@require_POST
+def download(request: StudyRequest, study: Study) -> FileResponse:
+    return export_audit_log(study, by=request.user).response()
 
 
-def _details(event: AuditEvent) -> list[str]:
-    return [
-        value if name == "summary" else f"{name.replace('_', ' ').capitalize()}: {_text(value)}"
-        for name, value in event.details.items()
-        if value not in ("", [], None)
-    ]
-
-
-def _text(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, list):
-        sentences = all(str(each).endswith(".") for each in value)
-        return " ".join(value) if sentences else listed(value, 50)
-    return str(value)
-
-
-urlpatterns = [path("studies/<int:study_id>/audit/", audit, name="audit")]
+urlpatterns = [
+    path("studies/<int:study_id>/audit/", audit, name="audit"),
+    path("studies/<int:study_id>/audit/download/", download, name="audit-download"),
+]

@@ -44,12 +44,17 @@ def home(request: SignedInRequest) -> HttpResponse:
     mine = Prefetch("memberships", request.user.memberships.all(), to_attr="mine")
     page = page_of(request, studies_of(request.user).prefetch_related(mine))
     left = readings_left(request.user)
+    unassigned = request.user.readers.filter(readings=None, withdrawn_at=None)
+    waiting = set(
+        unassigned.filter(study__state=Study.State.RUNNING).values_list("study", flat=True)
+    )
     rows = [
         {
             "study": study,
             "roles": [membership.role for membership in study.mine],
             "overview": any(membership.role != Role.READER for membership in study.mine),
             "left": left.get(study.pk, 0),
+            "unassigned": study.pk in waiting,
         }
         for study in page
     ]

@@ -6,9 +6,11 @@ from django.urls import path
 
 from studyapp.models import Job, Study
 from studyapp.queries.access import Need
+from studyapp.queries.case_sets import reader_shortages
 from studyapp.queries.progress import QUICK_SECONDS, progress_shown
 from studyapp.web.checklist import steps_of
 from studyapp.web.views import StudyRequest, page_of, study_view
+from studyapp.wording import listed
 
 _AMENDMENTS_SHOWN = 10
 
@@ -42,6 +44,8 @@ def _dashboard(request: StudyRequest, study: Study) -> HttpResponse:
         "finished": sum(each.total > 0 and each.sitting is None for each in active),
         "repeats_due": sum(each.repeats_due for each in active),
         "uninvited": sum(each.needs_link for each in active),
+        "shortages": reader_shortages(study),
+        "unsent": listed(each.reader.name for each in active if each.email_failure),
         "quick_seconds": QUICK_SECONDS,
         "amendments": amendments[:_AMENDMENTS_SHOWN] if request.access.results else [],
     }

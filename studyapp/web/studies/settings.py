@@ -4,16 +4,15 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
-from django.views.decorators.http import require_POST
+from django.urls import path, reverse
 
 from studyapp.models import Study
 from studyapp.queries.access import Need, Role
 from studyapp.services import members
 from studyapp.services.copies import copy_study
-from studyapp.services.deletion import delete_study
+from studyapp.services.deletion import FilesLeft, delete_study
 from studyapp.services.studies import update_study
-from studyapp.web.form_pages import form_page, posted
+from studyapp.web.form_pages import confirmation_page, form_page, posted
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 from studyapp.wording import counted
 
@@ -26,10 +25,7 @@ class DetailsForm(forms.Form):
     )
 
 
-class MemberForm(forms.Form):
-    account = forms.CharField(
-        label="Username or email", help_text="The site's operator makes accounts."
-    )
+class RoleForm(forms.Form):
     role = forms.ChoiceField(
         choices=[
             (Role.ANALYST, "Analyst: sees progress, the protocol and results"),
@@ -38,6 +34,13 @@ class MemberForm(forms.Form):
         initial=Role.ANALYST,
         widget=forms.RadioSelect,
     )
+
+
+class MemberForm(RoleForm):
+    account = forms.CharField(
+        label="Username or email", help_text="The site's operator makes accounts."
+    )
+    field_order = ["account", "role"]
 
 
 class CopyForm(forms.Form):
@@ -80,13 +83,34 @@ def add_member(request: StudyRequest, study: Study) -> HttpResponse:
 
 
 @study_view(Need.CURATE)
-@require_POST
+def change_role(request: StudyRequest, study: Study, membership_id: int) -> HttpResponse:
+    membership = get_object_or_404(study.memberships, pk=membership_id)
+    form = RoleForm(posted(request), initial={"role": membership.role})
+    if form.is_valid():
+        with refusals_on(form):
+            changed = members.change_role(membership, **form.cleaned_data, by=request.user)
+            messages.success(request, f"The role of {changed.user} is now {changed.role}.")
+            return redirect("study" if changed.user == request.user else "study-settings", study.pk)
+    title = f"Change the role of {membership.user}"
+    return form_page(request, form, title=title, button="Save", back="study-settings")
+
+
+@study_view(Need.CURATE)
 def remove_member(request: StudyRequest, study: Study, membership_id: int) -> HttpResponse:
     membership = get_object_or_404(study.memberships, pk=membership_id)
-    members.remove_member(membership, by=request.user)
-    if membership.user == request.user:
-        return redirect("home")
-    return redirect("study-settings", study.pk)
+    own = membership.user == request.user
+    if request.method == "POST":
+        members.remove_member(membership, by=request.user)
+        return redirect("home") if own else redirect("study-settings", study.pk)
+    who = "You" if own else membership.user
+    return confirmation_page(
+        request,
+        title=f"Remove {membership.user}",
+        intro=f"{who} will lose the role of {membership.role} in this study at once. "
+        "Only a coordinator can give it back.",
+        button="Remove",
+        back=reverse("study-settings", args=[study.pk]),
+    )
 
 
 @study_view(Need.CURATE)
@@ -110,8 +134,12 @@ def delete(request: StudyRequest, study: Study) -> HttpResponse:
     form = DeleteForm(posted(request))
     if form.is_valid():
         with refusals_on(form):
-            delete_study(study, **form.cleaned_data, by=request.user)
-            messages.success(request, f"{study.name} has been deleted.")
+            try:
+                delete_study(study, **form.cleaned_data, by=request.user)
+            except FilesLeft as error:
+                messages.error(request, str(error))
+            else:
+                messages.success(request, f"{study.name} has been deleted.")
             return redirect("home")
     intro = (
         f"This removes “{study.name}” for everyone: its {counted(study.cases.count(), 'case')} "
@@ -133,6 +161,7 @@ urlpatterns = [
     path(ROOT, settings, name="study-settings"),
     path(f"{ROOT}members/new/", add_member, name="member-new"),
     path(f"{ROOT}members/<int:membership_id>/remove/", remove_member, name="member-remove"),
+    path(f"{ROOT}members/<int:membership_id>/role/", change_role, name="member-role"),
     path(f"{ROOT}copy/", copy, name="study-copy"),
     path(f"{ROOT}delete/", delete, name="study-delete"),
 ]

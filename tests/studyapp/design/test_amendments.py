@@ -128,8 +128,8 @@ def test_disputed_cases_go_to_readers_who_lack_them_as_extra_readings(study):
     rate(near, 3, 4)
     rate(corrected, 1, 4)
     rate(corrected, 4, 4)
-    assert route_cases(study, "disputed", readers=1, by=None) == 1
-    assert route_cases(study, "disputed", readers=3, by=None) == 1
+    assert route_cases(study, "disputed", readers=1, by=None).readings == 1
+    assert route_cases(study, "disputed", readers=3, by=None).readings == 1
     extra = d.readings(study).filter(phase="extra")
     assert {(r.stimulus, r.reader, r.sitting) for r in extra} == {
         (apart, reader, 3) for reader in study.case_sets.last().readers.all()
@@ -179,7 +179,7 @@ def test_routed_cases_are_shuffled_among_as_many_others_that_are_new_to_the_read
     ours, theirs = study.case_sets.all()
     hard = set(ours.stimuli.all()[:12])
     flag(hard)
-    assert route_cases(study, "flagged", by=None) == 24
+    assert route_cases(study, "flagged", by=None).readings == 24
     for reader in theirs.readers.all():
         added = list(reader.readings.filter(position__gt=40).order_by("position"))
         assert len({r.stimulus for r in added} & set(ours.stimuli.all())) == len(added) == 24
@@ -194,7 +194,7 @@ def test_a_filler_that_comes_to_meet_the_rule_counts_as_routed():
     flag([first])
     route_cases(study, "flagged", by=None)
     flag([second])
-    assert route_cases(study, "flagged", by=None) == 1
+    assert route_cases(study, "flagged", by=None).readings == 1
     assert d.readings(study).filter(phase="extra").count() == 2
 
 

@@ -148,7 +148,7 @@ def test_a_refused_address_is_named_and_a_retry_writes_to_nobody_twice(settings,
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(EmailMessage, "send", refuse_one)
         job = send(d.launched())
-    assert "mail to Reader 2 was not sent" in job.error
+    assert "email to Reader 2 was not sent" in job.error
     assert not Invitation.objects.filter(reader__name="Reader 2").exists()
     retry(job, by=None)
     assert run_now(job).state == "done"

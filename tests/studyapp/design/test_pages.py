@@ -105,7 +105,7 @@ def test_after_launch_an_untouched_form_adds_no_cases(client):
     assert "Choose the cases to add" in user.post("case-set-add", case_set.pk, **typed).text
     assert case_set.stimuli.count() == 6
     user.post("case-set-add", case_set.pk, **typed, everything="on")
-    assert case_set.stimuli.count() == 20
+    assert case_set.stimuli.count() == 6 + 8
 
 
 def test_a_withdrawn_patient_is_erased_only_if_that_is_ticked(client):

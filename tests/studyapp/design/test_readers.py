@@ -1,10 +1,11 @@
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from studyapp.errors import USER_ERRORS, Refused
 from studyapp.queries.balance import reader_groups
 from studyapp.services.assignments import assign, balance_readers
 from studyapp.services.members import add_member, remove_member
-from studyapp.services.reader_tables import add_readers_from_table
+from studyapp.services.reader_tables import add_readers_from_table, reader_table
 from studyapp.services.readers import NewReader, add_readers, remove_reader
 from tests import designs as d
 from tests.factories import make_user
@@ -13,7 +14,9 @@ pytestmark = pytest.mark.django_db
 
 
 def upload(study, text, encoding="utf-8"):
-    return add_readers_from_table(study, text.encode(encoding), name="readers.csv", by=None)
+    return add_readers_from_table(
+        study, reader_table(SimpleUploadedFile("readers.csv", text.encode(encoding)), ""), by=None
+    )
 
 
 def test_a_table_as_a_spreadsheet_saves_it():
