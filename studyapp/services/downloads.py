@@ -38,7 +38,7 @@ class Download:
         return FileResponse(io.BytesIO(self.content), as_attachment=True, filename=self.name)
 
 
-def _named(title: str, name: str, content: bytes) -> Download:
+def named_download(title: str, name: str, content: bytes) -> Download:
     return Download(f"{slugify(title)[:60] or 'study'}-{name}", content)
 
 
@@ -70,7 +70,7 @@ def _export_table(study: Study, name: str, *, by: User | None) -> Download:
     if name not in files:
         raise Conflict(f"This study has no {name.removesuffix('.csv')} to export.")
     audit.record(study, by, "export.table", file=name)
-    return _named(study.name, name, files[name])
+    return named_download(study.name, name, files[name])
 
 
 def _export_key(study: Study, *, by: User | None) -> Download:
@@ -85,7 +85,7 @@ def _export_key(study: Study, *, by: User | None) -> Download:
     if study.synthetic:
         key[NOTICE] = SYNTHETIC
     audit.record(study, by, "export.key")
-    return _named(study.name, reports.KEY, csv_bytes(key))
+    return named_download(study.name, reports.KEY, csv_bytes(key))
 
 
 def export_report(report: Report, name: str, *, by: User | None) -> Download:
@@ -100,7 +100,7 @@ def export_report(report: Report, name: str, *, by: User | None) -> Download:
     else:
         content = reports.file_of(report, name)
     audit.record(report.study, by, "export.report", file=name)
-    return _named(report.title, name, content)
+    return named_download(report.title, name, content)
 
 
 def export_bundle(study: Study, folder: Path, *, progress: Progress) -> None:
