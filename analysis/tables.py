@@ -1,5 +1,6 @@
 """The one reader for manifests, readers, ratings and metrics, and the one CSV writer."""
 
+import io
 import re
 import unicodedata
 from collections import Counter
@@ -7,14 +8,12 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
+from analysis.delimited import read_delimited
 from analysis.errors import AnalysisError
 from analysis.numbers import MISSING, decimal_marks, plain, readings
-from analysis.sheets import MAX_BYTES, Sheet, read_sheets
+from analysis.sheets import MAX_BYTES, Sheet
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,6 +37,9 @@ class Table:
     headings: tuple[str, ...]
     cells: dict[str, list[str]]
     row_numbers: list[int]
+    places: tuple[int, ...] = ()  # of the columns in the file, from 0
+    repeated: frozenset[str] = frozenset()  # headings that the file gives to several columns
+    notes: tuple[str, ...] = ()  # what was assumed or passed over; they quote no cell
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -98,23 +100,24 @@ class Table:
 
 
 def read_table(
-    source: Path | bytes,
+    source: Path | bytes | IO[bytes],
     *,
     name: str,
     expect: Collection[str] = (),
     other_names: Mapping[str, Collection[str]] | None = None,
+    number_repeats: bool = False,
 ) -> Table:
     """Read CSV, TSV or xlsx. `expect` holds column names that help to find the header.
 
-    A column that is missing under its own name may have one of its `other_names`.
+    A column that is missing under its own name may have one of its `other_names`. A heading that
+    recurs is refused or, with `number_repeats`, becomes "Quality (2)" and so on.
     """
     expected = {_key(column): column for column in expect}
-    data = _content(source, name)
-    sheets = read_sheets(data, name) if data else {}
+    sheets = {title: sheet for title, sheet in _open(source, name).items() if sheet.rows}
     if not sheets:
         raise AnalysisError(f"{name} is empty.")
     starts = {title: _header_index(sheet, expected) for title, sheet in sheets.items()}
-    merits = {title: _merit(sheets[title].row(start), expected) for title, start in starts.items()}
+    merits = {title: _merit(sheets[title].rows[start], expected) for title, start in starts.items()}
     best = [title for title, merit in merits.items() if merit == max(merits.values())]
     if len(best) > 1:
         raise AnalysisError(
@@ -122,14 +125,36 @@ def read_table(
             "Save the one that you mean as a file of its own."
         )
     sheet, start = sheets[best[0]], starts[best[0]]
-    present = set(map(_key, sheet.row(start)))
+    if len(sheets) > 1:
+        place = list(sheets).index(best[0]) + 1
+        sheet.notes.append(f"Of {len(sheets)} sheets with content, only number {place} was read.")
+    present = set(map(_key, sheet.rows[start]))
     for column, others in (other_names or {}).items():
         if _key(column) not in present:
             expected |= dict.fromkeys(map(_key, others), column)
     body = _data_rows(sheet, start)
     if not best[0]:
         _require_no_overflow(name, sheet, start, body)
-    return _table(name, sheet, start, body, expected)
+    _spread_merged(sheet, start)
+    return _table(name, sheet, start, body, expected, number_repeats)
+
+
+def numbered(headings: Sequence[str]) -> list[str]:
+    """A heading that recurs becomes "Quality (2)", "Quality (3)" and so on."""
+    taken, counts, result = {heading.lower() for heading in headings}, Counter[str](), []
+    for heading in headings:
+        key = heading.lower()
+        counts[key] += 1
+        while counts[key] > 1 and f"{key} ({counts[key]})" in taken:
+            counts[key] += 1
+        result.append(heading if counts[key] == 1 else f"{heading} ({counts[key]})")
+    return result
+
+
+def some_rows(numbers: Sequence[int]) -> str:
+    """As in "row 4" or "rows 4, 7"."""
+    more = f" and {len(numbers) - 10:,} more" * (len(numbers) > 10)
+    return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:10]))}{more}"
 
 
 def csv_bytes(frame: "pd.DataFrame") -> bytes:
@@ -151,16 +176,31 @@ def _guard(value: object) -> object:
     return f"'{value}" if risky and not re.fullmatch(r"[+-][0-9.]+", str(value)) else value
 
 
-def _content(source: Path | bytes, name: str) -> bytes:
-    if not isinstance(source, bytes):
-        try:
-            with source.open("rb") as file:
-                source = file.read(MAX_BYTES + 1)
-        except OSError as error:
-            raise AnalysisError(f"{name} cannot be read: {str(error.strerror).lower()}.") from error
-    if len(source) > MAX_BYTES:
+def _open(source: Path | bytes | IO[bytes], name: str) -> dict[str, Sheet]:
+    """By title. A text file is one sheet, whose title is ""."""
+    if not isinstance(source, Path):
+        return _sheets(io.BytesIO(source) if isinstance(source, bytes) else source, name)
+    try:
+        with source.open("rb") as file:
+            return _sheets(file if file.seekable() else io.BytesIO(file.read(MAX_BYTES + 1)), name)
+    except OSError as error:
+        raise AnalysisError(f"{name} cannot be read: {str(error.strerror).lower()}.") from error
+
+
+def _sheets(file: IO[bytes], name: str) -> dict[str, Sheet]:
+    if file.seek(0, io.SEEK_END) > MAX_BYTES:
         raise AnalysisError(f"{name} is larger than {MAX_BYTES >> 20} MB, the limit for a table.")
-    return source
+    file.seek(0)
+    signature = file.read(4)
+    if signature == b"\xd0\xcf\x11\xe0":
+        raise AnalysisError(
+            f"{name} is an old or password-protected Excel file. Save it as .xlsx or CSV."
+        )
+    if signature == b"PK\x03\x04":
+        from analysis.workbooks import read_workbook  # openpyxl is slow to load
+
+        return read_workbook(file, name)
+    return {"": read_delimited(file, name)}
 
 
 def _key(heading: str) -> str:
@@ -174,7 +214,7 @@ def _merit(cells: Sequence[str], expected: Collection[str]) -> tuple[int, bool]:
 
 def _header_index(sheet: Sheet, expected: Collection[str]) -> int:
     """The row with most expected names or, failing that, the first that is as wide as the data."""
-    top = [sheet.row(i) for i in range(min(len(sheet.cells), _HEADER_WITHIN))]
+    top = sheet.rows[:_HEADER_WITHIN]
     filled = [sum(map(bool, cells)) for cells in top]
     ends = [max(i for i, cell in enumerate(cells) if cell) for cells in top]
     usual = sorted(ends)[len(ends) // 2]
@@ -183,27 +223,41 @@ def _header_index(sheet: Sheet, expected: Collection[str]) -> int:
     )
     matches = [_merit(cells, expected)[0] for cells in top]
     best = max(range(len(top)), key=lambda i: (matches[i], -abs(i - wide)))
-    if matches[best] > 1:
-        return best
     # One match may be chance: "Reader: Smith" above the table, or a value within it.
-    return best if matches[best] and (max(ends) == 0 or best == wide + 1) else wide
+    sure = matches[best] > 1 or (matches[best] and (max(ends) == 0 or best == wide + 1))
+    header = best if sure else wide
+    # Where headings are merged over several rows, the last of them names the columns.
+    return max([header, *(rows[-1] for rows, _ in sheet.merged if header in rows)])
 
 
-def _data_rows(sheet: Sheet, header: int) -> NDArray[np.intp]:
+def _data_rows(sheet: Sheet, header: int) -> list[int]:
     """Without a row of units at the top, totals at the bottom, or the header of a joined file."""
-    body = np.arange(header + 1, len(sheet.cells))
-    repeats = body
-    for column, heading in enumerate(sheet.row(header)):
-        cells = sheet.cells[repeats, column]
-        found = np.flatnonzero(np.bincount(cells)).tolist()
-        alike = [n for n in found if sheet.texts[n].lower() == heading.lower()]
-        repeats = repeats[np.isin(cells, alike)]
-    body = np.delete(body, repeats - header - 1)
-    if len(body) and _is_units(sheet.row(body[0])):
-        body = body[1:]
-    while len(body) and _is_summary(sheet.row(body[-1])):
-        body = body[:-1]
+    rows, headings = sheet.rows, list(map(str.lower, sheet.rows[header]))
+    body = [
+        index
+        for index in range(header + 1, len(rows))
+        if rows[index][-1].lower() != headings[-1] or list(map(str.lower, rows[index])) != headings
+    ]
+    if body and _is_units(rows[body[0]]):
+        del body[0]
+    while body and _is_summary(rows[body[-1]]):
+        body.pop()
+    if len(body) + 1 < len(rows):
+        passed = [sheet.numbers[i] for i in sorted(set(range(len(rows))) - {header, *body})]
+        sheet.notes.append(
+            f"The header is row {sheet.numbers[header]}. Passed over as titles, units or totals: "
+            f"{some_rows(passed)}."
+        )
     return body
+
+
+def _spread_merged(sheet: Sheet, header: int) -> None:
+    """Below the header, a merged cell holds for its columns too, unless it is a line of text."""
+    for rows, columns in sheet.merged:
+        if len(columns) > 1 and rows[0] > header:
+            for cells in (sheet.rows[index] for index in rows):
+                if any(cells[: columns.start]) or any(cells[columns.stop :]):
+                    cells[columns.start : columns.stop] = [cells[columns.start]] * len(columns)
 
 
 def _is_units(cells: list[str]) -> bool:
@@ -215,29 +269,45 @@ def _is_summary(cells: list[str]) -> bool:
     return bool(_SUMMARY.fullmatch(word) and figures and all(map(readings, figures)))
 
 
-def _require_no_overflow(name: str, sheet: Sheet, header: int, body: NDArray[np.intp]) -> None:
+def _require_no_overflow(name: str, sheet: Sheet, header: int, body: list[int]) -> None:
     """In a text file, a cell beyond the header means that a value was split at a delimiter."""
-    long = body[sheet.cells[body, sheet.lengths[header] :].any(axis=1)]
-    if len(long):
-        raise AnalysisError(
-            f"{name}, row {sheet.numbers[long[0]]} has {sheet.lengths[long[0]]} cells, but the "
-            f"header in row {sheet.numbers[header]} has {sheet.lengths[header]}. "
-            "Put quotes around a value that holds a comma or semicolon."
-        )
+    width = sheet.lengths[header]
+    for index in body if width < len(sheet.rows[header]) else ():
+        if any(sheet.rows[index][width:]):
+            raise AnalysisError(
+                f"{name}, row {sheet.numbers[index]} has {sheet.lengths[index]} cells, but the "
+                f"header in row {sheet.numbers[header]} has {width}. "
+                "Put quotes around a value that holds a comma or semicolon."
+            )
 
 
 def _table(
-    name: str, sheet: Sheet, header: int, body: NDArray[np.intp], expected: dict[str, str]
+    name: str,
+    sheet: Sheet,
+    header: int,
+    body: list[int],
+    expected: dict[str, str],
+    number_repeats: bool,
 ) -> Table:
-    names = [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in sheet.row(header)]
-    cells = sheet.cells.take(body, axis=0).T
-    kept = {i: n or f"column {i + 1}" for i, n in enumerate(names) if n or cells[i].any()}
-    columns = {i: expected.get(_key(heading), heading.lower()) for i, heading in kept.items()}
-    if twice := [column for column, count in Counter(columns.values()).items() if count > 1]:
+    names = [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in sheet.rows[header]]
+    rows = [sheet.rows[index] for index in body]
+    cells = [[row[place] for row in rows] for place in range(len(names))]
+    places = tuple(place for place, heading in enumerate(names) if heading or any(cells[place]))
+    written = [names[place] or f"column {place + 1}" for place in places]
+    headings = numbered(written) if number_repeats else written
+    columns = [expected.get(_key(heading), heading.lower()) for heading in headings]
+    if twice := [column for column, count in Counter(columns).items() if count > 1]:
         raise AnalysisError(
             f'{name}, row {sheet.numbers[header]}: the header has "{twice[0]}" twice. '
             "Rename or remove one."
         )
-    texts = np.array(sheet.texts, dtype=object)
-    by_column = {column: texts[cells[i]].tolist() for i, column in columns.items()}
-    return Table(name, tuple(kept.values()), by_column, sheet.numbers[body].tolist())
+    counts = Counter(map(str.lower, written))
+    return Table(
+        name,
+        tuple(headings),
+        {column: cells[place] for place, column in zip(places, columns, strict=True)},
+        [sheet.numbers[index] for index in body],
+        places,
+        frozenset(h for h, old in zip(headings, written, strict=True) if counts[old.lower()] > 1),
+        tuple(sheet.notes),
+    )

@@ -1,6 +1,7 @@
 import io
 import math
 
+import openpyxl
 import pandas as pd
 import pytest
 import xlsxwriter
@@ -42,7 +43,6 @@ SAVED_AS = {
     "blank rows and columns": ",case,reader,dice,\n\n,007,Müller,0.5,\n,,,,\n,8,Øye,0.75,\n",
     "joined files": CLEAN.replace("8,", "case,reader,dice\n8,"),
     "units and totals": CLEAN.replace("dice\n", "dice\n,,(%)\n") + "Mean,,0.625",
-    "fenced": f"```csv\n{CLEAN}```",
     "text guards": CLEAN.replace("007", '"=""007"""'),
     "quoted decimal commas": 'case,reader,dice\n007,Müller,"0,5"\n8,Øye,"0,75"',
     "xlsx": workbook(Notes=[["Rated in May"]], Ratings=SHEET),
@@ -109,6 +109,41 @@ def test_numbers(cells, values):
 def test_an_ambiguous_or_broken_table_names_the_cause(content, cause):
     with pytest.raises(AnalysisError, match=cause):
         read(content).numbers("x")
+
+
+def test_a_guess_at_the_encoding_and_rows_that_were_passed_over_are_noted():
+    assert read(CLEAN).notes == ()
+    assert "read as Windows-1252" in read(SAVED_AS["windows"]).notes[0]
+    assert read(SAVED_AS["units and totals"]).notes[0].endswith("rows 2, 5.")
+
+
+def merged(rows, *ranges):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cells in ranges:
+        book.active.merge_cells(cells)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def test_a_merged_cell_holds_for_all_of_its_rows_and_columns():
+    rows = [
+        ["Ratings of May"],
+        ["patient", "case", "Readers", None, "note"],
+        [None, None, "ann", "ben"],
+        ["p", "a", 1, 2],
+        [None, "b", "cannot assess"],
+        [None, "c", 3, 4],
+    ]
+    ranges = ["A1:E1", "A2:A3", "B2:B3", "C2:D2", "E2:E3", "A4:A5", "C5:D5"]
+    assert read(merged(rows, *ranges), ["patient", "case"]).cells == {
+        "patient": ["p", "p", ""],
+        "case": ["a", "b", "c"],
+        "ann": ["1", "cannot assess", "3"],
+        "ben": ["2", "cannot assess", "4"],
+        "note": ["", "", ""],
+    }
 
 
 def test_too_many_rows_are_refused(monkeypatch):
