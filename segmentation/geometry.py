@@ -1,5 +1,6 @@
 """Moving volumes between grids, always through world coordinates."""
 
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
@@ -89,6 +90,21 @@ def grid_covering(grid: Grid, mask: Volume) -> Grid:
     start = np.minimum(np.ceil(low), 0)
     stop = np.maximum(np.floor(high) + 1, grid.shape)
     return Grid(tuple(int(n) for n in stop - start), _shifted(grid.affine, start))
+
+
+def united(masks: Sequence[Volume], grid: Grid) -> Volume:
+    """In a box that holds them all: on their own lattice if they share one, else on the grid's."""
+    if len(masks) == 1:
+        return masks[0]
+    shared = all(same_lattice(mask.grid, masks[0].grid) for mask in masks)
+    lattice = masks[0].grid if shared else grid
+    corners = np.array([_extent(mask.grid, lattice) for mask in masks])
+    start, stop = np.floor(corners.min(axis=(0, 1))), np.ceil(corners.max(axis=(0, 1))) + 1
+    box = Grid(tuple(int(n) for n in stop - start), _shifted(lattice.affine, start))
+    array = np.zeros(box.shape, bool, order="F")
+    for mask in masks:
+        array |= mask_on_grid(mask, box).array
+    return Volume(array, box.affine)
 
 
 def _index_map(source: Grid, target: Grid) -> Matrix:

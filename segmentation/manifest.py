@@ -47,6 +47,7 @@ class MaskEntry:
     path: Path
     file: str = ""
     threshold: float | None = None
+    channel: int | None = None
 
 
 @dataclass

@@ -1,11 +1,10 @@
 """Unpacking a zip file from a stranger: only plain files, only into its own folder."""
 
+import io
 import shutil
 import stat
 import zipfile
 from pathlib import Path, PureWindowsPath
-
-from bs4.dammit import UnicodeDammit
 
 from segmentation.errors import SegmentationError
 from segmentation.io.errors import Unusable, reading
@@ -15,6 +14,7 @@ MAX_ENTRIES = 500_000
 MAX_UNPACKED_BYTES = 200 * 2**30
 MAX_DEPTH = 32
 
+_MAX_DIRECTORY_BYTES = 256 * MAX_ENTRIES
 _SPARE_BYTES = 256 * 2**20  # the database shares the disk, and must always be able to write
 _LITTER = ("__macosx", "thumbs.db", "desktop.ini")
 
@@ -43,10 +43,11 @@ def extract_zip(archive: Path, folder: Path, progress: Progress | None = None) -
     if any(folder.iterdir()):
         raise FileExistsError(f"{folder} is not empty")
     with reading(archive.name):
-        zipped = _open(archive)
+        file = _BoundedFile(io.FileIO(archive))
     try:
-        with zipped:
+        with file:
             with reading(archive.name):
+                zipped = _open(file)
                 entries = _plan(zipped, folder)
             for done, (path, entry) in enumerate(entries.items()):
                 if progress:
@@ -61,19 +62,24 @@ def extract_zip(archive: Path, folder: Path, progress: Progress | None = None) -
     return folder
 
 
-def _open(archive: Path) -> zipfile.ZipFile:
-    with archive.open("rb") as file:
-        # The directory's size stands in the last bytes. ZipFile would load all of it first.
-        end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
-    if not end:
+class _BoundedFile(io.BufferedReader):
+    """ZipFile loads its whole directory in one read, whatever size the archive declares for it."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size is not None and size > _MAX_DIRECTORY_BYTES:
+            raise Unusable(f"holds more than {MAX_ENTRIES:,} files. Import it in parts.")
+        return super().read(size)
+
+
+def _open(file: _BoundedFile) -> zipfile.ZipFile:
+    if not zipfile.is_zipfile(file):
         raise Unusable("is not a zip file, or is cut short. Zip the folder again.")
-    entries, directory_bytes = end[4], end[5]
-    if entries > MAX_ENTRIES or directory_bytes > 512 * MAX_ENTRIES:
-        raise Unusable(f"holds more than {MAX_ENTRIES:,} files. Import it in parts.")
-    return zipfile.ZipFile(archive)
+    return zipfile.ZipFile(file)
 
 
 def _plan(zipped: zipfile.ZipFile, folder: Path) -> dict[Path, zipfile.ZipInfo]:
+    if len(zipped.infolist()) > MAX_ENTRIES:
+        raise Unusable(f"holds more than {MAX_ENTRIES:,} files. Import it in parts.")
     entries: dict[Path, zipfile.ZipInfo] = {}
     for entry in zipped.infolist():
         path = safe_path(folder, _name(entry))
@@ -90,8 +96,6 @@ def _plan(zipped: zipfile.ZipFile, folder: Path) -> dict[Path, zipfile.ZipInfo]:
             raise Unusable(f"holds {entry.filename} twice.")
     if not entries:
         raise Unusable("holds no files.")
-    if len(entries) > MAX_ENTRIES:
-        raise Unusable(f"holds more than {MAX_ENTRIES:,} files. Import it in parts.")
     size = sum(entry.file_size for entry in entries.values())
     room = min(MAX_UNPACKED_BYTES, shutil.disk_usage(folder).free - _SPARE_BYTES)
     if size > room:
@@ -106,7 +110,10 @@ def _name(entry: zipfile.ZipInfo) -> str:
     """macOS writes names in UTF-8 without saying so, and zipfile then assumes a DOS code page."""
     if entry.flag_bits & 0x800 or entry.filename.isascii():
         return entry.filename
-    return str(UnicodeDammit(entry.filename.encode("cp437"), ["utf-8", "cp437"]).unicode_markup)
+    try:
+        return entry.filename.encode("cp437").decode()
+    except UnicodeError:
+        return entry.filename
 
 
 def _unpack(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> None:

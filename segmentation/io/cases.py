@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from segmentation.geometry import (
@@ -10,6 +10,7 @@ from segmentation.geometry import (
     fraction_outside,
     mask_on_grid,
     require_fit,
+    same_grid,
     same_lattice,
 )
 from segmentation.io.errors import FileError, NeedsImage, Unusable, listed, reading
@@ -37,18 +38,22 @@ def load_case(entry: CaseEntry, *, grid: Grid | None = None) -> LoadedCase:
     for image in entry.images:
         with _reporting(case, image):
             _load_image(case, image)
-    scan = next((image.path for image in entry.images if image.sequence in case.images), None)
-    opened: dict[Path, MaskFile] = {}
+    if grid and (first := next(iter(case.images.values()), None)) and same_grid(first.grid, grid):
+        case.grid = replace(grid, scan=first.scan)  # which a stored case does not keep
+    opened: dict[tuple[Path, int | None], MaskFile] = {}
+    told: set[tuple[Path, str]] = set()
     for mask in entry.masks:
         with _reporting(case, mask):
-            if mask.path not in opened:
-                opened = {mask.path: open_mask(mask.path, case.grid, scan)}
-                _note(case, mask, opened[mask.path].notes)
+            if (key := (mask.path, mask.channel)) not in opened:
+                opened = {key: open_mask(mask.path, case.grid, channel=mask.channel)}
             if case.grid is None and entry.images:  # the image's problem is not the mask's
                 with suppress(NeedsImage):
-                    opened[mask.path].select(mask.label, mask.threshold)
+                    opened[key].select(mask.label, mask.threshold)
             else:
-                _load_mask(case, mask, opened[mask.path])
+                _load_mask(case, mask, opened[key])
+                notes = opened[key].notes_on(mask.label)
+                _note(case, mask, (note for note in notes if (mask.path, note) not in told))
+                told.update((mask.path, note) for note in notes)
     return case
 
 
@@ -110,7 +115,6 @@ def _load_mask(case: LoadedCase, entry: MaskEntry, file: MaskFile) -> None:
 
 def _emptiness(entry: MaskEntry, file: MaskFile) -> str:
     """The note on an empty mask. Other values in its file may mean that the label is wrong."""
-    found = file.labels() if label_values(entry.label) else []
-    if label_values(" ".join(found)):
+    if label_values(entry.label) and (found := file.values()):
         return f"is empty for {entry.structure}: it has {listed(found)}, but no {entry.label}."
     return f"is empty for {entry.structure}."

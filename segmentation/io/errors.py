@@ -15,6 +15,10 @@ class NeedsImage(Unusable):
     """Contours become a mask only on an image's grid."""
 
 
+class NeedsChannel(Unusable):
+    """The file holds several volumes, and none was chosen."""
+
+
 class FileError(SegmentationError):
     def __init__(self, path: Path | str, cause: str) -> None:
         super().__init__(path, cause)

@@ -1,5 +1,6 @@
 """Which format a path is in, and which other files reading it would open."""
 
+import re
 from enum import Enum
 from pathlib import Path
 
@@ -7,7 +8,8 @@ from segmentation.io.errors import Unusable
 
 
 class Format(Enum):
-    NIFTI = (".nii.gz", ".nii")
+    NIFTI = (".nii.gz", ".nii", ".hdr", ".hdr.gz")
+    MGH = (".mgz", ".mgh")
     NRRD = (".seg.nrrd", ".seg.nhdr", ".nrrd", ".nhdr")
     METAIMAGE = (".mha", ".mhd")
     DICOM = (".seg.dcm", ".dcm", ".ima", ".dicom")
@@ -21,7 +23,7 @@ def format_of(path: Path) -> Format | None:
     for candidate in Format:
         if name.endswith(candidate.value):
             return candidate
-    if not path.is_file():
+    if not path.is_file() or pair_of(path):  # a pair is listed once, by its header
         return None
     with path.open("rb") as file:
         start = file.read(132)
@@ -34,17 +36,35 @@ def require_format(path: Path) -> Format:
     if not path.exists():
         raise Unusable("does not exist.")
     found = format_of(path) if path.is_file() or path.is_dir() else None
+    if found is None and path.is_file() and pair_of(path):
+        return Format.NIFTI
     if found is None:
         raise Unusable(
-            "is not in a format that can be read. Use NIfTI (.nii, .nii.gz), NRRD (.nrrd, "
-            ".nhdr), MetaImage (.mha, .mhd) or DICOM."
+            "is not in a format that can be read. Use NIfTI (.nii, .nii.gz, .hdr with .img), NRRD "
+            "(.nrrd, .nhdr), MetaImage (.mha, .mhd), FreeSurfer (.mgz, .mgh) or DICOM."
         )
     return found
+
+
+def pair_of(path: Path) -> tuple[Path, Path] | None:
+    """The .hdr and the .img file of a NIfTI or Analyze pair, given either."""
+    if not (match := re.fullmatch(r"(.+)\.(hdr|img)(\.gz)?", path.name, re.IGNORECASE)):
+        return None
+    is_header = match[2].lower() == "hdr"
+    ending = "img" if is_header else "hdr"
+    endings = (ending, ending.upper(), f"{ending}.gz")
+    candidates = [path.with_name(f"{match[1]}.{end}") for end in endings]
+    other = next(filter(Path.is_file, candidates), None)
+    if is_header:
+        return path, other or candidates[0]
+    return (other, path) if other else None
 
 
 def stem(path: Path) -> str:
     """The name without its format's extension: "p07" for p07.nii.gz."""
     endings = (end for kind in Format for end in kind.value if path.name.lower().endswith(end))
+    if (pair := pair_of(path)) and pair[0] != path:
+        return stem(pair[0])
     return path.name[: len(path.name) - len(next(endings, ""))]
 
 
@@ -67,4 +87,6 @@ def companions(path: Path) -> list[Path]:
         case Format.DICOM:
             return [p for p in visible(path if path.is_dir() else path.parent) if not p.is_dir()]
         case Format.NIFTI:
+            return [other for other in pair_of(path) or () if other != path]
+        case Format.MGH:
             return []

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from segmentation.io.errors import FileError, listed
 from segmentation.io.masks import label_values
-from segmentation.io.read import list_labels
+from segmentation.io.read import list_values
 from segmentation.manifest import Finding, MaskEntry
 
 Values = frozenset[int]
+ValuesOf = Callable[[Path, int | None], list[int] | None]  # of a file and a channel
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class _File:
 
 
 def misplaced_labels(
-    masks: Iterable[MaskEntry], labels_of: Callable[[Path], list[str]] = list_labels
+    masks: Iterable[MaskEntry], values_of: ValuesOf = list_values
 ) -> list[Finding]:
     """One problem for each source and label that would give empty or partial masks by mistake.
 
@@ -29,19 +29,25 @@ def misplaced_labels(
     a stray value stands in for it, as when some predictions use 3 for 4. A value is no stray if
     it occurs beside the missing one in any file, or is the source's label for something else.
     """
-    read = cache(lambda path: _values_in(path, labels_of))
+    known: dict[tuple[Path, int | None], Values | None] = {}
+
+    def read(mask: MaskEntry) -> Values | None:
+        if (volume := (mask.path, mask.channel)) not in known:
+            known[volume] = _values_in(mask, values_of)
+        return known[volume]
+
     groups: dict[tuple[str, Values], list[MaskEntry]] = defaultdict(list)
     labels: dict[str, set[tuple[str, Values]]] = defaultdict(set)
     for mask in masks:
         if label := frozenset(label_values(mask.label) or ()):
             groups[mask.structure, label].append(mask)
             labels[mask.source].add((mask.structure, label))
-    outlined = {name for (name, _), group in groups.items() if any(read(m.path) for m in group)}
+    outlined = {name for (name, _), group in groups.items() if any(read(m) for m in group)}
     problems = []
     for (structure, label), group in groups.items():
-        if structure in outlined and not any(read(mask.path) for mask in group):
+        if structure in outlined and not any(read(mask) for mask in group):
             continue  # a source with a label of its own has found nothing
-        files = [_File(mask, values) for mask in group if (values := read(mask.path)) is not None]
+        files = [_File(mask, values) for mask in group if (values := read(mask)) is not None]
         beside = {v: _union(file.values for file in files if v in file.values) for v in label}
         # A file of named segments, or one that cannot be read, may well hold the structure.
         nowhere = len(files) == len(group) and not any(beside.values())
@@ -54,12 +60,11 @@ def misplaced_labels(
     return sorted(filter(None, problems))
 
 
-def _values_in(path: Path, labels_of: Callable[[Path], list[str]]) -> Values | None:
+def _values_in(mask: MaskEntry, values_of: ValuesOf) -> Values | None:
     try:
-        labels = labels_of(path)
+        values = values_of(mask.path, mask.channel)
     except FileError:
         return None  # reported where it is read
-    values = label_values(" ".join(labels)) if labels else []
     return None if values is None else frozenset(values)
 
 

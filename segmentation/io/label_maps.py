@@ -1,22 +1,23 @@
 """Masks stored as voxels: label values, Slicer's named segments, or probabilities."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segmentation.io import grades
+from segmentation.io import probability_maps
 from segmentation.io.errors import Unusable, listed
 from segmentation.io.masks import MaskFile, choose_segments, label_values, unique_labels
-from segmentation.io.raster import Raster
+from segmentation.io.raster import Raster, Segment
 from segmentation.metrics.boxes import bounding_box
 from segmentation.volume import Volume
 
 # An integer header stores labels in steps of max/255, so 1 may read as 1.0039.
 _ROUNDING = 0.1
-# From so many grades on, the values may be probabilities; from so many, they are no labels.
-_DOUBTFUL_GRADES, _CERTAIN_GRADES = 3, 8
+# From so many shells on, the values may be probabilities; from so many, they are no labels.
+_DOUBTFUL_SHELLS, _CERTAIN_SHELLS = 3, 8
 
 
 class LabelMap(MaskFile):
@@ -25,6 +26,7 @@ class LabelMap(MaskFile):
     def __init__(self, raster: Raster) -> None:
         array = raster.array
         self.notes = raster.notes
+        self._names = raster.label_names
         self._segments, self._affine, self._shape = raster.segments, raster.affine, array.shape[:3]
         self._box = bounding_box(array.max(axis=3) if array.ndim == 4 else array)
         self._stored = array[self._box].copy(order="F")
@@ -32,7 +34,14 @@ class LabelMap(MaskFile):
     def labels(self) -> list[str]:
         if self._segments:
             return unique_labels(self._segments)
-        return [str(value) for value in self._values]
+        names = dict(zip(self._names, unique_labels(self._named_values), strict=True))
+        return [names.get(value, str(value)) for value in self._values]
+
+    def has_names(self) -> bool:
+        return bool(self._segments or self._names)
+
+    def values(self) -> list[int] | None:
+        return None if self._segments else self._values
 
     def select(self, label: str = "", threshold: float | None = None) -> Volume:
         label = label.strip()
@@ -60,6 +69,8 @@ class LabelMap(MaskFile):
 
     def _values_of(self, label: str) -> list[int]:
         values = label_values(label)
+        if not values and self._names:
+            values = [segment.value for segment in choose_segments(self._named_values, label)]
         if not values:
             raise Unusable(
                 f'has no segment "{label}": it holds values, not names '
@@ -72,7 +83,7 @@ class LabelMap(MaskFile):
 
     def _require_labels(self, *, chosen: bool) -> None:
         """Values that may be probabilities count as labels only if the user has `chosen` some."""
-        if self._grades >= _CERTAIN_GRADES or (not chosen and min(self._values, default=0) < 0):
+        if self._shells >= _CERTAIN_SHELLS or (not chosen and min(self._values, default=0) < 0):
             raise Unusable(
                 f"holds values from {min(0, self._values[0])} to {self._values[-1]} that shade "
                 "into each other, so it is an image or a probability map, not a mask. "
@@ -102,18 +113,24 @@ class LabelMap(MaskFile):
             )
 
     @property
+    def _named_values(self) -> list[Segment]:
+        return [Segment(name, value) for value, name in self._names.items()]
+
+    @property
     def _may_be_probabilities(self) -> bool:
-        return self._grades >= _DOUBTFUL_GRADES or grades.are_shares(self._values)
+        return self._shells >= _DOUBTFUL_SHELLS or probability_maps.are_shares(self._values)
 
     @cached_property
-    def _grades(self) -> int:
-        return grades.count(self._whole) if len(self._values) > _DOUBTFUL_GRADES else 0
+    def _shells(self) -> int:
+        return (
+            probability_maps.shell_count(self._whole) if len(self._values) > _DOUBTFUL_SHELLS else 0
+        )
 
     @cached_property
     def _stored_values(self) -> NDArray[Any]:
         """Each value at least once. Some tools write NaN for the background."""
         flat = self._stored.ravel(order="K")
-        values = flat[grades.run_starts(flat)]
+        values = flat[probability_maps.run_starts(flat)]
         return np.asarray(values[~np.isnan(values)])
 
     @cached_property
@@ -147,9 +164,26 @@ class LabelMap(MaskFile):
         spans: dict[int, slice] = {}
         for k in range(self._whole.shape[2]):
             plane = self._whole[..., k].ravel(order="F")
-            for value in set(plane[grades.run_starts(plane)].tolist()):
+            for value in set(plane[probability_maps.run_starts(plane)].tolist()):
                 spans[value] = slice(spans[value].start if value in spans else k, k + 1)
         return spans
+
+
+def from_one_hot(raster: Raster) -> Raster | None:
+    """The label map, if every voxel is in just one channel, and channel 0 is the background."""
+    labels = np.zeros(raster.array.shape[:3], np.uint16, order="F")
+    counts = np.zeros_like(labels)
+    for value, channel in enumerate(np.moveaxis(raster.array, 3, 0)):
+        inside = channel == 1
+        if np.count_nonzero(inside) != np.count_nonzero(channel):
+            return None
+        labels[inside] = value
+        counts += inside
+    corners = labels[np.ix_([0, -1], [0, -1], [0, -1])]
+    if (counts != 1).any() or np.count_nonzero(corners) >= 4:
+        return None
+    note = "is one-hot, and was read as a label map: channel 0 is the background, 1 is label 1."
+    return replace(raster, array=labels, notes=(*raster.notes, note))
 
 
 def _threshold_advice(highest: float) -> str:

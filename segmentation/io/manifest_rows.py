@@ -145,13 +145,13 @@ class _Builder:
 
     def _append(self, case: CaseEntry, row: int, cells: dict[str, str]) -> None:
         file = cells["file"]
+        channel = int(cells["channel"]) if cells["channel"] else None
         if cells["sequence"]:
-            channel = int(cells["channel"]) if cells["channel"] else None
             case.images.append(ImageEntry(row, cells["sequence"], self._path(file), file, channel))
         else:
             names = cells["source"], cells["structure"], cells["label"]
             threshold = _threshold(cells["threshold"])
-            case.masks.append(MaskEntry(row, *names, self._path(file), file, threshold))
+            case.masks.append(MaskEntry(row, *names, self._path(file), file, threshold, channel))
 
 
 def _threshold(text: str) -> float | None:
@@ -173,10 +173,8 @@ def _cell_problems(cells: Mapping[str, str]) -> list[str]:
         causes.append(f'The split is "{cells["split"]}". Use train, validation or test.')
     if cells["threshold"] and _threshold(cells["threshold"]) is None:
         causes.append(f'The threshold is "{cells["threshold"]}". Give a number, such as 0.5.')
-    if cells["channel"] and not (
-        cells["sequence"] and re.fullmatch("[0-9]{1,5}", cells["channel"])
-    ):
-        causes.append("A channel is a whole number from 0, and only an image row can have one.")
+    if cells["channel"] and not re.fullmatch("[0-9]{1,5}", cells["channel"]):
+        causes.append(f'The channel is "{cells["channel"]}". Give a whole number from 0.')
     of_mask = [column for column in ("source", "structure", "label", "threshold") if cells[column]]
     if cells["sequence"] and of_mask:
         causes.append(

@@ -12,7 +12,8 @@ from segmentation.volume import Volume
 
 def _name_key(name: str) -> str:
     """What remains of a name when case, spaces and separators are ignored."""
-    return re.sub(r"[\s_\-.]+", "", name.casefold())
+    # A sign or a decimal point is no separator: "PTV-3" is not "PTV 3", nor "5.4" "54".
+    return re.sub(r"[\s_]+|[-.](?!\s*\d)", "", re.sub(r"(?<=\d)[\s_]+(?=\d)", "/", name.casefold()))
 
 
 def label_values(label: str) -> list[int] | None:
@@ -35,6 +36,21 @@ class MaskFile(ABC):
     @abstractmethod
     def select(self, label: str = "", threshold: float | None = None) -> Volume:
         """A boolean mask on the file's own grid. With no label, everything in the file."""
+
+    def notes_on(self, label: str) -> list[str]:
+        """What the user should know about the file, and about this structure of it."""
+        return list(self.notes)
+
+    def labels_in(self, frame_of_reference: str) -> list[str]:
+        """The labels that can be drawn on an image with this frame of reference."""
+        return self.labels()
+
+    def has_names(self) -> bool:
+        return True
+
+    def values(self) -> list[int] | None:
+        """The non-zero values in the file; None if it holds segments instead."""
+        return None
 
 
 def unique_labels(segments: Sequence[Segment]) -> list[str]:

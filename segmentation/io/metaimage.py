@@ -21,9 +21,11 @@ from segmentation.io.raster import (
     Raster,
     affine_from,
     check_length,
+    count_channels,
     read_voxels,
     volume_shape,
 )
+from segmentation.volume import Scan
 
 _TYPES = {
     "MET_CHAR": "i1",
@@ -70,11 +72,10 @@ class _Inflating(io.RawIOBase):
         return filled
 
 
-def read_metaimage(path: Path) -> Raster:
+def read(path: Path, channel: int | None) -> Raster:
     header, offset = _header(path)
-    sizes = [int(size) for size in header["DimSize"].split()]
-    channels = int(header.get("ElementNumberOfChannels", 1))
-    shape = volume_shape([*sizes, channels] if channels > 1 and len(sizes) > 2 else sizes)
+    sizes, per_voxel = _sizes(header)
+    shape = volume_shape([*sizes, per_voxel] if per_voxel > 1 and len(sizes) > 2 else sizes)
     if header["ElementType"] not in _TYPES or not _is_true(header.get("BinaryData", "True")):
         raise Unusable(f"does not hold binary numbers (its type is {header['ElementType']}).")
     order = ">" if _is_true(header.get("BinaryDataByteOrderMSB", "")) else "<"
@@ -90,7 +91,10 @@ def read_metaimage(path: Path) -> Raster:
             file.seek(skip or (offset if source == path else 0))
         compressed = _is_true(header.get("CompressedData", ""))
         check_length(file, length, deflated=compressed)
-        array = read_voxels(_Inflating(file) if compressed else file, shape, dtype)
+        stored = read_voxels(_Inflating(file) if compressed else file, (per_voxel, *sizes), dtype)
+    array = np.moveaxis(stored, 0, -1).reshape(shape, order="F")
+    if array.ndim == 4 and channel is not None:
+        array = array[..., channel]
 
     def numbers(key: str, default: object) -> list[float]:
         return list(np.array(header[key].split() if key in header else default, float).ravel())
@@ -99,7 +103,13 @@ def read_metaimage(path: Path) -> Raster:
     spacing = numbers("ElementSpacing" if "ElementSpacing" in header else "ElementSize", [1] * 3)
     directions = np.reshape(numbers("TransformMatrix", np.eye(rank)), (rank, rank))[:3, :3]
     affine = affine_from(directions * np.c_[spacing[:3]], numbers("Offset", [0] * 3)[:3])
-    return Raster(array, LPS_TO_RAS @ affine)
+    oriented = "TransformMatrix" in header or header.get("AnatomicalOrientation") == "RAI"
+    return Raster(array, LPS_TO_RAS @ affine, scan=Scan(oriented=oriented))
+
+
+def channel_count(path: Path) -> int:
+    sizes, per_voxel = _sizes(_header(path)[0])
+    return count_channels([*sizes, per_voxel]) if len(sizes) > 2 else 1
 
 
 def data_file(path: Path) -> Path:
@@ -120,6 +130,12 @@ def _header(path: Path) -> tuple[dict[str, str], int]:
     if missing := [k for k in ("DimSize", "ElementType", "ElementDataFile") if k not in header]:
         raise Unusable(f'is not a whole MetaImage file: its header has no "{missing[0]}" line.')
     return header, offset
+
+
+def _sizes(header: dict[str, str]) -> tuple[list[int], int]:
+    """Along each axis, and the number of values in each voxel."""
+    sizes = [int(size) for size in header["DimSize"].split()]
+    return sizes, int(header.get("ElementNumberOfChannels", 1))
 
 
 def _data_file(path: Path, header: dict[str, str]) -> Path:

@@ -1,40 +1,70 @@
-"""NIfTI 1 and 2. nibabel reads the header; ISA-L inflates the voxels straight into their array."""
+"""NIfTI 1 and 2, as one file or as a pair, and the older Analyze pair.
+
+nibabel reads the header; ISA-L inflates the voxels straight into their array.
+"""
 
 import io
-import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
+from xml.etree import ElementTree
 
 import numpy as np
 from isal import igzip
-from nibabel.nifti1 import Nifti1Header
-from nibabel.nifti2 import Nifti2Header
+from nibabel.nifti1 import Nifti1Header, Nifti1PairHeader
+from nibabel.nifti2 import Nifti2Header, Nifti2PairHeader
 from nibabel.spatialimages import HeaderDataError
+from nibabel.spm2analyze import Spm2AnalyzeHeader
 from numpy.typing import NDArray
 
 from segmentation.geometry import same_grid
 from segmentation.io.errors import Unusable, reading
-from segmentation.io.raster import NO_ORIENTATION, Raster, check_length, read_voxels, volume_shape
-from segmentation.volume import Grid, Volume
+from segmentation.io.formats import pair_of
+from segmentation.io.raster import MAX_HEADER_BYTES, Raster, count_channels, read_channel
+from segmentation.volume import Grid, Scan, Volume
 
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # metres and microns; everything else means millimetres
 _MAX_EXTENSION_BYTES = 2**28
+# No code says "placed, but with unknown sides", so the files that we write say it in words.
+_UNORIENTED = b"orientation unknown"
 _CONFLICT = (
     "holds two positions that disagree, its qform and its sform. The sform is used, as it is "
     "for every image and mask; other programs may use the qform."
 )
 
 
-def read_nifti(path: Path, channel: int | None = None) -> Raster:
-    with path.open("rb") as file:
-        return _read(file, channel)
+def read(path: Path, channel: int | None) -> Raster:
+    header_path, voxels_path = pair_of(path) or (path, None)
+    with inflating(header_path.open("rb")) as (file, stream):
+        header, extensions = _header(stream, paired=bool(voxels_path))
+        if voxels_path is None:
+            return _raster(header, extensions, file, stream, channel)
+    if not voxels_path.is_file():
+        raise Unusable(f"needs the file {voxels_path.name}, which does not exist.")
+    with inflating(voxels_path.open("rb"), voxels_path.suffix.lower() == ".gz") as (file, stream):
+        return _raster(header, extensions, file, stream, channel)
+
+
+def channel_count(path: Path) -> int:
+    pair = pair_of(path)
+    with inflating((pair[0] if pair else path).open("rb")) as (_, stream):
+        return count_channels(_header(stream, paired=bool(pair))[0].get_data_shape())
 
 
 def from_nifti_bytes(data: bytes) -> Volume:
     """The stored values, in their stored type: a mask comes back as 0 and 1 in uint8."""
-    with reading("The NIfTI file"):
-        raster = _read(io.BytesIO(data))
-    return Volume(raster.array, raster.affine)
+    with reading("The NIfTI file"), inflating(io.BytesIO(data)) as (file, stream):
+        raster = _raster(*_header(stream, paired=False), file, stream, 0)
+    return Volume(raster.array, raster.affine, raster.scan)
+
+
+def for_export(data: bytes) -> bytes:
+    """A stored .nii.gz file, written anew if it lacks the qform that ITK needs."""
+    with inflating(io.BytesIO(data)) as (_, stream):
+        header, _ = _header(stream, paired=False)
+    return data if header["qform_code"] else nifti_bytes(from_nifti_bytes(data))
 
 
 def nifti_bytes(volume: Volume) -> bytes:
@@ -62,71 +92,114 @@ def _uncompressed(volume: Volume) -> bytes:
     header.set_data_offset(352)
     header.set_xyzt_units("mm")
     header.set_sform(volume.affine, code=1)
-    header.set_qform(volume.affine, code=1)
-    if not _qform_agrees(header, volume.grid):
-        header["qform_code"] = 0  # a qform cannot hold a shear
+    header.set_qform(_upright(volume.affine), code=1)
+    header["descrip"] = b"" if volume.scan.oriented else _UNORIENTED
     return b"".join([header.binaryblock, bytes(4), array.ravel(order="F").data])
 
 
-def _read(file: BinaryIO, channel: int | None = None) -> Raster:
-    compressed = file.read(2) == b"\x1f\x8b"  # a browser may unpack a file and keep its name
-    file.seek(0)
-    stream: Any = igzip.IGzipFile(fileobj=file, mode="rb") if compressed else file
-    header = _header(stream)
-    sizes = header.get_data_shape()
-    shape = volume_shape(sizes if channel is None else sizes[:3])
-    if channel is not None and not 0 <= channel < (count := math.prod(sizes[3:])):
-        raise Unusable(f"has no channel {channel}: its channels are 0 to {count - 1}.")
+def _upright(affine: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Without the shear of a tilted gantry, which neither a qform nor ITK can hold.
+
+    The first slice stays where it is, and every voxel keeps its volume.
+    """
+    directions, lengths = np.linalg.qr(affine[:3, :3])
+    upright = affine.astype(np.float64)
+    upright[:3, :3] = directions * lengths.diagonal()
+    return upright
+
+
+@contextmanager
+def inflating(file: BinaryIO, compressed: bool | None = None) -> Iterator[tuple[BinaryIO, Any]]:
+    """The file, and its content. A browser may unpack a file and keep its name."""
+    with file:
+        gzipped = file.read(2) == b"\x1f\x8b" and compressed is not False
+        file.seek(0)
+        yield file, igzip.IGzipFile(fileobj=file, mode="rb") if gzipped else file
+
+
+def _header(stream: Any, *, paired: bool) -> tuple[Any, bytes]:
+    """The header, and the extensions that follow it."""
+    block = stream.read(348)
+    header: Any
+    if len(block) < 348:
+        raise EOFError
+    if block[344:347] in (b"n+1", b"ni1"):
+        header = (Nifti1PairHeader if paired else Nifti1Header)(block, check=False)
+    elif block[4:7] in (b"n+2", b"ni2"):
+        block += stream.read(540 - 348)
+        header = (Nifti2PairHeader if paired else Nifti2Header)(block, check=False)
+    elif paired and 348 in (int.from_bytes(block[:4], "little"), int.from_bytes(block[:4], "big")):
+        return Spm2AnalyzeHeader(block, check=False), b""
+    else:
+        raise Unusable("is not a NIfTI file, although it is named like one.")
+    if paired:
+        return header, stream.read(MAX_HEADER_BYTES)
+    header.set_data_offset(max(header.get_data_offset(), header.single_vox_offset))
+    return header, stream.read(min(header.get_data_offset() - len(block), MAX_HEADER_BYTES))
+
+
+def _raster(
+    header: Any, extensions: bytes, file: BinaryIO, stream: Any, channel: int | None
+) -> Raster:
     dtype = header.get_data_dtype()
     if dtype.kind not in "uif":
         raise Unusable("holds colours or complex numbers, not one value for each voxel.")
-    offset = max(header.get_data_offset(), header.single_vox_offset)
-    if offset > _MAX_EXTENSION_BYTES:
+    if (offset := header.get_data_offset()) > _MAX_EXTENSION_BYTES:
         raise Unusable(f"is damaged: its header puts the voxels {offset:,} bytes into the file.")
-    affine, notes = _position(header, shape)
-    length = math.prod(shape) * dtype.itemsize
-    check_length(file, length, deflated=compressed)
-    stream.seek(offset + (channel or 0) * length)
-    array = read_voxels(stream, shape, dtype)
+    stream.seek(offset)
+    array = read_channel(file, stream, header.get_data_shape(), dtype, channel)
     slope, intercept = header.get_slope_inter()
-    if slope is not None and (slope, intercept) != (1, 0):
+    if slope is not None and (slope, intercept or 0) != (1, 0):
         array = array.astype(np.float32, copy=False)
         array *= np.float32(slope)
-        array += np.float32(intercept)
-    return Raster(array, affine, notes)
+        array += np.float32(intercept or 0)
+    return described(array, header, extensions)
 
 
-def _header(stream: Any) -> Any:
-    block = stream.read(348)
-    if block[344:347] == b"n+1":
-        return Nifti1Header(block, check=False)
-    if block[4:7] == b"n+2":
-        return Nifti2Header(block + stream.read(540 - 348), check=False)
-    if len(block) < 348:
-        raise EOFError
-    raise Unusable("is not a NIfTI file, although it is named like one.")
-
-
-def _position(header: Any, shape: tuple[int, ...]) -> tuple[NDArray[np.float64], tuple[str, ...]]:
-    """The sform if it is set, else the qform, else the voxel size alone."""
+def described(array: NDArray[Any], header: Any, extensions: bytes) -> Raster:
+    """Placed by the sform if it is set, else by the qform, else by the voxel size alone."""
+    if not isinstance(header, Nifti1Header):  # Analyze, on whose sides programs disagree
+        return Raster(array, header.get_best_affine(), scan=Scan(oriented=False))
     pixdim = header["pixdim"]
     pixdim[0] = -1 if pixdim[0] < 0 else 1  # many writers leave 0 here, which means 1
     pixdim[1:4] = np.abs(pixdim[1:4])
+    has_sform, has_qform = header["sform_code"] > 0, header["qform_code"] > 0
     notes: tuple[str, ...] = ()
-    if header["sform_code"] > 0:
+    if has_sform:
         affine = header.get_sform()
-        if header["qform_code"] > 0 and not _qform_agrees(header, Grid(shape, affine)):
+        if has_qform and not _qform_agrees(header, Grid(array.shape[:3], affine)):
             notes = (_CONFLICT,)
-    elif header["qform_code"] > 0:
-        affine = header.get_qform()
     else:
-        affine, notes = np.diag([*pixdim[1:4], 1.0]), (NO_ORIENTATION,)
+        affine = _qform(header) if has_qform else np.diag([*pixdim[1:4], 1.0])
     affine[:3] *= _MM_PER_UNIT.get(int(header["xyzt_units"]) & 7, 1.0)
-    return affine, notes
+    scan = Scan(oriented=bool((has_sform or has_qform) and header["descrip"] != _UNORIENTED))
+    return Raster(array, affine, notes, label_names=_label_names(extensions), scan=scan)
+
+
+def _qform(header: Any) -> NDArray[np.float64]:
+    """A quaternion's first part is what the others leave of 1. Rounding them must not make it."""
+    parts = np.array([header[f"quatern_{part}"] for part in "bcd"], np.float64)
+    if parts @ parts > 1:
+        header.quaternion_threshold = 1e-3
+    elif np.array_equal(parts.round(6).astype(np.float32), parts.astype(np.float32)):
+        header.quaternion_threshold = 2e-6
+    return np.asarray(header.get_qform())
 
 
 def _qform_agrees(header: Any, grid: Grid) -> bool:
     try:
-        return same_grid(Grid(grid.shape, header.get_qform()), grid)
+        qform = Grid(grid.shape, _qform(header))
+        return same_grid(qform, grid) or same_grid(qform, Grid(grid.shape, _upright(grid.affine)))
     except (ValueError, HeaderDataError):  # a qform that is no rotation at all
         return False
+
+
+def _label_names(extensions: bytes) -> dict[int, str]:
+    """From the table that TotalSegmentator and Connectome Workbench write."""
+    start, end = extensions.find(b"<LabelTable"), extensions.find(b"</LabelTable>")
+    try:
+        table = ElementTree.fromstring(extensions[start:end] + b"</LabelTable>")
+    except ElementTree.ParseError:
+        return {}
+    labels = ((one.get("Key", ""), (one.text or "").strip()) for one in table.iter("Label"))
+    return {int(key): name for key, name in labels if name and re.fullmatch(r"[1-9]\d{0,9}", key)}

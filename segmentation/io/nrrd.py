@@ -9,6 +9,7 @@ import io
 import math
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,15 +21,16 @@ from numpy.typing import NDArray
 from segmentation.io.errors import Unusable
 from segmentation.io.raster import (
     MAX_HEADER_BYTES,
-    NO_ORIENTATION,
     Raster,
     Segment,
     affine_from,
     check_length,
     check_size,
+    count_channels,
     read_voxels,
     volume_shape,
 )
+from segmentation.volume import Scan
 
 Header = dict[str, Any]
 
@@ -48,25 +50,35 @@ _TYPES = {
     }.items()
     for name in names.split(",")
 }
+_OPENERS: dict[str, Callable[[BinaryIO], Any]] = {
+    "raw": lambda file: file,
+    **dict.fromkeys(("gzip", "gz"), lambda file: igzip.IGzipFile(fileobj=file, mode="rb")),
+    **dict.fromkeys(("bzip2", "bz2"), bz2.BZ2File),
+}
 _SIGNS = {"ras": (1, 1, 1), "las": (-1, 1, 1), "lps": (-1, -1, 1)}
 _MM_PER_UNIT = {"m": 1000.0, "cm": 10.0, "um": 0.001, "µm": 0.001, "microns": 0.001}
 
 
-def read_nrrd(path: Path) -> Raster:
+def read(path: Path, channel: int | None) -> Raster:
     header, offset = _header(path)
-    sizes = [int(size) for size in header["sizes"]]
+    sizes, order = [int(size) for size in header["sizes"]], _axis_order(header)
     segments = _segments(header)
-    layered = bool(segments) and len(sizes) == 4
     check_size(sizes)
-    # Axes without a direction (layers, time) go last, wherever the file has them.
-    order = sorted(range(len(sizes)), key=lambda axis: _direction(header, axis) is None)
-    shape = volume_shape([sizes[axis] for axis in order[: 3 if layered else None]])
-    affine, notes = _position(header, order[:3])
+    shape = volume_shape([sizes[axis] for axis in order[: 3 if segments else None]])
+    affine, oriented = _position(header, order[:3], segmented=bool(segments))
     source = _data_file(path, header)
     with source.open("rb") as file:
         file.seek(offset if source == path else 0)
-        array = _voxels(file, header, sizes).transpose(order)
-    return Raster(array if layered else array.reshape(shape), affine, notes, segments)
+        array = _voxels(file, header, sizes).transpose(order).reshape(*shape[:3], -1)
+    if array.shape[3] == 1 or (channel is not None and not segments):
+        array = array[..., channel or 0]
+    return Raster(array, affine, segments=segments, scan=Scan(oriented=oriented))
+
+
+def channel_count(path: Path) -> int:
+    header, _ = _header(path)
+    sizes = [header["sizes"][axis] for axis in _axis_order(header)]
+    return 1 if _segments(header) else count_channels(sizes)
 
 
 def data_file(path: Path) -> Path:
@@ -110,25 +122,37 @@ def _segments(header: Header) -> tuple[Segment, ...]:
     )
 
 
+def _axis_order(header: Header) -> list[int]:
+    """Axes without a direction (layers, time) go last, wherever the file has them."""
+    return sorted(range(len(header["sizes"])), key=lambda axis: _direction(header, axis) is None)
+
+
 def _direction(header: Header, axis: int) -> NDArray[np.float64] | None:
     if "spacedirections" not in header:
         return None
     direction = np.asarray(header["spacedirections"][axis], dtype=np.float64)
-    return None if np.isnan(direction).all() else direction
+    return None if np.isnan(direction).all() or not direction[:3].any() else direction[:3]
 
 
-def _position(header: Header, axes: list[int]) -> tuple[NDArray[np.float64], tuple[str, ...]]:
+def _position(
+    header: Header, axes: list[int], *, segmented: bool
+) -> tuple[NDArray[np.float64], bool]:
+    """The affine, and whether the file says where the patient's sides are."""
     directions: Any = [_direction(header, axis) for axis in axes]
     if "spacedirections" not in header:
         directions = np.diag(header.get("spacings", np.ones(3))[:3])
     elif any(direction is None for direction in directions):
         raise Unusable("has fewer than three axes in space, so it is not a 3D image or mask.")
-    space = header.get("space", "").lower()
-    signs = _SIGNS.get("".join(word[:1] for word in space.split("-")) if "-" in space else space)
+    space = header.get("space", "").lower().removesuffix("-time")
+    signs = _SIGNS.get("".join(w[:1] for w in space.split("-")) if "-" in space else space[:3])
     unit_mm = _MM_PER_UNIT.get(header.get("spaceunits", ["mm"])[0], 1.0)
-    affine = affine_from(directions, header.get("spaceorigin", np.zeros(3)))
+    affine = affine_from(directions, header.get("spaceorigin", np.zeros(3))[:3])
+    if segmented and header.get("spacedimension") == 4:
+        # Early Slicer wrote its own RAS coordinates, and kept the origin of the uncropped image.
+        signs, extent = _SIGNS["ras"], header.get("Segmentation_Extent", "0 0 0 0 0 0").split()
+        affine = affine @ affine_from(np.eye(3), extent[::2])
     affine[:3] *= unit_mm * np.array(signs or _SIGNS["lps"])[:, None]  # LPS is what ITK assumes
-    return affine, () if signs else (NO_ORIENTATION,)
+    return affine, bool(signs)
 
 
 def _voxels(file: BinaryIO, header: Header, sizes: list[int]) -> NDArray[Any]:
@@ -142,18 +166,25 @@ def _voxels(file: BinaryIO, header: Header, sizes: list[int]) -> NDArray[Any]:
             raise EOFError
     if encoding in ("ascii", "text", "txt"):
         return np.array(file.read().split(), dtype=code).reshape(sizes, order="F")
-    stream: Any = file
-    if encoding in ("gzip", "gz"):
-        stream = igzip.IGzipFile(fileobj=file, mode="rb")
-    elif encoding in ("bzip2", "bz2"):
-        stream = bz2.BZ2File(file)
-    elif encoding != "raw":
+    if encoding not in _OPENERS:
         raise Unusable(f'is encoded as "{encoding}". Save it as raw or gzip.')
-    length = math.prod(sizes) * dtype.itemsize
-    if not isinstance(stream, bz2.BZ2File):
-        check_length(file, length, deflated=stream is not file)
-    if skip == -1:
-        file.seek(-length, os.SEEK_END)
-    elif skip:
+    length, start = math.prod(sizes) * dtype.itemsize, file.tell()
+    if not encoding.startswith("bz"):
+        check_length(file, length, deflated=encoding != "raw")
+    if skip == -1:  # the voxels are the last bytes, after any inflating
+        skip = _length_of(_OPENERS[encoding](file), length + MAX_HEADER_BYTES) - length
+        file.seek(start)
+    if skip < 0:
+        raise EOFError
+    stream = _OPENERS[encoding](file)
+    if skip:
         stream.seek(skip, os.SEEK_CUR)
     return read_voxels(stream, sizes, dtype)
+
+
+def _length_of(stream: Any, most: int) -> int:
+    length = 0
+    while piece := stream.read(2**20):
+        if (length := length + len(piece)) > most:
+            raise Unusable("holds far more data than its header describes.")
+    return length

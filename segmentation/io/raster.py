@@ -2,14 +2,15 @@
 
 import math
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segmentation.io.errors import Unusable
+from segmentation.io.errors import NeedsChannel, Unusable
+from segmentation.volume import Scan
 
 MAX_VOXELS = 2**30
 MAX_SIDE = 16_384
@@ -19,7 +20,7 @@ _PIECE_BYTES = 2**20
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 NO_ORIENTATION = (
     "does not say how it lies in the patient, so left and right may be wrong. "
-    "Check them on the image."
+    "Such an image is shown without side letters."
 )
 
 
@@ -32,30 +33,47 @@ class Segment:
 
 @dataclass(frozen=True, eq=False)
 class Raster:
-    """A file's voxels as stored. Overlapping segments add a fourth axis, of layers."""
+    """A file's voxels as stored. A fourth axis holds channels, or layers of segments."""
 
     array: NDArray[Any]
     affine: NDArray[np.float64]
     notes: tuple[str, ...] = ()
     segments: tuple[Segment, ...] = ()
+    label_names: Mapping[int, str] = field(default_factory=dict)
+    scan: Scan = field(default_factory=Scan)
 
     def __post_init__(self) -> None:
         check_affine(self.affine)
 
 
 def volume_shape(sizes: Sequence[int]) -> tuple[int, ...]:
-    """The three sizes of a header that describes one volume within the limits."""
+    """The three sizes in space, and the number of channels if there are several."""
     shape = tuple(int(size) for size in sizes)
     check_size(shape)
     if len(shape) < 3:
         raise Unusable(f"is {len(shape)}D ({_by(shape)}), not a 3D image or mask.")
-    if math.prod(shape[3:]) > 1:
+    count = count_channels(shape)
+    return (*shape[:3], count) if count > 1 else shape[:3]
+
+
+def count_channels(sizes: Sequence[int]) -> int:
+    count = math.prod(int(size) for size in sizes[3:])
+    if count > 1 and sizes[0] <= 8 and sizes[0] < min(sizes[1:3]) and sizes[0] < count:
         raise Unusable(
-            f"is {len(shape)}D ({_by(shape)}), not a 3D image or mask. "
-            "Save the volume that you want on its own or, for a NIfTI image, choose it in the "
-            "manifest's channel column."
+            f"is 4D ({_by(sizes)}), and seems to have its channels first. Save it with them "
+            "last, after the three axes in space."
         )
-    return shape[:3]
+    return max(count, 1)
+
+
+def chosen_channel(channel: int | None, count: int) -> int:
+    if channel is None and count > 1:
+        raise NeedsChannel(
+            f"is 4D: it holds {count} volumes. Choose one as the channel, from 0 to {count - 1}."
+        )
+    if channel is not None and not 0 <= channel < count:
+        raise Unusable(f"has no channel {channel}: its channels are 0 to {count - 1}.")
+    return channel or 0
 
 
 def check_size(shape: Sequence[int]) -> None:
@@ -91,6 +109,18 @@ def check_length(file: BinaryIO, length: int, *, deflated: bool) -> None:
     file.seek(position)
     if length > size * (1032 if deflated else 1):  # the most that deflate can achieve
         raise EOFError
+
+
+def read_channel(
+    file: BinaryIO, stream: Any, sizes: Sequence[int], dtype: np.dtype[Any], channel: int | None
+) -> NDArray[Any]:
+    """One of the volumes that follow each other in `stream`, which may inflate `file`; or all."""
+    shape = volume_shape(sizes if channel is None else sizes[:3])
+    length = math.prod(shape) * dtype.itemsize
+    check_length(file, length, deflated=stream is not file)
+    if channel:
+        stream.seek(channel * length, os.SEEK_CUR)
+    return read_voxels(stream, shape, dtype)
 
 
 def read_voxels(stream: Any, shape: Sequence[int], dtype: np.dtype[Any]) -> NDArray[Any]:

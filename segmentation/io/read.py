@@ -1,92 +1,187 @@
 """Read an image or a mask in any format. Every failure is a FileError that names the file."""
 
+import os
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from typing import Any, Protocol, TypeGuard, cast
 
 import numpy as np
 
 from segmentation.geometry import mask_on_grid, require_fit
-from segmentation.io.errors import Unusable, reading
+from segmentation.io.errors import NeedsChannel, Unusable, reading
 from segmentation.io.formats import Format, require_format
-from segmentation.io.label_maps import LabelMap
+from segmentation.io.in_memory import Spacing, is_bare_array, raster_of
+from segmentation.io.label_maps import LabelMap, from_one_hot
 from segmentation.io.masks import MaskFile
-from segmentation.io.raster import Raster
+from segmentation.io.raster import NO_ORIENTATION, Raster, chosen_channel
 from segmentation.volume import Grid, Volume
 
+# A path, or what `in_memory` takes: an array, a Volume, or a nibabel or SimpleITK image.
+Readable = Path | str | Any
 
-def read_image(path: Path | str, *, channel: int | None = None) -> Volume:
+# Imported when first needed: pydicom alone takes longer to load than a mask takes to score.
+_READERS = {
+    Format.NIFTI: "segmentation.io.nifti",
+    Format.MGH: "segmentation.io.mgh",
+    Format.NRRD: "segmentation.io.nrrd",
+    Format.METAIMAGE: "segmentation.io.metaimage",
+    Format.DICOM: "segmentation.io.dicom.read",
+}
+
+
+class _Reader(Protocol):
+    def read(self, path: Path, channel: int | None) -> Raster:
+        """With no channel, all of them."""
+
+    def channel_count(self, path: Path) -> int: ...
+
+
+def read_image(
+    path: Readable, *, channel: int | None = None, spacing: Spacing | None = None
+) -> Volume:
     """For DICOM, `path` is a folder that holds one series, or any one file of the series.
 
-    `channel` chooses one volume of a 4D NIfTI file, counting from 0.
+    `channel` chooses one volume of a 4D file, counting from 0. `spacing` is an array's, in mm.
     """
-    return read_image_with_notes(path, channel)[0]
+    return read_image_with_notes(path, channel, spacing)[0]
 
 
-def read_image_with_notes(path: Path | str, channel: int | None) -> tuple[Volume, list[str]]:
-    with reading(path):
-        raster = _raster(Path(path), channel)
+def read_grid(path: Readable, *, spacing: Spacing | None = None) -> Grid:
+    """An image's grid, which all of its channels share."""
+    return read_image(path, channel=0, spacing=spacing).grid
+
+
+def read_image_with_notes(
+    path: Readable, channel: int | None, spacing: Spacing | None = None
+) -> tuple[Volume, list[str]]:
+    with reading(name_of(path, "image")):
+        raster = _raster(path, channel, spacing)
         if raster.segments:
             raise Unusable("is a segmentation, not an image.")
         array, notes = raster.array, list(raster.notes)
         if array.dtype.kind == "f" and not (finite := np.isfinite(array)).all():
             if not finite.any():
                 raise Unusable("holds no numbers: every voxel is NaN or infinite.")
-            array[~finite] = array[finite].min()
+            array = np.where(finite, array, array[finite].min())
             notes.append("has voxels that are NaN or infinite. They take its lowest value.")
-    return Volume(array, raster.affine), notes
+    return Volume(array, raster.affine, raster.scan), notes
 
 
 def read_mask(
-    path: Path | str, *, label: str = "", grid: Grid | None = None, threshold: float | None = None
+    path: Readable,
+    *,
+    label: str = "",
+    grid: Grid | None = None,
+    threshold: float | None = None,
+    channel: int | None = None,
+    spacing: Spacing | None = None,
 ) -> Volume:
     """A boolean mask, on `grid` if one is given (an RTSTRUCT needs one).
 
     A segment name that the file lacks is an error. A label value that it lacks gives an empty
     mask, as when a model finds nothing; `label_checks` tells that from a wrong label.
     """
-    with reading(path):
-        mask = open_mask(Path(path), grid).select(label, threshold)
+    with reading(name_of(path, "mask")):
+        mask = open_mask(path, grid, channel=channel, spacing=spacing).select(label, threshold)
         if grid is None:
             return mask
         require_fit(mask.grid, grid)
         return mask_on_grid(mask, grid)
 
 
-def list_labels(path: Path | str) -> list[str]:
-    """The file's segment names or non-zero values, each of which can be given as a label."""
-    with reading(path):
-        return open_mask(Path(path)).labels()
+def list_labels(
+    path: Readable, *, channel: int | None = None, frame_of_reference: str = ""
+) -> list[str]:
+    """The file's segment names or non-zero values, each of which can be given as a label.
 
-
-def open_mask(path: Path, grid: Grid | None = None, image: Path | None = None) -> MaskFile:
-    """Call this, and the methods of its result, inside `reading(path)`.
-
-    `image` is the file that has the `grid`. A DICOM mask is checked against a DICOM image.
+    With a DICOM image's `frame_of_reference`, only those that can be drawn on that image.
     """
-    if require_format(path) is Format.DICOM:
+    with reading(name_of(path, "mask")):
+        file = open_mask(path, channel=channel)
+        return file.labels_in(frame_of_reference) if frame_of_reference else file.labels()
+
+
+def list_values(path: Path, channel: int | None = None) -> list[int] | None:
+    """The file's non-zero values; None if it holds segments instead."""
+    with reading(path):
+        return open_mask(path, channel=channel).values()
+
+
+def label_names(path: Path) -> dict[int, str]:
+    """The names that a NIfTI header gives to values, whether or not any voxel has them."""
+    with reading(path):
+        is_nifti = require_format(path) is Format.NIFTI
+        return dict(_reader(path).read(path, 0).label_names) if is_nifti else {}
+
+
+def channel_count(path: Readable, spacing: Spacing | None = None) -> int:
+    """How many volumes the file holds, from its header alone."""
+    with reading(name_of(path, "volume")):
+        return _channel_count(path, spacing)
+
+
+def open_mask(
+    path: Readable,
+    grid: Grid | None = None,
+    *,
+    channel: int | None = None,
+    spacing: Spacing | None = None,
+) -> MaskFile:
+    """Call this, and the methods of its result, inside `reading`. `grid` is the image's."""
+    if is_path(path) and require_format(Path(path)) is Format.DICOM:
         from segmentation.io.dicom.read import open_dicom_mask
 
-        return open_dicom_mask(path, grid, image)
-    return LabelMap(_raster(path))
+        _require_no_spacing(path, spacing)
+        return open_dicom_mask(Path(path), grid, channel)
+    try:
+        return LabelMap(_raster(path, channel, spacing))
+    except NeedsChannel:
+        if labels := from_one_hot(_all_channels(path, spacing)):
+            return LabelMap(_noted(labels, path))
+        raise
 
 
-def _raster(path: Path, channel: int | None = None) -> Raster:
-    kind = require_format(path)
-    if channel is not None and kind is not Format.NIFTI:
-        raise Unusable("was given a channel, but only NIfTI files have channels.")
-    match kind:
-        case Format.NIFTI:
-            from segmentation.io.nifti import read_nifti
+def is_path(path: Readable) -> TypeGuard[Path | str]:
+    return isinstance(path, str | os.PathLike)
 
-            return read_nifti(path, channel)
-        case Format.NRRD:
-            from segmentation.io.nrrd import read_nrrd
 
-            return read_nrrd(path)
-        case Format.METAIMAGE:
-            from segmentation.io.metaimage import read_metaimage
+def name_of(path: Readable, role: str) -> Path | str:
+    """What a message calls it."""
+    return path if is_path(path) else f"The {role}"
 
-            return read_metaimage(path)
-        case Format.DICOM:
-            from segmentation.io.dicom.read import read_dicom_image
 
-            return read_dicom_image(path)
+def _reader(path: Path) -> _Reader:
+    return cast(_Reader, import_module(_READERS[require_format(path)]))
+
+
+def _channel_count(path: Readable, spacing: Spacing | None) -> int:
+    if is_path(path):
+        return _reader(Path(path)).channel_count(Path(path))
+    return int(np.prod(raster_of(path, spacing).array.shape[3:]))
+
+
+def _all_channels(path: Readable, spacing: Spacing | None) -> Raster:
+    return _reader(Path(path)).read(Path(path), None) if is_path(path) else raster_of(path, spacing)
+
+
+def _raster(path: Readable, channel: int | None, spacing: Spacing | None) -> Raster:
+    _require_no_spacing(path, spacing)
+    if is_path(path):
+        channel = chosen_channel(channel, _channel_count(path, None))
+        return _noted(_reader(Path(path)).read(Path(path), channel), path)
+    raster = raster_of(path, spacing)
+    channels = raster.array.reshape(*raster.array.shape[:3], -1)
+    array = channels[..., chosen_channel(channel, channels.shape[3])]
+    return _noted(replace(raster, array=array), path)
+
+
+def _require_no_spacing(path: Readable, spacing: Spacing | None) -> None:
+    if spacing is not None and not is_bare_array(path):
+        raise Unusable("has a voxel size of its own. Give spacing only with arrays.")
+
+
+def _noted(raster: Raster, path: Readable) -> Raster:
+    if raster.scan.oriented or is_bare_array(path):
+        return raster
+    return replace(raster, notes=(*raster.notes, NO_ORIENTATION))

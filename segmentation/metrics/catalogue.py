@@ -14,6 +14,11 @@ GROUPS = (
     "information",
     "boundary",
 )
+# The eight that menus and rankings show first.
+USUAL_METRICS = (
+    *("dice", "surface_dice", "hd95_mm", "assd_mm"),
+    *("added_path_length_mm", "absolute_volume_error", "sensitivity", "precision"),
+)
 DEFAULT_METRICS = (
     "dice",
     "jaccard",

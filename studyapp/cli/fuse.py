@@ -25,6 +25,7 @@ import click
 @click.option("--image", type=click.Path(path_type=Path), help="Gives the grid of the result.")
 @click.option("--label", default="", help='A value, values ("1 2 4") or a segment\'s name.')
 @click.option("--threshold", type=float, help="Turns probability maps into masks.")
+@click.option("--channel", type=int, help="Which volume of a 4D mask, counting from 0.")
 def fuse(masks: tuple[Path, ...], output: Path, **given: Any) -> None:
     """Make one consensus mask from two or more MASKS."""
     import numpy as np

@@ -35,6 +35,7 @@ Row = dict[str, Any]
     help="The prediction's label for each --label, if it differs.",
 )
 @click.option("--threshold", type=float, help="Turns a predicted probability map into a mask.")
+@click.option("--channel", type=int, help="Which volume of a 4D mask, counting from 0.")
 @click.option(
     "--tolerance",
     "tolerance_mm",

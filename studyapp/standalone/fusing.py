@@ -7,10 +7,17 @@ from pathlib import Path
 from segmentation.errors import SegmentationError
 from segmentation.fusion import METHODS
 from segmentation.io.errors import listed
-from segmentation.io.read import read_image
+from segmentation.io.read import read_grid
 from segmentation.manifest import MaskEntry
 from segmentation.volume import Volume
-from studyapp.standalone.mask_files import NO_SIZE, OpenMask, aligned, require_labels, size_unknown
+from studyapp.standalone.mask_files import (
+    NO_SIZE,
+    OpenMask,
+    aligned,
+    channels_for,
+    require_labels,
+    size_unknown,
+)
 
 
 def fuse(
@@ -20,6 +27,7 @@ def fuse(
     image: Path | str | None = None,
     label: str = "",
     threshold: float | None = None,
+    channel: int | None = None,
     note: Callable[[str], None] = warnings.warn,
 ) -> Volume:
     """The consensus, on the image's grid or else the first mask's, grown to hold them all."""
@@ -27,14 +35,15 @@ def fuse(
         raise SegmentationError(f"There is no method {method}. There are {listed(METHODS)}.")
     if len(masks) < 2:
         raise SegmentationError(f"A consensus needs at least two masks, but got {len(masks)}.")
-    grid = read_image(image).grid if image else None
-    files = [OpenMask(Path(mask), grid, Path(image) if image else None) for mask in masks]
+    grid = read_grid(image) if image else None
+    channels = zip(masks, channels_for(masks, channel), strict=True)
+    files = [OpenMask(mask, "mask", grid, its_channel) for mask, its_channel in channels]
     if method == "staple" and size_unknown(files, grid):
         raise SegmentationError(f"STAPLE counts the background, but {NO_SIZE}.")
     chosen = [file.select(label, threshold) for file in files]
-    by_path = {file.path: file for file in files}
+    by_path = {Path(file.name): file for file in files}
     entries = [MaskEntry(0, str(path), "", label, path) for path in by_path]
-    require_labels(entries, lambda path: by_path[path].labels())
+    require_labels(entries, lambda path, _: by_path[path].values())
     volumes, notes = aligned(files, chosen, grid)
     for text in notes:
         note(text)

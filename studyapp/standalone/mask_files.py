@@ -1,15 +1,15 @@
 """Opening the masks that a command names, and bringing them onto one grid."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from segmentation.errors import SegmentationError
 from segmentation.geometry import require_fit, same_lattice
 from segmentation.io.errors import reading
 from segmentation.io.formats import Format, format_of
-from segmentation.io.label_checks import misplaced_labels
-from segmentation.io.masks import label_values
-from segmentation.io.read import open_mask
+from segmentation.io.in_memory import Spacing, is_bare_array
+from segmentation.io.label_checks import ValuesOf, misplaced_labels
+from segmentation.io.read import Readable, channel_count, is_path, name_of, open_mask
 from segmentation.manifest import MaskEntry
 from segmentation.metrics.alignment import on_one_grid
 from segmentation.volume import Grid, Volume
@@ -18,48 +18,79 @@ NO_SIZE = "a DICOM SEG may leave out empty slices; give the image too"
 
 
 class OpenMask:
-    """A mask file whose errors name it. `grid` is that of the `image`."""
+    """A mask whose errors name it: by its path, or else by its `role`. `grid` is the image's."""
 
-    def __init__(self, path: Path, grid: Grid | None, image: Path | None) -> None:
-        self.path = path
-        with reading(path):
-            self.file = open_mask(path, grid, image)
+    def __init__(
+        self,
+        mask: Readable,
+        role: str,
+        grid: Grid | None,
+        channel: int | None = None,
+        spacing: Spacing | None = None,
+    ) -> None:
+        self.name = name_of(mask, role)
+        self.is_dicom = is_path(mask) and format_of(Path(mask)) is Format.DICOM
+        with reading(self.name):
+            self._file = open_mask(mask, grid, channel=channel, spacing=spacing)
 
-    def select(self, label: str, threshold: float | None = None) -> Volume:
-        with reading(self.path):
-            return self.file.select(label, threshold)
+    def select(self, label: str, threshold: float | None = None) -> tuple[Volume, list[str]]:
+        """The mask, and what the user should know about it."""
+        with reading(self.name):
+            mask = self._file.select(label, threshold)
+            return mask, [f"{self.name} {text}" for text in self._file.notes_on(label)]
 
-    def labels(self) -> list[str]:
-        with reading(self.path):
-            return self.file.labels()
+    def values(self) -> list[int] | None:
+        with reading(self.name):
+            return self._file.values()
 
     def is_binary(self) -> bool:
         """Whether it holds at most one structure, and no name for it."""
-        labels = self.labels()
-        return len(labels) < 2 and all(map(label_values, labels))
+        with reading(self.name):
+            return not self._file.has_names() and len(self._file.labels()) < 2
 
 
-def require_labels(masks: Iterable[MaskEntry], labels_of: Callable[[Path], list[str]]) -> None:
-    if problems := misplaced_labels(masks, labels_of):
+def channels_for(
+    masks: Sequence[Readable], channel: int | None, spacing: Spacing | None = None
+) -> list[int | None]:
+    """A channel is meant for those masks that have several."""
+    if channel is None:
+        return [None] * len(masks)
+    several = [channel_count(mask, spacing) > 1 for mask in masks]
+    return [channel if is_4d or not any(several) else None for is_4d in several]
+
+
+def require_positions(*given: Readable | None) -> None:
+    """An array cannot meet what has a position, since masks are never matched by shape."""
+    if len({is_bare_array(one) for one in given if one is not None}) > 1:
+        raise SegmentationError(
+            "An array has no position in the patient, so it cannot be laid over a file or an "
+            "image. Give all as arrays, or give the array its position, as with "
+            "nibabel.Nifti1Image(array, affine)."
+        )
+
+
+def require_labels(masks: Iterable[MaskEntry], values_of: ValuesOf) -> None:
+    if problems := misplaced_labels(masks, values_of):
         raise SegmentationError("\n".join(problem.text for problem in problems))
 
 
 def size_unknown(files: list[OpenMask], image: Grid | None) -> bool:
-    return image is None and all(format_of(file.path) is Format.DICOM for file in files)
+    return image is None and all(file.is_dicom for file in files)
 
 
 def aligned(
-    files: list[OpenMask], masks: list[Volume], image: Grid | None
+    files: list[OpenMask], chosen: list[tuple[Volume, list[str]]], image: Grid | None
 ) -> tuple[list[Volume], list[str]]:
-    """The masks on one grid, and what the user should know about their files."""
+    """What was selected from the files, on one grid, and what the user should know about it."""
+    masks = [mask for mask, _ in chosen]
     grid = image or masks[0].grid
-    anchor = "the image" if image else files[0].path
-    notes = [f"{file.path} {text}" for file in files for text in file.file.notes]
+    anchor = "the image" if image else files[0].name
+    notes = list(dict.fromkeys(note for _, notes in chosen for note in notes))
     for file, mask in zip(files, masks, strict=True):
         try:
             require_fit(mask.grid, grid)
         except SegmentationError as error:
-            raise SegmentationError(f"{file.path} does not fit {anchor}. {error}") from error
+            raise SegmentationError(f"{file.name} does not fit {anchor}. {error}") from error
         if not same_lattice(mask.grid, grid):
-            notes.append(f"{file.path} was resampled to the grid of {anchor}.")
+            notes.append(f"{file.name} was resampled to the grid of {anchor}.")
     return on_one_grid(masks, grid), notes

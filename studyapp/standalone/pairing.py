@@ -1,43 +1,66 @@
 """Which reference goes with which prediction, when the user gives two folders."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from segmentation.errors import SegmentationError
 from segmentation.io.errors import listed
-from segmentation.io.formats import format_of, stem, visible
+from segmentation.io.folders import image_files
+from segmentation.io.formats import Format, format_of, stem, visible
+from segmentation.io.read import Readable, is_path
 
-# What tools append to a case's name; "0000" is nnU-Net's first channel.
+# What tools append to a case's name; "0000" is nnU-Net's first channel, and "trans" MONAI's.
 _ROLE = re.compile(
-    r"([_\-. ](seg|segmentation|mask|labels?|gt|ref|reference|pred|prediction|image|0000))+$"
+    r"([_\-. ](seg|segmentation|mask|labels?|gt|ref|reference|pred|prediction|image|0000|trans))+$"
 )
+_LAST_WORD = re.compile(r"[_\-. ][^\W\d_]+$")
 
 
 @dataclass(frozen=True)
 class CaseFiles:
     case: str
-    reference: Path
-    prediction: Path | None
-    image: Path | None
+    reference: Readable
+    prediction: Readable | None
+    image: Readable | None
 
 
 def pair_files(
-    reference: Path, prediction: Path, image: Path | None
+    reference: Readable, prediction: Readable, image: Readable | None, note: Callable[[str], None]
 ) -> tuple[list[CaseFiles], list[Path]]:
     """A case for each reference, and the predictions that match none."""
-    for path in filter(None, (reference, prediction, image)):
-        if not path.exists():
+    if reference is None or prediction is None:
+        raise SegmentationError("Give both a reference and a prediction.")
+    reference, prediction, image = (
+        Path(one) if is_path(one) else one for one in (reference, prediction, image)
+    )
+    for path in filter(is_path, (reference, prediction, image)):
+        if not Path(path).exists():
             raise SegmentationError(f"{path} does not exist.")
-    if reference.is_dir() != prediction.is_dir():
+    folders = [one for one in (reference, prediction) if isinstance(one, Path) and one.is_dir()]
+    if not folders:
+        case = stem(prediction) if isinstance(prediction, Path) else "prediction"
+        return [CaseFiles(case, reference, prediction, image)], []
+    if len(folders) == 1:
         raise SegmentationError(
-            f"Of {reference} and {prediction}, only one is a folder. Give two masks or two folders."
+            f"Of the two, only one is a folder: {folders[0]}. Give two masks or two folders."
         )
-    if not reference.is_dir():
-        return [CaseFiles(stem(prediction), reference, prediction, image)], []
+    if not (image is None or (isinstance(image, Path) and image.is_dir())):
+        raise SegmentationError("With folders, the image must be a folder with one for each case.")
+    return _pair_folders(folders[0], folders[1], image, note)
 
+
+def _pair_folders(
+    reference: Path, prediction: Path, image: Path | None, note: Callable[[str], None]
+) -> tuple[list[CaseFiles], list[Path]]:
     references, predictions = _by_case(reference), _by_case(prediction)
     partners = _match(references, predictions)
+    endings = {match[0] if (match := _LAST_WORD.search(name)) else "" for name in predictions}
+    if not partners and len(endings) == 1 and (ending := endings.pop()):
+        partners = _match(references, {n.removesuffix(ending): p for n, p in predictions.items()})
+        if partners:
+            note(f'Matched the predictions without "{ending}", which ends all of their names.')
     if not partners:
         raise SegmentationError(
             f"No case name is in both {reference} ({listed(references, 3)}) and {prediction} "
@@ -54,20 +77,42 @@ def pair_files(
 
 
 def _by_case(folder: Path, *, series: bool = False) -> dict[str, Path]:
-    """With `series`, a subfolder counts too, as a DICOM series."""
-    if not folder.is_dir():
-        raise SegmentationError(f"{folder} must be a folder with one image for each case.")
+    """The folder's files or, if it has none, its subfolders. With `series`, both."""
+    entries = [path for path in visible(folder) if format_of(path)]
+    files = [path for path in entries if not path.is_dir()]
     found: dict[str, Path] = {}
-    for path in visible(folder):
-        if (series or not path.is_dir()) and format_of(path):
-            first = found.setdefault(stem(path), path)
-            if first != path:
+    for path in entries if series or not files else files:
+        for case, file in (
+            _within(path, strict=not files) if path.is_dir() else [(stem(path), path)]
+        ):
+            if (first := found.setdefault(case, file)) != file:
+                names = (one.relative_to(folder) for one in (first, file))
                 raise SegmentationError(
-                    f"{folder} holds one case twice, as {first.name} and {path.name}. Remove one."
+                    f"{folder} holds one case twice, as {listed(names)}. Remove one."
                 )
     if not found:
-        raise SegmentationError(f"{folder} holds no NIfTI, NRRD, MetaImage or DICOM file.")
+        raise SegmentationError(f"{folder} holds no image or mask in a format that can be read.")
     return found
+
+
+def _within(folder: Path, *, strict: bool) -> list[tuple[str, Path]]:
+    """A folder named after its case holds one file or a DICOM series. Others hold such folders."""
+    files = image_files(folder)
+    own = {path: kind for path, kind in files.items() if path.parent == folder}
+    if len(files) == 1:
+        [file] = files
+        return [
+            (file.parent.name if stem(file).startswith(file.parent.name) else folder.name, file)
+        ]
+    if set(own.values()) == {Format.DICOM}:
+        return [(folder.name, folder)]
+    if own and strict:
+        raise SegmentationError(
+            f"{folder} holds several files ({listed((path.name for path in own), 4)}), so it is "
+            "not clear which one is meant. Give a folder with one file for each case."
+        )
+    below = sorted({folder / path.relative_to(folder).parts[0] for path in files} - set(own))
+    return [case for path in below for case in _within(path, strict=strict)]
 
 
 def _match(cases: dict[str, Path], others: dict[str, Path]) -> dict[str, Path]:

@@ -11,18 +11,29 @@ import numpy as np
 
 from segmentation.errors import SegmentationError
 from segmentation.io.errors import listed
+from segmentation.io.in_memory import Spacing, is_bare_array
 from segmentation.io.masks import label_values
-from segmentation.io.read import read_image
+from segmentation.io.read import Readable, is_path, name_of, read_grid
 from segmentation.manifest import MaskEntry
 from segmentation.metrics.catalogue import DEFAULT_METRICS, WHOLE_IMAGE_METRICS
 from segmentation.metrics.compare import check_request, compare
 from segmentation.progress import Progress, no_progress
 from segmentation.volume import Grid, Volume
-from studyapp.standalone.mask_files import NO_SIZE, OpenMask, aligned, require_labels, size_unknown
+from studyapp.standalone.mask_files import (
+    NO_SIZE,
+    OpenMask,
+    aligned,
+    channels_for,
+    require_labels,
+    require_positions,
+    size_unknown,
+)
 from studyapp.standalone.pairing import CaseFiles, pair_files
 
 Row = dict[str, Any]
 Missing = Literal["error", "miss", "skip"]
+
+_ROLES = ("reference", "prediction")
 
 
 @dataclass(frozen=True)
@@ -31,20 +42,24 @@ class _Request:
     threshold: float | None
     tolerance_mm: float
     names: Sequence[str]
+    channel: int | None
+    spacing: Spacing | None
 
 
 @dataclass
 class _Outcome:
     rows: list[Row] = field(default_factory=list)
-    labels: dict[Path, list[str]] = field(default_factory=dict)  # those in each file
+    values: dict[Path, list[int] | None] = field(default_factory=dict)  # those in each file
     problem: str = ""
 
 
 def metrics(
-    reference: Path | str,
-    prediction: Path | str,
+    reference: Readable,
+    prediction: Readable,
     *,
-    image: Path | str | None = None,
+    image: Readable | None = None,
+    spacing: Spacing | None = None,
+    channel: int | None = None,
     labels: Sequence[str] = (),
     prediction_labels: Sequence[str] = (),
     threshold: float | None = None,
@@ -57,23 +72,31 @@ def metrics(
 ) -> list[Row]:
     """Scores two masks, or two folders matched by case name: a row for each case and label.
 
+    A mask is a path, an array with its `spacing` in mm, or a nibabel or SimpleITK image.
+    `channel` chooses one volume of each 4D mask.
+
     A row holds `case`, `label` if any was given, the metrics and `notes`. `threshold` applies to
     the prediction. `missing` says what a reference with no prediction is. `note` hears of files
     that are left out. Every case's problem is reported in one error.
     """
     check_request(names, tolerance_mm)
-    request = _Request(
-        _label_pairs(labels, prediction_labels, threshold), threshold, tolerance_mm, names
-    )
-    cases, extra = pair_files(Path(reference), Path(prediction), Path(image) if image else None)
+    label_pairs = _label_pairs(labels, prediction_labels, threshold)
+    request = _Request(label_pairs, threshold, tolerance_mm, names, channel, spacing)
+    cases, extra = pair_files(reference, prediction, image, note)
+    require_positions(reference, prediction, image)
+    if is_bare_array(reference) and np.shape(reference)[:3] != np.shape(prediction)[:3]:
+        raise SegmentationError(
+            f"The reference has the shape {np.shape(reference)}, and the prediction "
+            f"{np.shape(prediction)}. Arrays have no position, so they must have the same shape."
+        )
     absent = [files.case for files in cases if files.prediction is None]
     if absent and missing == "error":
         raise SegmentationError(
-            f"{prediction} has no mask for {listed(absent)}. Add --missing miss to score such a "
-            "case as an empty prediction, or --missing skip to leave it out."
+            f"{prediction} has no mask for {listed(absent)}. Choose what a missing prediction is: "
+            '"miss" scores it as an empty one, and "skip" leaves the case out.'
         )
     if absent and missing == "skip":
-        cases = [files for files in cases if files.prediction]
+        cases = [files for files in cases if files.prediction is not None]
         note(f"Left out, with no prediction: {listed(absent)}.")
     if extra:
         note(f"Left out, with no reference: {listed(path.name for path in extra)}.")
@@ -85,8 +108,11 @@ def metrics(
     if problems := [outcome.problem for outcome in outcomes if outcome.problem]:
         raise SegmentationError("\n".join(problems))
     # Last, since it takes every file's values and the files are to be read only once.
-    found = {path: names for outcome in outcomes for path, names in outcome.labels.items()}
-    require_labels(_entries(request, cases, (str(reference), str(prediction))), found.__getitem__)
+    found = {path: values for outcome in outcomes for path, values in outcome.values.items()}
+    sources = [
+        str(one) if is_path(one) else f"the {role}" for one, role in _sides(reference, prediction)
+    ]
+    require_labels(_entries(request, cases, sources), lambda path, _: found[path])
     return [row for outcome in outcomes for row in outcome.rows]
 
 
@@ -102,15 +128,17 @@ def _label_pairs(
     return list(zip(labels, others, strict=True))
 
 
-def _entries(
-    request: _Request, cases: list[CaseFiles], sources: tuple[str, str]
-) -> Iterator[MaskEntry]:
+def _sides(reference: Readable, prediction: Readable | None) -> list[tuple[Readable, str]]:
+    masks = zip((reference, prediction), _ROLES, strict=True)
+    return [(mask, role) for mask, role in masks if mask is not None]
+
+
+def _entries(request: _Request, cases: list[CaseFiles], sources: list[str]) -> Iterator[MaskEntry]:
     for number, labels in enumerate(request.labels):
         for files in cases:
-            paths = files.reference, files.prediction
-            for source, label, path in zip(sources, labels, paths, strict=True):
-                if path:
-                    yield MaskEntry(number, source, str(number), label, path)
+            sides = _sides(files.reference, files.prediction)
+            for source, label, (mask, role) in zip(sources, labels, sides, strict=False):
+                yield MaskEntry(number, source, str(number), label, Path(name_of(mask, role)))
 
 
 def _each(request: _Request, cases: list[CaseFiles], workers: int) -> Iterator[_Outcome]:
@@ -127,12 +155,16 @@ def _each(request: _Request, cases: list[CaseFiles], workers: int) -> Iterator[_
 
 def _try_case(request: _Request, files: CaseFiles) -> _Outcome:
     try:
-        grid = read_image(files.image).grid if files.image else None
-        paths = filter(None, (files.reference, files.prediction))
-        opened = [OpenMask(path, grid, files.image) for path in paths]
+        spacing, sides = request.spacing, _sides(files.reference, files.prediction)
+        grid = None if files.image is None else read_grid(files.image, spacing=spacing)
+        channels = channels_for([mask for mask, _ in sides], request.channel, spacing)
+        opened = [
+            OpenMask(mask, role, grid, channel, spacing)
+            for (mask, role), channel in zip(sides, channels, strict=True)
+        ]
         rows = [_score(request, files.case, opened, labels, grid) for labels in request.labels]
-        sides = zip(opened, zip(*request.labels, strict=True), strict=False)
-        return _Outcome(rows, {file.path: file.labels() for file, labels in sides if any(labels)})
+        asked = zip(opened, zip(*request.labels, strict=True), strict=False)
+        return _Outcome(rows, {Path(f.name): f.values() for f, labels in asked if any(labels)})
     except SegmentationError as error:
         return _Outcome(problem=str(error))
 
@@ -146,9 +178,9 @@ def _score(
         binary = [file.is_binary() for file in files]
         if sorted(binary) == [False, True]:
             labels = ("", labels[1]) if binary[0] else (labels[0], "")
-    masks = [files[0].select(labels[0])]
-    masks += [file.select(labels[1], request.threshold) for file in files[1:]]
-    masks, notes = aligned(files, masks, grid)
+    chosen = [files[0].select(labels[0])]
+    chosen += [file.select(labels[1], request.threshold) for file in files[1:]]
+    masks, notes = aligned(files, chosen, grid)
     if len(masks) == 1:
         masks.append(Volume(np.zeros_like(masks[0].array), masks[0].affine))
         notes.append("There is no prediction file, which counts as a miss.")

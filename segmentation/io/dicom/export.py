@@ -5,7 +5,6 @@ from the original files at the time of export.
 """
 
 import io
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -15,7 +14,7 @@ from pydicom.uid import generate_uid
 
 from segmentation.errors import SegmentationError
 from segmentation.geometry import image_on_grid, mask_on_grid, same_lattice
-from segmentation.io.dicom.files import read_start
+from segmentation.io.dicom.files import read_start, without_validation
 from segmentation.io.dicom.series import Series
 from segmentation.io.errors import FileError, reading
 from segmentation.volume import Volume
@@ -46,6 +45,7 @@ def original_series(candidates: Iterable[Series], image: Volume) -> Series | Non
     return None
 
 
+@without_validation()
 def seg_bytes(
     masks: Mapping[str, Volume], series: Series, *, source: str, automatic: bool, version: str
 ) -> bytes:
@@ -54,34 +54,35 @@ def seg_bytes(
     `version` is SegPanel's, which the file must name.
     """
     grid = series.grid
-    places = {(frame.path, frame.index): k for k, frame in enumerate(series.frames)}
+    slices = np.rint(grid.scan.uneven_slices or range(grid.shape[2])).astype(int)
+    slices = slices.clip(0, grid.shape[2] - 1)
+    places = {(frame.path, frame.index): k for frame, k in zip(series.frames, slices, strict=True)}
     order = [places[f.path, f.index] for header in series.headers for f in header.frames]
     stacks = [mask_on_grid(mask, grid).array.T[order] for mask in masks.values()]
-    originals = [read_start(header.path)[0] for header in series.headers]
+    originals = [read_start(header.path) for header in series.headers]
     for dataset in originals:
         for keyword in _MAY_BE_EMPTY:
             dataset.setdefault(keyword, None)
     try:
-        with warnings.catch_warnings(action="ignore"):  # they quote the patient's name
-            seg = hd.seg.Segmentation(
-                source_images=originals,
-                pixel_array=np.stack(stacks, axis=-1),
-                segmentation_type="BINARY",
-                segment_descriptions=[
-                    _description(number, name, source if automatic else None)
-                    for number, name in enumerate(masks, 1)
-                ],
-                series_instance_uid=generate_uid(None),
-                series_number=300,
-                sop_instance_uid=generate_uid(None),
-                instance_number=1,
-                manufacturer="SegPanel",
-                manufacturer_model_name="SegPanel",
-                software_versions=version,
-                device_serial_number="0",
-                series_description=_long_string(source),
-                specific_character_set="ISO_IR 192",
-            )
+        seg = hd.seg.Segmentation(
+            source_images=originals,
+            pixel_array=np.stack(stacks, axis=-1),
+            segmentation_type="BINARY",
+            segment_descriptions=[
+                _description(number, name, source if automatic else None)
+                for number, name in enumerate(masks, 1)
+            ],
+            series_instance_uid=generate_uid(None),
+            series_number=300,
+            sop_instance_uid=generate_uid(None),
+            instance_number=1,
+            manufacturer="SegPanel",
+            manufacturer_model_name="SegPanel",
+            software_versions=version,
+            device_serial_number="0",
+            series_description=_long_string(source),
+            specific_character_set="ISO_IR 192",
+        )
     except (AttributeError, TypeError, ValueError) as error:
         raise SegmentationError(f"The original series cannot be cited in a SEG: {error}") from error
     file = io.BytesIO()

@@ -1,47 +1,64 @@
-"""Opening DICOM files with pydicom: noticing damage that it lets pass, and doing little twice."""
+"""Opening DICOM files with pydicom, and noticing the damage that it lets pass."""
 
 import io
+import threading
 import warnings
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from pydicom import Dataset, config, dcmread, uid
-from pydicom.datadict import dictionary_VR
-from pydicom.dataelem import RawDataElement, convert_raw_data_element
-from pydicom.tag import BaseTag, Tag
+from pydicom.pixels.utils import get_expected_length
 
-from segmentation.io.raster import check_length, read_voxels
+from segmentation.io.errors import Unusable
 
-# Scanners break the standard's rules for names and UIDs all the time, harmlessly, and pydicom's
-# warnings would copy those values into the log.
-config.settings.reading_validation_mode = config.IGNORE
-warnings.filterwarnings("ignore", module="pydicom")
+UNDEFINED_LENGTH = 0xFFFFFFFF
 
-_PIXEL_DATA_TAG = b"\xe0\x7f\x10\x00"
-_ELEMENT_HEAD_BYTES = {uid.ImplicitVRLittleEndian: 8, uid.ExplicitVRLittleEndian: 12}
+# By whether VRs are implicit, and whether numbers are little-endian.
+_UNCOMPRESSED = {
+    (True, True): uid.ImplicitVRLittleEndian,
+    (False, True): uid.ExplicitVRLittleEndian,
+    (False, False): uid.ExplicitVRBigEndian,
+}
 
 
-@dataclass(frozen=True)
-class PlainPixels:
-    """Where uncompressed 16-bit pixels lie, so that they can be read without a second parse."""
+class _Leniency:
+    """pydicom's switch serves the whole process, so the first of several reads at once turns it,
+    and the last turns it back."""
 
-    offset: int
-    signed: bool
-    unused_bits: int
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._reads = 0
+        self._restore = ExitStack()
 
-    def read(self, path: Path, shape: tuple[int, int, int]) -> NDArray[Any]:
-        with path.open("rb") as file:
-            check_length(file, 2 * shape[0] * shape[1] * shape[2], deflated=False)
-            file.seek(self.offset)
-            pixels = read_voxels(file, shape, np.dtype("<i2" if self.signed else "<u2"))
-        if self.unused_bits:  # they may hold an overlay, or lack the sign
-            pixels <<= self.unused_bits
-            pixels >>= self.unused_bits
-        return pixels
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._reads:
+                self._restore.enter_context(config.disable_value_validation())
+                self._restore.enter_context(warnings.catch_warnings())
+                warnings.filterwarnings("ignore", module="pydicom|highdicom")
+            self._reads += 1
+
+    def __exit__(self, *_error: object) -> None:
+        with self._lock:
+            self._reads -= 1
+            if not self._reads:
+                self._restore.close()
+
+
+_leniency = _Leniency()
+
+
+@contextmanager
+def without_validation() -> Iterator[None]:
+    """Use datasets only within this: pydicom converts a value when it is first asked for.
+
+    Scanners break the rules for names and UIDs all the time, harmlessly, and pydicom's warnings
+    would copy those values into the log.
+    """
+    with _leniency:
+        yield
 
 
 class _BoundedFile(io.BufferedReader):
@@ -60,49 +77,65 @@ def read_dataset(path: Path) -> Dataset:
         return _parsed(file, stop_before_pixels=False)
 
 
-def read_start(path: Path) -> tuple[Dataset, PlainPixels | None]:
+def read_start(path: Path) -> Dataset:
     """All that comes before the pixels."""
     with _BoundedFile(path) as file:
         dataset = _parsed(file, stop_before_pixels=True)
-        offset, following = file.tell(), file.read(4)
-    syntax = dataset.file_meta.TransferSyntaxUID
+        following = file.read(4)
+    deflated = dataset.file_meta.TransferSyntaxUID == uid.DeflatedExplicitVRLittleEndian
     # pydicom returns the start of a file that was cut short as if it were whole.
-    if not following and syntax != uid.DeflatedExplicitVRLittleEndian and is_picture(dataset):
-        raise EOFError
-    plain = following == _PIXEL_DATA_TAG and syntax in _ELEMENT_HEAD_BYTES
-    stored = value(dataset, "BitsStored")
-    if not plain or value(dataset, "BitsAllocated") != 16 or stored not in range(1, 17):
-        return dataset, None
-    signed = value(dataset, "PixelRepresentation") == 1
-    return dataset, PlainPixels(offset + _ELEMENT_HEAD_BYTES[syntax], signed, 16 - stored)
-
-
-def _parsed(file: _BoundedFile, *, stop_before_pixels: bool) -> Dataset:
-    dataset = dcmread(file, force=True, stop_before_pixels=stop_before_pixels)
-    if "TransferSyntaxUID" not in dataset.file_meta:
-        dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian
-    if "SeriesInstanceUID" not in dataset and "DirectoryRecordSequence" not in dataset:
+    if not following and not deflated and is_picture(dataset):
         raise EOFError
     return dataset
 
 
-def value(dataset: Any, keyword: str) -> Any:
-    """An element's value, or None. Slices share most values, so each is converted only once.
+def read_with_pixels(path: Path) -> Dataset:
+    """A dataset whose pixels are whole, and whose transfer syntax tells how they are stored."""
+    dataset = read_dataset(path)
+    keywords = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+    stored: Any = next((dataset.get_item(k) for k in keywords if k in dataset), None)
+    if stored is None:
+        raise EOFError
+    syntax = dataset.file_meta.TransferSyntaxUID
+    declared_compressed = syntax.is_transfer_syntax and syntax.is_compressed
+    if stored.length == UNDEFINED_LENGTH:
+        if not declared_compressed:
+            raise Unusable(
+                "has compressed pixels, but its header does not name the compression. "
+                "Export it again."
+            )
+    elif len(stored.value or b"") >= get_expected_length(dataset):
+        dataset.file_meta.TransferSyntaxUID = _uncompressed_syntax(dataset)
+    elif not declared_compressed:
+        raise EOFError
+    return dataset
 
-    Text is good for comparing, not for showing: the file's character set is not applied.
-    """
-    tag, is_sequence = _definition(keyword)
-    element = dataset.get_item(tag, keep_deferred=True)
-    if element is None:
-        return None
-    if is_sequence or not element.is_raw:
-        return dataset[tag].value
-    return _converted(element._replace(value_tell=0))
+
+def _parsed(file: _BoundedFile, *, stop_before_pixels: bool) -> Dataset:
+    dataset = dcmread(file, force=True, stop_before_pixels=stop_before_pixels)
+    if "SeriesInstanceUID" not in dataset and "DirectoryRecordSequence" not in dataset:
+        raise EOFError
+    if not dataset.file_meta.get("TransferSyntaxUID"):
+        dataset.file_meta.TransferSyntaxUID = _uncompressed_syntax(dataset)
+    return dataset
+
+
+def _uncompressed_syntax(dataset: Any) -> uid.UID:
+    """As pydicom found the file to be written."""
+    return _UNCOMPRESSED[dataset.original_encoding]
 
 
 def text(dataset: Any, keyword: str) -> str:
-    found = value(dataset, keyword)
+    found = dataset.get(keyword)
     return "" if found is None else str(found)
+
+
+def items(dataset: Any, *keywords: str) -> list[Any]:
+    """The items of a sequence within a sequence, and so on. An absent one has none."""
+    found = [dataset]
+    for keyword in keywords:
+        found = [item for parent in found for item in parent.get(keyword) or []]
+    return found
 
 
 def storage(dataset: Any) -> str:
@@ -113,13 +146,3 @@ def storage(dataset: Any) -> str:
 
 def is_picture(dataset: Any) -> bool:
     return "Image Storage" in (name := storage(dataset)) or name == "Segmentation Storage"
-
-
-@cache
-def _definition(keyword: str) -> tuple[BaseTag, bool]:
-    return Tag(keyword), dictionary_VR(keyword) == "SQ"
-
-
-@lru_cache(maxsize=512)
-def _converted(element: RawDataElement) -> Any:
-    return convert_raw_data_element(element).value

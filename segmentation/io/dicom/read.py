@@ -12,37 +12,26 @@ from segmentation.io.errors import FileError, Unusable, listed, reading
 from segmentation.io.formats import Format, format_of, visible
 from segmentation.io.label_maps import LabelMap
 from segmentation.io.masks import MaskFile
-from segmentation.io.raster import Raster
+from segmentation.io.raster import Raster, chosen_channel
 from segmentation.volume import Grid
 
 
-def read_dicom_image(path: Path) -> Raster:
-    return _series(path).image()
+def read(path: Path, channel: int | None) -> Raster:
+    return series_of(path).image(channel)
 
 
-def open_dicom_mask(path: Path, grid: Grid | None, image: Path | None) -> MaskFile:
+def channel_count(path: Path) -> int:
+    headers = _headers(path) if path.is_dir() else [read_header(path)]
+    several = [header for header in headers if header.kind == "image" and len(header.frames) > 1]
+    return series_of(path).channel_count if several else 1
+
+
+def open_dicom_mask(path: Path, grid: Grid | None, channel: int | None) -> MaskFile:
     header = _mask_header(path)
     if header is None:
-        return LabelMap(_series(path).values())  # some tools save a mask as a series of images
-    mask = Seg(header, grid) if header.kind == "SEG" else StructureSet(header, grid)
-    if image and format_of(image) is Format.DICOM:
-        mask.notes = [*mask.notes, *_belonging(header, mask, _series(image).headers[0])]
-    return mask
-
-
-def _belonging(drawn: Header, mask: Seg | StructureSet, scan: Header) -> list[str]:
-    """Notes on whether a mask was drawn on this image. Positions alone fit any patient."""
-    if drawn.frame_of_reference in ("", scan.frame_of_reference):
-        return []
-    if drawn.patient and scan.patient and drawn.patient != scan.patient:
-        raise Unusable("belongs to another patient than its image, by both of their headers.")
-    # Anonymisers change a frame of reference, but leave the mask on its image's slices.
-    if not mask.on_slices:
-        raise Unusable(
-            "was drawn on another scan than its image: its frame of reference and its slices "
-            "both differ. Give the scan that it was drawn on, or register it first."
-        )
-    return ["lies on its image's slices, but names another frame of reference. Look at it."]
+        return LabelMap(series_of(path).labels(channel))  # some tools save a mask as images
+    chosen_channel(channel, 1)
+    return Seg(header, grid) if header.kind == "SEG" else StructureSet(header, grid)
 
 
 def _mask_header(path: Path) -> Header | None:
@@ -84,7 +73,8 @@ def _index(folder: Path, _version: int) -> dict[str, list[Path]]:
     return files
 
 
-def _series(path: Path) -> Series:
+def series_of(path: Path) -> Series:
+    """The volume that a file belongs to, or a folder's only one."""
     if path.is_dir():
         found = group_series(_headers(path))
         if not found:

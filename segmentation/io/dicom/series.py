@@ -9,69 +9,129 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydicom.pixels.processing import apply_modality_lut
 from pydicom.pixels.utils import iter_pixels
 
-from segmentation.io.dicom.files import read_dataset
-from segmentation.io.dicom.headers import VARIANTS, Frame, Header, read_header
+from segmentation.io.dicom.files import read_with_pixels, without_validation
+from segmentation.io.dicom.frames import Frame, group
+from segmentation.io.dicom.headers import Header, read_header
+from segmentation.io.dicom.phases import split_phases
+from segmentation.io.dicom.spacing import SAME_PLACE_MM, even_slices
 from segmentation.io.errors import FileError, Unusable, reading
 from segmentation.io.folders import image_files
 from segmentation.io.formats import Format
-from segmentation.io.raster import Raster, check_affine, check_size
-from segmentation.volume import Grid
-
-# Of a slice step. Headers round positions; a missing slice moves some by a third of a step.
-POSITION_TOLERANCE = 0.2
+from segmentation.io.raster import Raster, affine_from, check_affine, check_size, chosen_channel
+from segmentation.volume import Grid, Scan
 
 _INVERTED = "shows its lowest value as white (MONOCHROME1), so its values were inverted."
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """The files of one volume."""
+    """The files of one volume, or one file that holds several: its channels."""
 
     headers: tuple[Header, ...]
 
+    @property
+    def instances(self) -> frozenset[str]:
+        return frozenset(header.instance for header in self.headers)
+
     @cached_property
     def frames(self) -> list[Frame]:
-        """In order of position, whatever the files' names and numbers say."""
-        frames = [frame for header in self.headers for frame in header.frames]
-        normal = frames[0].normal
-        return sorted(frames, key=lambda frame: float(normal @ frame.position))
+        """Of the first channel, in order of position, whatever the files' names and numbers say."""
+        return [frames[0] for frames in self._by_position]
+
+    @property
+    def channel_count(self) -> int:
+        return len(self._by_position[0]) if len(self.headers) == 1 else 1
 
     @cached_property
     def grid(self) -> Grid:
-        first = self.frames[0]
-        shape = (*first.shape, len(self.frames))
-        check_size(shape)
-        if not all(first.matches(frame) for frame in self.frames):
-            raise Unusable("has slices that differ in orientation, so it is not one volume.")
+        first, header = self.frames[0], self.headers[0]
+        self._require_one_volume()
         if len(self.frames) == 1:
             step = first.normal * (first.spacing_between_mm or first.thickness_mm or 1)
+            places = np.zeros(1)
         else:
-            step = _even_step(self.frames)
-        check_affine(affine := first.affine(step))
-        return Grid(shape, affine)
+            numbers = {header.path: header.variant("InstanceNumber") for header in self.headers}
+            step, places = even_slices(self.frames, [numbers[f.path] for f in self.frames])
+        shape = (*first.shape, int(places[-1] + 0.5) + 1)
+        check_size(shape)
+        check_affine(affine := first.affine(step) @ affine_from(np.eye(3), (0, 0, -places[0])))
+        scan = Scan(
+            patient=header.patient,
+            frame_of_reference=header.frame_of_reference,
+            thickness_mm=first.thickness_mm,
+            uneven_slices=() if (np.diff(places) == 1).all() else tuple(places.tolist()),
+        )
+        return Grid(shape, affine, scan)
 
-    def image(self) -> Raster:
+    def image(self, channel: int | None = None) -> Raster:
         """As it is meant to be seen: the higher the value, the brighter."""
-        raster = self.values()
-        if not self.headers[0].white_lowest:
-            return raster
-        array = raster.array.max() - raster.array + raster.array.min()
-        return Raster(array, raster.affine, (*raster.notes, _INVERTED))
+        array, notes = self._values(channel, blend=True), self._notes
+        if self.headers[0].white_lowest:
+            array, notes = array.max() - array + array.min(), (*notes, _INVERTED)
+        return Raster(array, self.grid.affine, notes, scan=self.grid.scan)
 
-    def values(self) -> Raster:
+    def labels(self, channel: int | None = None) -> Raster:
+        """As a mask: no value is inverted, or blended with another."""
+        return Raster(self._values(channel, blend=False), self.grid.affine, self._notes)
+
+    @cached_property
+    def _by_position(self) -> list[list[Frame]]:
+        frames = [frame for header in self.headers for frame in header.frames]
+        heights = np.array([frame.position for frame in frames]) @ frames[0].normal
+        order = heights.argsort(kind="stable")
+        starts = np.flatnonzero(np.diff(heights[order]) >= SAME_PLACE_MM) + 1
+        return [
+            sorted((frames[n] for n in alike), key=lambda frame: (frame.order, frame.index))
+            for alike in np.split(order, starts)
+        ]
+
+    def _require_one_volume(self) -> None:
+        first = self.frames[0]
+        if not all(first.matches(frame) for header in self.headers for frame in header.frames):
+            raise Unusable("has slices that differ in orientation, so it is not one volume.")
+        for frames in self._by_position:
+            if len(frames) != self.channel_count:
+                raise Unusable(
+                    f"is 4D, not a 3D image, and its headers do not tell the phases apart: it has "
+                    f"{len(frames)} slices at {first.normal @ frames[0].position:.2f} mm. Export "
+                    "the phase that you want as a series of its own."
+                )
+
+    @property
+    def _notes(self) -> tuple[str, ...]:
+        if not (places := self.grid.scan.uneven_slices):
+            return ("has only one slice.",) * (self.grid.shape[2] == 1)
+        step_mm = self.grid.spacing_mm[2]
+        gaps = np.diff(places) * step_mm
+        return (
+            f"has slices from {gaps.min():.3g} to {gaps.max():.3g} mm apart, and was resampled to "
+            f"{step_mm:.3g} mm.",
+        )
+
+    def _values(self, channel: int | None, *, blend: bool) -> NDArray[Any]:
         grid = self.grid
-        array = _rescaled(self._stored(), self.frames)
-        return Raster(array, grid.affine, ("has only one slice.",) * (grid.shape[2] == 1))
+        chosen = chosen_channel(channel, self.channel_count)
+        frames = [alike[chosen] for alike in self._by_position]
+        array = _rescaled(self._stored(frames), frames)
+        if not grid.scan.uneven_slices:
+            return array
+        wanted = np.interp(range(grid.shape[2]), grid.scan.uneven_slices, range(len(frames)))
+        return _resampled(array, wanted if blend else np.floor(wanted + 0.5))
 
-    def _stored(self) -> NDArray[Any]:
-        places = {(frame.path, frame.index): k for k, frame in enumerate(self.frames)}
+    @without_validation()
+    def _stored(self, frames: list[Frame]) -> NDArray[Any]:
+        places = {(frame.path, frame.index): k for k, frame in enumerate(frames)}
+        shape = (*frames[0].shape, len(frames))
+        check_size(shape)
         array: NDArray[Any] | None = None
         for header in self.headers:
-            for index, pixels in enumerate(_pixels(header)):
+            indices = [f.index for f in header.frames if (f.path, f.index) in places]
+            for index, pixels in zip(indices, _pixels(header, indices), strict=True):
                 if array is None:
-                    array = np.empty(self.grid.shape, pixels.dtype.newbyteorder("="), order="F")
+                    array = np.empty(shape, pixels.dtype.newbyteorder("="), order="F")
                 array = array.astype(np.promote_types(array.dtype, pixels.dtype), copy=False)
                 array[:, :, places[header.path, index]] = pixels.T
         assert array is not None
@@ -96,9 +156,11 @@ def group_series(headers: Iterable[Header]) -> list[Series]:
     stacks: dict[str, list[list[Header]]] = defaultdict(list)
     seen = set()
     for header in headers:
-        # Copies of a file count once. Some anonymisers give all slices one UID, hence the position.
-        identity = header.frames and (header.series, header.instance, header.frames[0].position)
-        if header.kind != "image" or identity in seen:
+        if header.kind != "image":
+            continue
+        # Copies of a file count once. Some anonymisers give all slices one UID, hence the rest.
+        identity = header.series, header.instance, header.frames[0].position, header.variants
+        if identity in seen:
             continue
         seen.add(identity)
         candidates = stacks[header.series]
@@ -108,49 +170,7 @@ def group_series(headers: Iterable[Header]) -> list[Series]:
         else:
             stack.append(header)
     every = (stack for candidates in stacks.values() for stack in candidates)
-    return [Series(tuple(part)) for stack in every for part in _volumes(stack)]
-
-
-def _volumes(stack: list[Header]) -> list[list[Header]]:
-    if not _repeats(stack):
-        return [stack]
-    for position in range(len(VARIANTS)):
-        parts: dict[str, list[Header]] = defaultdict(list)
-        for header in stack:
-            parts[header.variant[position]].append(header)
-        if not any(map(_repeats, parts.values())):
-            return list(parts.values())
-    return [[header] for header in stack] if len(stack[0].frames) > 1 else [stack]
-
-
-def _repeats(stack: list[Header]) -> bool:
-    positions = np.round([frame.position for header in stack for frame in header.frames], 2)
-    return len(np.unique(positions, axis=0)) < len(positions)
-
-
-def _even_step(frames: list[Frame]) -> NDArray[np.float64]:
-    """From slice to slice. With a tilted gantry this is not along the slices' normal."""
-    positions = np.array([frame.position for frame in frames])
-    heights = positions @ frames[0].normal
-    gaps = np.diff(heights)
-    if gaps.min() < 1e-3:
-        raise Unusable(
-            f"has several slices at {heights[gaps.argmin()]:.2f} mm, so it is 4D, not a 3D image. "
-            "Export the time point that you want as a series of its own."
-        )
-    step = (positions[-1] - positions[0]) / (len(frames) - 1)
-    drift = np.linalg.norm(positions - positions[0] - np.outer(range(len(frames)), step), axis=1)
-    if drift.max() > POSITION_TOLERANCE * np.linalg.norm(step):
-        usual = np.sort(gaps)[(len(gaps) - 1) // 2]
-        k = int(np.abs(gaps - usual).argmax())
-        if abs(gaps[k] - usual) < 0.01 * usual:
-            raise Unusable("has slices that are shifted sideways against each other.")
-        raise Unusable(
-            f"has a gap or uneven slices: {frames[k].path.name} at {heights[k]:.2f} mm and "
-            f"{frames[k + 1].path.name} at {heights[k + 1]:.2f} mm are {gaps[k]:.2f} mm apart, "
-            f"where others are {usual:.2f} mm apart. Export the whole series again."
-        )
-    return np.asarray(step, dtype=np.float64)
+    return [Series(tuple(part)) for stack in every for part in split_phases(stack)]
 
 
 def _rescaled(stored: NDArray[Any], frames: list[Frame]) -> NDArray[Any]:
@@ -169,19 +189,33 @@ def _rescaled(stored: NDArray[Any], frames: list[Frame]) -> NDArray[Any]:
     return scaled
 
 
-def _pixels(header: Header) -> list[NDArray[Any]]:
+def _resampled(array: NDArray[Any], wanted: NDArray[np.float64]) -> NDArray[Any]:
+    """The slices at these indices, linearly between two, in the array's own type."""
+    result = np.empty((*array.shape[:2], len(wanted)), array.dtype, order="F")
+    for k, place in enumerate(wanted):
+        below, share = int(place), place % 1
+        plane = array[:, :, below]
+        if share:
+            plane = (1 - share) * plane + share * array[:, :, below + 1]
+        result[:, :, k] = plane if array.dtype.kind == "f" else plane.round()
+    return result
+
+
+def _pixels(header: Header, indices: list[int]) -> list[NDArray[Any]]:
     try:
         with reading(header.path.name):
-            if header.plain:
-                return list(
-                    header.plain.read(header.path, (*header.frames[0].shape, len(header.frames))).T
-                )
-            dataset = read_dataset(header.path)
-            if not any(f"{kind}PixelData" in dataset for kind in ("", "Float", "DoubleFloat")):
+            dataset = read_with_pixels(header.path)
+            frames = list(iter_pixels(dataset, indices=indices))
+            if len(frames) < len(indices):
                 raise EOFError
-            frames = list(iter_pixels(dataset))[: len(header.frames)]
-            if len(frames) < len(header.frames):
-                raise EOFError
-            return frames
+            return [_looked_up(dataset, *frame) for frame in zip(indices, frames, strict=True)]
     except FileError as error:
         raise Unusable(f"cannot be read: {error}") from error
+
+
+def _looked_up(dataset: Any, index: int, pixels: NDArray[Any]) -> NDArray[Any]:
+    holder = group(dataset, index, "PixelValueTransformationSequence")
+    if not holder.get("ModalityLUTSequence"):
+        return pixels
+    # Widened, since pydicom subtracts the table's first value in the pixels' own type.
+    return apply_modality_lut(pixels.astype(np.int64), holder)

@@ -41,7 +41,7 @@ def drawn(tmp_path, *contours, **image):
 
 @pytest.mark.parametrize("measures", [{}, {"SliceThickness": 3}, {"SpacingBetweenSlices": 1}])
 def test_a_seg_without_its_empty_frames_lands_on_the_right_slices(tmp_path, measures):
-    series(tmp_path / "ct", rows=7, columns=7)
+    series(tmp_path / "ct", rows=7, columns=7, SliceThickness=3)  # overlapping slices
     path = seg(tmp_path / "seg.dcm", {4: square(3), 1: square(2)}, **measures)
     mask = read_mask(path, grid=read_image(tmp_path / "ct").grid)
     assert counts(mask) == [0, 4, 0, 0, 9, 0]

@@ -1,7 +1,7 @@
 """Telling whole-numbered probabilities from labels, which their count alone cannot do.
 
 A label fills a region. A probability falls from a structure's core to the background, so most of
-its values lie in thin shells, between a higher neighbour and a lower one. Those are its grades.
+its values lie in thin shells, between a higher neighbour and a lower one. A label's do not.
 """
 
 from collections.abc import Sequence
@@ -20,8 +20,8 @@ def run_starts(flat: NDArray[Any]) -> NDArray[np.bool_]:
     return starts
 
 
-def count(array: NDArray[Any]) -> int:
-    """How many of a 3D array's values are grades, or 0 unless most of them are."""
+def shell_count(array: NDArray[Any]) -> int:
+    """How many of a 3D array's values lie in shells, or 0 unless most of them are."""
     flat = array.ravel(order="F")
     starts = run_starts(flat)
     step = np.count_nonzero(starts) // _SAMPLE | 1
@@ -35,8 +35,8 @@ def count(array: NDArray[Any]) -> int:
         between |= (np.minimum(before, after) < here) & (here < np.maximum(before, after))
         stride *= size
     _, value, voxels = np.unique(here, return_inverse=True, return_counts=True)
-    grades = int(np.count_nonzero(2 * np.bincount(value, between) > voxels))
-    return grades if 2 * grades > len(voxels) else 0
+    shells = int(np.count_nonzero(2 * np.bincount(value, between) > voxels))
+    return shells if 2 * shells > len(voxels) else 0
 
 
 def are_shares(values: Sequence[int]) -> bool:
