@@ -8,7 +8,7 @@ from analysis.tables import csv_bytes
 from studyapp.models import Study, User
 from studyapp.queries.audit import all_events, detail_lines, title_of
 from studyapp.services import audit
-from studyapp.services.downloads import Download
+from studyapp.services.downloads import Download, named_download
 
 COLUMNS = ["event", "time", "account", "name", "action", "what", "details"]
 # Excel holds 32,767 characters in a cell, so longer details go on in further rows.
@@ -27,4 +27,4 @@ def export_audit_log(study: Study, *, by: User | None) -> Download:
         details = " | ".join(detail_lines(event))
         for part in textwrap.wrap(details, _MOST_IN_CELL, break_on_hyphens=False) or [""]:
             rows.append([event.pk, time, *who, event.action, title_of(event), part])
-    return Download("audit.csv", csv_bytes(pd.DataFrame(rows, columns=COLUMNS)))
+    return named_download(study.name, "audit.csv", csv_bytes(pd.DataFrame(rows, columns=COLUMNS)))

@@ -56,8 +56,9 @@ def _recipients_as_rows(text: str) -> str:
 
 def _pasted_table(text: str) -> Table:
     """A list without headings has the columns in the order of COLUMNS."""
-    first = text.strip().splitlines()[0]
-    if {cell.strip(' "').lower() for cell in re.split("[\t;,]", first)} & set(COLUMNS["name"]):
+    first = re.split("[\t;,]", text.strip().splitlines()[0].lower().replace("_", " "))
+    cells = [cell.strip(' "') for cell in first]
+    if cells[0] in _HEADINGS or set(cells) & set(COLUMNS["name"]):
         return read_table(text.encode(), name=_PASTED, expect=_HEADINGS)
     delimiter = next((mark for mark in "\t;" if mark in text), ",")
     header = delimiter.join(headings[0] for headings in COLUMNS.values())
