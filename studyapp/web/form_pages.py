@@ -1,6 +1,6 @@
 """A page that is one form, and the fields that several such forms share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from django import forms
@@ -42,9 +42,13 @@ def offer(
     names: Iterable[str],
     blank: str = "",
     label: Callable[[str], str] = str,
+    groups: Mapping[str, Sequence[str]] | None = None,
 ) -> None:
-    """Make these names a field's choices, after an empty one if that is given a label."""
-    choices = [("", blank)] * bool(blank) + [(name, label(name)) for name in names]
+    """A field's choices: an empty one if that is given a label, these names, then the groups."""
+    choices: list[Any] = [("", blank)] * bool(blank) + [(name, label(name)) for name in names]
+    for heading, own in (groups or {}).items():
+        if own:
+            choices.append((heading, [(name, label(name)) for name in own]))
     cast(forms.ChoiceField, form.fields[field]).choices = choices
 
 

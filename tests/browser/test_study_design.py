@@ -57,7 +57,8 @@ def test_the_checklist_leads_to_launch_and_to_links_that_can_be_copied(open_page
 def test_the_pages_fit_a_phone_and_axe_finds_nothing(open_page):
     design = ["", "protocol/", "protocol/edit/", "protocol/scale/", "protocol/planner/", "launch/"]
     design += ["case-sets/", "case-sets/draw/", "case-sets/new/", "readers/", "readers/assignment/"]
-    running = ["", "readers/invitations/", "route/", "audit/", "settings/"]
+    design += ["readers/table/"]
+    running = ["", "readers/invitations/", "route/", "audit/", "settings/", "pause/"]
     found = {}
     for study, paths in [(d.designed(), design), (d.launched(), running)]:
         page = open_page(d.coordinator(study), viewport={"width": 390, "height": 800})

@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -5,6 +6,7 @@ from django import forms
 from django.db.models import Count
 from django.http import QueryDict
 
+from segmentation.metrics.catalogue import METRICS, USUAL_METRICS
 from studyapp.errors import Refused
 from studyapp.models import Patient, Study
 from studyapp.presets import PRESETS
@@ -63,9 +65,15 @@ class SelectionForm(forms.Form):
             lambda split: f"The {split} split ({counted(splits[split], 'case')})",
         )
         offer(self, "attribute", self._pairs, "any attributes")
-        offer(self, "metric", self.metrics, "none", label_of)
+        self.offer_metrics("metric", self.metrics, "none")
         if not self._pairs:
             del self.fields["attribute"]
+
+    def offer_metrics(self, field: str, names: Collection[str], blank: str) -> None:
+        """The metrics that few people use come last, under a heading of their own."""
+        rare = [name for name in names if name in METRICS and name not in USUAL_METRICS]
+        usual = [name for name in names if name not in rare]
+        offer(self, field, usual, blank, label_of, groups={"Other metrics": rare})
 
     def selection(self) -> Selection:
         data = self.cleaned_data
@@ -89,12 +97,8 @@ class DrawForm(SelectionForm):
 
     def __init__(self, study: Study, data: QueryDict | None) -> None:
         super().__init__(study, data)
-        offer(
-            self,
-            "stratify_by",
-            dict.fromkeys([*self.attributes, *self.metrics]),
-            "nothing",
-            label_of,
+        self.offer_metrics(
+            "stratify_by", dict.fromkeys([*self.attributes, *self.metrics]), "nothing"
         )
         if not self.is_bound:
             # A comparison with one source has nothing to propose. The page's count says why.

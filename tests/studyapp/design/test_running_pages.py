@@ -211,3 +211,13 @@ def test_a_removal_asks_first(page):
     assert "Remove Cancel" in user.read(page, pk) and rows.filter(pk=pk).exists()
     user.send(page, pk)
     assert not rows.filter(pk=pk).exists()
+
+
+def test_the_metric_menus_put_the_unusual_ones_last():
+    study = d.draft()
+    for name in ("jaccard", "hd95_mm", "own score"):
+        study.cases.first().segmentations.last().metrics.create(name=name, value=1)
+    form = Visitor(study).get("case-sets-draw").context["form"]
+    *usual, (heading, others) = form.fields["stratify_by"].choices
+    assert [name for name, _ in usual] == ["", "age", "site", "dice", "hd95_mm", "own score"]
+    assert (heading, [name for name, _ in others]) == ("Other metrics", ["jaccard"])
