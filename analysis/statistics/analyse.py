@@ -5,15 +5,17 @@ from collections.abc import Callable
 from analysis.statistics.checks import checked
 from analysis.statistics.conduct import answer_counts, conduct_of
 from analysis.statistics.cutoffs import cutoffs
+from analysis.statistics.failures import expected_ratings
 from analysis.statistics.guesses import guesses
 from analysis.statistics.inputs import UNCERTAINTY, Dataset
 from analysis.statistics.panel import metric_values, panel_of
 from analysis.statistics.paper import CORRELATED, featured, paper_results
 from analysis.statistics.preferences import preferences
-from analysis.statistics.ranking import rank_metrics, tolerance_mm
+from analysis.statistics.ranking import rank_metrics, tolerance_mm, usual_metrics
 from analysis.statistics.repeats import routed_readings
 from analysis.statistics.results import ItemValues, RatingResults, Results
 from analysis.statistics.sources import source_differences, source_levels
+from analysis.statistics.structures import structure_metrics
 from analysis.statistics.summaries import reader_levels, strata
 from analysis.statistics.thresholds import reader_thresholds
 from analysis.statistics.triage import triage
@@ -60,11 +62,14 @@ def _analyse_ratings(
     sweep = {n: v for n, v in metrics.items() if tolerance_mm(n) is not None}
     measures = {n: v for n, v in metrics.items() if data.describe(n).group == UNCERTAINTY}
     ranked = {n: v for n, v in metrics.items() if n not in sweep and n not in measures}
-    ranking, verdict = rank_metrics(first, ranked), first.verdict
+    usual, verdict = usual_metrics(data, ranked), first.verdict
+    ranking = rank_metrics(first, usual, {n: v for n, v in ranked.items() if n not in usual})
     by_rank = {one.metric: ranked[one.metric] for one in ranking.metrics}
     if data.facts.metrics_would_unblind:
         by_rank, measures = {}, {}
     progress(4, 5, "Comparing sources")
+    expected, by_source = expected_ratings(data, data.scale), "source" in first.factors
+    levels = source_levels(expected, by_source=by_source)
     results = RatingResults(
         paper,
         strata(first, featured(data, metrics, CORRELATED)),
@@ -75,9 +80,11 @@ def _analyse_ratings(
         rank_metrics(first, sweep),
         cutoffs(data, first, by_rank),
         triage(data, first, verdict, measures) if measures and verdict is not None else None,
-        source_levels(first),
-        source_differences(first, data.facts),
+        levels if by_source else [],
+        source_differences(expected, data.facts) if by_source else [],
         guesses(first, data.facts.origins),
         routed_readings(first, everything.where("kind", "routed")),
+        structure_metrics(first, usual, sweep),
+        [] if by_source else levels,
     )
     return results, ItemValues(first, metrics)

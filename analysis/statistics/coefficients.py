@@ -10,6 +10,7 @@ from analysis.statistics.jackknife import (
     Estimate,
     Floats,
     Ints,
+    as_share,
     divide,
     estimate,
     group_sums,
@@ -87,17 +88,23 @@ def corrected_for_chance(observed: Floats, prevalence: Floats) -> Floats:
     return divide(observed - chance, 1 - chance)
 
 
+def observed_agreement(tallies: Floats, weights: Floats) -> Floats:
+    """For each item, the mean weight of its pairs of ratings; 0 if it has none."""
+    readers = tallies.sum(axis=1)
+    agreed: Floats = (tallies * (tallies @ weights - 1)).sum(axis=1)
+    return agreed / np.maximum(readers * (readers - 1), 1)
+
+
 def linear_agreement(counts: Ints, patients: Ints) -> Agreement:
     """As Gwet defines it, an item rated once counts towards chance agreement only."""
     rated = counts.any(axis=1)
     tallies, groups = counts[rated].astype(float), patient_groups(patients[rated])
-    readers = tallies.sum(axis=1)
-    pairs = np.maximum(readers * (readers - 1), 1)
+    readers, size = tallies.sum(axis=1), counts.shape[1]
     columns = [
         np.ones(len(readers)),
         readers >= 2,
-        (tallies * (tallies - 1)).sum(axis=1) / pairs,
-        (tallies * (tallies @ linear_weights(counts.shape[1]) - 1)).sum(axis=1) / pairs,
+        observed_agreement(tallies, np.eye(size)),
+        observed_agreement(tallies, linear_weights(size)),
         tallies / readers[:, None],
     ]
     sums = group_sums(groups, np.column_stack(columns))
@@ -113,4 +120,5 @@ def linear_agreement(counts: Ints, patients: Ints) -> Agreement:
     if observed[1].low is None:
         # Items rated once must not lend an interval to a handful that were rated twice.
         whole = replace(observed[1], value=whole.value)
-    return Agreement(whole, *observed)
+    seen = len(np.unique(patients[rated][readers >= 2]))
+    return Agreement(whole, *(as_share(share, seen) for share in observed))

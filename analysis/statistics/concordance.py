@@ -2,17 +2,29 @@
 
 Without a group, the sum over all pairs loses the pairs that touch the group. That is the sum of
 its members' own totals, less the pairs inside the group, which those totals count twice.
+
+Only items of one structure are compared: a Dice of 0.7 is good for a chiasm and poor for a liver.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import sqrt
+from math import hypot, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
 from analysis.statistics.intervals import dominated, of_coefficient, of_share
-from analysis.statistics.jackknife import Bools, Estimate, Floats, Ints, divide, estimate
+from analysis.statistics.jackknife import (
+    Bools,
+    Estimate,
+    Floats,
+    Ints,
+    divide,
+    estimate,
+    renumbered,
+)
+from analysis.statistics.panel import Panel, rows_by_code
 from analysis.statistics.significance import (
     Significance,
     chance_spread,
@@ -35,6 +47,7 @@ class Concordance:
 
     x: Ints
     y: Ints
+    strata: Ints
     present: Bools
     score: Floats  # concordant minus discordant
     untied_x: Floats
@@ -43,6 +56,25 @@ class Concordance:
     @cached_property
     def ties(self) -> tuple[Ints, Ints]:
         return np.bincount(self.x), np.bincount(self.y)
+
+    @cached_property
+    def stratified(self) -> bool:
+        return bool(self.strata.any())
+
+    @cached_property
+    def chance_spread(self) -> float:
+        """Of the score, if x and y are unrelated within every structure."""
+        if not self.stratified:
+            return chance_spread(*self.ties)
+        return hypot(
+            *(
+                chance_spread(
+                    *(np.unique(v[rows], return_counts=True)[1] for v in (self.x, self.y))
+                )
+                for _, rows in rows_by_code(self.strata)
+                if len(rows) > 1
+            )
+        )
 
     @property
     def taus(self) -> Floats:
@@ -56,12 +88,16 @@ class Concordance:
     def tau(self, x_name: str = "the metric", y_name: str = "the rating") -> Estimate:
         constant = y_name if self.untied_y[0] == 0 else x_name
         reason = "fewer than two items" if len(self.x) < 2 else f"{constant} never varies"
-        return tau_estimate(self.taus, self.present, self.ties, reason)
+        reason += " within a structure" * self.stratified
+        chance = 0.0
+        if not np.isnan(self.taus[0]) and any(map(dominated, self.ties)):
+            chance = self.chance_spread / sqrt(self.untied_x[0] * self.untied_y[0])
+        return tau_estimate(self.taus, self.present, len(self.x), chance, reason)
 
     def area(self, reason: str) -> Estimate:
         areas, least = self.areas, 0.0
         if not np.isnan(areas[0]) and dominated(self.ties[1]):
-            least = chance_spread(*self.ties) / self.untied_y[0] * sqrt(areas[0] * (1 - areas[0]))
+            least = self.chance_spread / self.untied_y[0] * sqrt(areas[0] * (1 - areas[0]))
         n = len(self.x)
         return estimate(areas, self.present, n, limits=of_share, reason=reason, least_error=least)
 
@@ -72,8 +108,8 @@ class Concordance:
         return Correlation(
             tau,
             Significance.among_patients(
-                kendall_normal(self.score[0], *self.ties),
-                kendall_permutation(self.x, self.y),
+                kendall_normal(self.score[0], self.chance_spread),
+                None if self.stratified else kendall_permutation(self.x, self.y),
                 tau.p_value,
                 patients_repeat,
             ),
@@ -81,27 +117,31 @@ class Concordance:
 
 
 def tau_estimate(
-    taus: Floats, present: Bools | None, ties: tuple[Ints, Ints], reason: str
+    taus: Floats, present: Bools | None, n: int, chance: float, reason: str
 ) -> Estimate:
-    """Where one value dominates, the error is at least what independent items would give."""
-    n, least = int(ties[0].sum()), 0.0
-    if not np.isnan(taus[0]) and any(map(dominated, ties)):
-        untied = [(n**2 - float(sizes @ sizes)) / 2 for sizes in ties]
-        least = chance_spread(*ties) / sqrt(untied[0] * untied[1]) * (1 - taus[0] ** 2)
+    """Where one value dominates, `chance` is tau's error for unrelated, independent items."""
+    least = chance * (1 - taus[0] ** 2)
     return estimate(taus, present, n, limits=of_coefficient, reason=reason, least_error=least)
 
 
-Sample = tuple[Floats, Floats, Ints]  # x, y and the group of each item
+class Sample(NamedTuple):
+    """Arrays over items."""
+
+    x: Floats
+    y: Floats
+    groups: Ints
+    structures: Ints | None = None
 
 
 def concordances(samples: Sequence[Sample], group_count: int) -> list[Concordance]:
     """Items with NaN in x or y are left out. Infinity ranks beyond every number."""
     results: list[Concordance] = []
-    batch: list[tuple[Ints, Ints, Ints]] = []
+    batch: list[tuple[Ints, Ints, Ints, Ints]] = []
     size = 0
-    for number, (x, y, groups) in enumerate(samples, 1):
+    for number, (x, y, groups, structures) in enumerate(samples, 1):
         known = ~(np.isnan(x) | np.isnan(y))
-        batch.append((_dense_ranks(x[known]), _dense_ranks(y[known]), groups[known]))
+        strata = renumbered(groups[known] * 0 if structures is None else structures[known])[1]
+        batch.append((_dense_ranks(x[known]), _dense_ranks(y[known]), strata, groups[known]))
         size += len(x)
         if size >= BATCH or number == len(samples):
             results += _count_batch(batch, group_count)
@@ -109,17 +149,18 @@ def concordances(samples: Sequence[Sample], group_count: int) -> list[Concordanc
     return results
 
 
-def against(target: Floats, columns: Sequence[Floats], groups: Ints) -> list[Concordance]:
-    samples = [(column, target, groups) for column in columns]
-    return concordances(samples, int(groups.max(initial=0)) + 1)
+def against(panel: Panel, target: Floats, columns: Iterable[Floats]) -> list[Concordance]:
+    """`target` and each column have a value for each item of the panel."""
+    samples = [Sample(column, target, panel.groups, panel.structures) for column in columns]
+    return concordances(samples, int(panel.groups.max(initial=0)) + 1)
 
 
 def _dense_ranks(values: Floats) -> Ints:
     return np.unique(values, return_inverse=True)[1]
 
 
-def _count_batch(batch: list[tuple[Ints, Ints, Ints]], group_count: int) -> list[Concordance]:
-    x, y, groups = (np.concatenate(part) for part in zip(*batch, strict=True))
+def _count_batch(batch: list[tuple[Ints, Ints, Ints, Ints]], group_count: int) -> list[Concordance]:
+    x, y, strata, groups = (np.concatenate(part) for part in zip(*batch, strict=True))
     sample = np.repeat(np.arange(len(batch)), [len(member[0]) for member in batch])
     cell = sample * group_count + groups
 
@@ -128,13 +169,15 @@ def _count_batch(batch: list[tuple[Ints, Ints, Ints]], group_count: int) -> list
         return sums.reshape(len(batch), group_count).astype(float)
 
     counts = []
-    for everyone, within in zip(_pair_sums(x, y, sample), _pair_sums(x, y, cell), strict=True):
+    width = int(strata.max(initial=0)) + 1
+    sums = (_pair_sums(x, y, renumbered(block * width + strata)[1]) for block in (sample, cell))
+    for everyone, within in zip(*sums, strict=True):
         touching = by_group(everyone)
         total = touching.sum(axis=1, keepdims=True) / 2
         counts.append(np.hstack([total, total - touching + by_group(within) / 2]))
     present = by_group(None) > 0
     return [
-        Concordance(ranks[0], ranks[1], present[index], *(count[index] for count in counts))
+        Concordance(*ranks[:3], present[index], *(count[index] for count in counts))
         for index, ranks in enumerate(batch)
     ]
 

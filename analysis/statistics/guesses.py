@@ -6,18 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.statistics.checks import ORIGINS
-from analysis.statistics.intervals import of_share
-from analysis.statistics.jackknife import (
-    Bools,
-    Estimate,
-    Ints,
-    divide,
-    estimate,
-    group_sums,
-    leave_out,
-    mean,
-)
-from analysis.statistics.panel import Panel
+from analysis.statistics.jackknife import Bools, Estimate, undefined
+from analysis.statistics.panel import Panel, rows_by_code
 
 
 @dataclass(frozen=True)
@@ -39,20 +29,27 @@ def guesses(panel: Panel, origins: Mapping[str, str]) -> Guesses | None:
     if not asked.any():
         return None
     panel, model, said_model = panel.select(asked), truth[asked] == "model", said[asked] == "model"
-    groups, right, sources = panel.groups[panel.item], model == said_model, source.codes[asked]
-    by_source = {source.labels[code]: sources == code for code in np.unique(sources)}
-    by_reader = {panel.reader_ids[code]: panel.reader == code for code in panel.active_readers}
+    right = model == said_model
     return Guesses(
-        {name: mean(said_model[rows], groups[rows]) for name, rows in by_source.items()},
-        mean(right, groups),
-        _balanced(right, model, groups),
-        {name: _balanced(right[r], model[r], groups[r]) for name, r in by_reader.items()},
+        {
+            source.labels[code]: panel.select(rows).design.mean(said_model[rows]).share()
+            for code, rows in rows_by_code(source.codes[asked])
+        },
+        panel.design.mean(right).share(),
+        _balanced(panel, right, model),
+        {
+            panel.reader_ids[code]: _balanced(panel.select(rows), right[rows], model[rows])
+            for code, rows in rows_by_code(panel.reader)
+        },
     )
 
 
-def _balanced(right: Bools, model: Bools, groups: Ints) -> Estimate:
-    sums = group_sums(groups, np.column_stack([right & model, right & ~model, model, ~model]))
-    totals = leave_out(sums)
-    accuracy = divide(totals[:, :2], totals[:, 2:]).mean(axis=1)
-    reason = "needs segmentations by both a person and a model"
-    return estimate(accuracy, sums.sum(axis=1) > 0, len(right), limits=of_share, reason=reason)
+def _balanced(panel: Panel, right: Bools, model: Bools) -> Estimate:
+    if model.all() or not model.any():
+        return undefined("needs segmentations by both a person and a model", len(right))
+    origin = model.astype(np.int64)
+    sizes = np.bincount(origin)
+    accuracies = np.bincount(origin, right) / sizes
+    # Each answer's pull on the balanced accuracy, so that their mean has its value and its error.
+    pulls = (right - accuracies[origin]) * len(right) / (2 * sizes[origin])
+    return panel.design.mean(accuracies.mean() + pulls).share()

@@ -4,15 +4,15 @@ Most statistics here are functions of sums. `leave_out` turns sums per patient i
 the totals without each patient, so one array expression gives the estimate and every replicate.
 """
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import hypot, isnan, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from analysis.statistics.intervals import Limits, of_share
+from analysis.statistics.intervals import Limits, of_share, share_limits
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -34,7 +34,8 @@ class Estimate:
     n: int = 0
     note: str = ""
     standard_error: float | None = None
-    degrees_of_freedom: int | None = None
+    degrees_of_freedom: float | None = None
+    for_these_readers: bool = True  # False if the interval also speaks of new readers
 
     @property
     def p_value(self) -> float | None:
@@ -122,7 +123,7 @@ def with_interval(value: float, error: float, patients: int, n: int, limits: Lim
         return Estimate(value, n=n, note="the value rests on one patient")
     if error < NO_SPREAD:
         return Estimate(value, n=n, note="no spread between patients")
-    low, high = limits(value, _t_quantile(patients - 1) * error)
+    low, high = limits(value, t_quantile(patients - 1) * error)
     return Estimate(value, low, high, n, "", error, patients - 1)
 
 
@@ -131,22 +132,27 @@ def widened(found: Estimate, unseen: float, limits: Limits) -> Estimate:
     if found.value is None or found.standard_error is None or found.degrees_of_freedom is None:
         return found
     error = hypot(found.standard_error, unseen)
-    return with_interval(found.value, error, found.degrees_of_freedom + 1, found.n, limits)
+    return with_interval(found.value, error, round(found.degrees_of_freedom) + 1, found.n, limits)
 
 
-@cache
-def _t_quantile(freedom: int) -> float:
+@lru_cache(maxsize=MAX_GROUPS)
+def t_quantile(freedom: float) -> float:
     return float(stdtrit(freedom, 0.975))
 
 
-def mean(
-    values: Floats | Bools,
-    groups: Ints,
-    *,
-    limits: Limits = of_share,
-    reason: str = "no ratings",
-) -> Estimate:
-    """A mean, or the share of true values."""
+def as_share(found: Estimate, patients: int) -> Estimate:
+    """With the limits of `share_limits`, which 0% and 100% have too."""
+    if found.value is None or patients < MIN_PATIENTS:
+        return found
+    reach = t_quantile(found.degrees_of_freedom or 1) * (found.standard_error or 0)
+    low, high = share_limits(found.value, reach, patients)
+    return replace(found, low=low, high=high, note="")
+
+
+def item_share(values: Bools, patients: Ints) -> Estimate:
+    """The share of true values, of items and not of ratings: readers play no part."""
+    groups = patient_groups(patients)
     counts = np.bincount(groups).astype(float)
     means = divide(leave_out(np.bincount(groups, values).astype(float)), leave_out(counts))
-    return estimate(means, counts > 0, len(values), limits=limits, reason=reason)
+    found = estimate(means, counts > 0, len(values), limits=of_share, reason="no items")
+    return as_share(found, len(np.unique(patients)))

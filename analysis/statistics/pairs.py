@@ -1,4 +1,4 @@
-"""AC2 and tau for each pair of readers, on the items that both rated."""
+"""AC2, kappa and tau for each pair of readers, on the items that both rated."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from analysis.statistics.coefficients import corrected_for_chance, linear_weights
 from analysis.statistics.concordance import Correlation, tau_estimate
-from analysis.statistics.intervals import of_coefficient
+from analysis.statistics.intervals import dominated, of_coefficient
 from analysis.statistics.jackknife import (
     Estimate,
     Floats,
@@ -17,11 +17,13 @@ from analysis.statistics.jackknife import (
     estimate,
     renumbered,
 )
+from analysis.statistics.kappa import ONE_GRADE
 from analysis.statistics.panel import Panel
 from analysis.statistics.significance import (
     SMALL_SAMPLE,
     Significance,
     adjust,
+    chance_spread,
     kendall_normal,
     kendall_permutation,
 )
@@ -36,6 +38,7 @@ class Pair:
     ac2: Estimate
     exact: float  # the share of items given the same grade
     correlation: Correlation
+    kappa: Estimate  # Cohen's, with linear weights
 
 
 def reader_pairs(panel: Panel) -> list[Pair]:
@@ -66,27 +69,31 @@ def _with_later_readers(panel: Panel, levels: Levels, names: list[str]) -> Itera
     sizes = present.sum(axis=1) + 1
     starts, tables = sizes.cumsum() - sizes, np.repeat(totals, sizes, axis=0).astype(float)
     tables[np.delete(np.arange(len(tables)), starts)] -= sums[present]
-    ac2, scores, taus = _coefficients(tables)
+    ac2, kappas, scores, taus = _coefficients(tables)
     for index, partner in enumerate(partners):
         table, own = totals[index], slice(starts[index], starts[index] + sizes[index])
         n, name = int(table.sum()), names[partner + 1]
         margins = table.sum(axis=1), table.sum(axis=0)
         constant = names[0] if margins[0].max() == n else name
         reason = "fewer than two items" if n < 2 else f"{constant} gave one grade only"
-        tau = tau_estimate(taus[own], None, margins, reason)
+        spread = 0 if np.isnan(taus[own.start]) else chance_spread(*margins)
+        untied = np.sqrt(np.prod([(n**2 - float(sizes @ sizes)) / 2 for sizes in margins]))
+        chance = spread / untied if spread and any(map(dominated, margins)) else 0
+        tau = tau_estimate(taus[own], None, n, chance, reason)
         p = Significance()
         if tau.value is not None:
             both = theirs[index] >= 0
             shared = items[both]
             small = n < SMALL_SAMPLE
             p = Significance.among_patients(
-                kendall_normal(scores[own.start], *margins),
+                kendall_normal(scores[own.start], spread),
                 kendall_permutation(levels[0, shared], theirs[index, both]) if small else None,
                 tau.p_value,
                 panel.patients_repeat(shared),
             )
         agreement = estimate(ac2[own], None, n, limits=of_coefficient, reason="")
-        yield Pair(names[0], name, agreement, float(table.trace() / n), Correlation(tau, p))
+        kappa = estimate(kappas[own], None, n, limits=of_coefficient, reason=ONE_GRADE)
+        yield Pair(names[0], name, agreement, float(table.trace() / n), Correlation(tau, p), kappa)
 
 
 def _cross_tables(mine: Levels, theirs: Levels, groups: Ints, size: int) -> Ints:
@@ -99,8 +106,8 @@ def _cross_tables(mine: Levels, theirs: Levels, groups: Ints, size: int) -> Ints
     return np.reshape(tables, (-1, count, size, size + 1))[..., 1:]
 
 
-def _coefficients(tables: Floats) -> tuple[Floats, Floats, Floats]:
-    """AC2, the concordance score and tau of each table."""
+def _coefficients(tables: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """AC2, kappa, the concordance score and tau of each table."""
     size = tables.shape[-1]
     flat = tables.reshape(-1, size * size)
     identity, ones = np.eye(size), np.ones((size, 1))
@@ -108,7 +115,9 @@ def _coefficients(tables: Floats) -> tuple[Floats, Floats, Floats]:
     n = rows @ ones
     observed = divide(flat @ linear_weights(size).ravel(), n[:, 0])
     ac2 = corrected_for_chance(observed, divide(rows + columns, 2 * n))
+    chance = divide(((rows @ linear_weights(size)) * columns).sum(axis=1), n[:, 0] ** 2)
+    kappas = divide(observed - chance, 1 - chance)
     signs = np.sign(np.arange(size)[:, None] - np.arange(size))
     scores = np.einsum("tc,tc->t", flat @ np.kron(signs, signs), flat) / 2
     untied = [(n[:, 0] ** 2 - np.einsum("tk,tk->t", m, m)) / 2 for m in (rows, columns)]
-    return ac2, scores, divide(scores, np.sqrt(untied[0] * untied[1]))
+    return ac2, kappas, scores, divide(scores, np.sqrt(untied[0] * untied[1]))

@@ -10,6 +10,7 @@ import pandas as pd
 from analysis.statistics.checks import codes, labels, positions
 from analysis.statistics.inputs import Dataset
 from analysis.statistics.jackknife import Bools, Floats, Ints, divide, patient_groups
+from analysis.statistics.random_readers import Design
 from analysis.statistics.scale import Scale
 
 
@@ -35,7 +36,7 @@ class Panel:
     level: Ints
     factors: Mapping[str, Factor]
 
-    def select(self, rows: Bools) -> "Panel":
+    def select(self, rows: Bools | Ints) -> "Panel":
         return replace(
             self,
             item=self.item[rows],
@@ -57,8 +58,13 @@ class Panel:
 
     def split(self, factor: str) -> Iterator[tuple[str, "Panel"]]:
         """Nothing, unless the factor divides these ratings."""
-        found = self.labels(factor)
-        return ((label, self.where(factor, label)) for label in found if len(found) > 1)
+        return self.parts(factor) if len(self.labels(factor)) > 1 else iter(())
+
+    def parts(self, factor: str) -> Iterator[tuple[str, "Panel"]]:
+        """The ratings of each label that occurs."""
+        found = self.factors[factor]
+        for code, rows in rows_by_code(found.codes):
+            yield found.labels[code], self.select(rows)
 
     def whole_and_parts(self, factor: str) -> Iterator[tuple[str | None, "Panel"]]:
         yield None, self
@@ -75,6 +81,22 @@ class Panel:
     def groups(self) -> Ints:
         """The jackknife's group of each item."""
         return patient_groups(self.patients)
+
+    @cached_property
+    def structures(self) -> Ints:
+        """Of each item."""
+        return self.item_codes("structure")
+
+    @cached_property
+    def design(self) -> Design:
+        return Design(self.reader, self.patients[self.item])
+
+    def compact(self) -> tuple["Panel", Ints]:
+        """Without the items that have no rating here, and the numbers that the others had."""
+        items, item = np.unique(self.item, return_inverse=True)
+        ids, patients, cases = [self.item_ids[n] for n in items], self.patients, self.cases
+        kept = replace(self, item_ids=ids, patients=patients[items], cases=cases[items], item=item)
+        return kept, items
 
     @cached_property
     def counts(self) -> Ints:
@@ -128,6 +150,13 @@ class Panel:
 
     def patients_repeat(self, items: Ints | Bools) -> bool:
         return bool(np.bincount(self.patients[items]).max(initial=0) > 1)
+
+
+def rows_by_code(codes: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each code that occurs, with its rows in order."""
+    sizes = np.bincount(codes)
+    parts = np.split(codes.argsort(kind="stable"), sizes.cumsum()[:-1])
+    return ((code, rows) for code, rows in enumerate(parts) if len(rows))
 
 
 def per_item(readings: pd.DataFrame, column: str) -> Ints:

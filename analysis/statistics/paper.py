@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.statistics.concordance import Correlation, against, concordances
+from analysis.statistics.concordance import Correlation, Sample, against, concordances
 from analysis.statistics.dependence import among_visits
 from analysis.statistics.disagreement import Disagreement, disagreement
 from analysis.statistics.inputs import OTHER, Dataset
 from analysis.statistics.jackknife import Estimate, Floats
 from analysis.statistics.pairs import Pair, reader_pairs
-from analysis.statistics.panel import Panel
+from analysis.statistics.panel import Panel, rows_by_code
 from analysis.statistics.repeats import Repeats, self_agreement
 from analysis.statistics.significance import adjust
 from analysis.statistics.summaries import Summary, summarise
@@ -83,16 +83,17 @@ def metric_correlations(panel: Panel, metrics: Mapping[str, Floats]) -> list[Met
     """Two families of tests: metrics against the mean rating, and against single readers."""
     if not metrics:
         return []
-    order = panel.reader.argsort(kind="stable")
-    starts = panel.reader[order].searchsorted(panel.active_readers[1:])
-    rows = np.split(order, starts)
+    rows = [own for _, own in rows_by_code(panel.reader)]
     rated = [(panel.item[own], panel.level[own].astype(float)) for own in rows]
     names = [panel.reader_ids[reader] for reader in panel.active_readers]
-    overall = against(panel.mean_level, list(metrics.values()), panel.groups)
+    overall = against(panel, panel.mean_level, metrics.values())
     results = []
     for (metric, values), with_mean in zip(metrics.items(), overall, strict=True):
         known = ~np.isnan(values)
-        samples = [(values[items], levels, panel.groups[items]) for items, levels in rated]
+        samples = [
+            Sample(values[items], levels, panel.groups[items], panel.structures[items])
+            for items, levels in rated
+        ]
         counted = concordances(samples, len(with_mean.present))
         by_reader = {
             name: pairs.correlation(

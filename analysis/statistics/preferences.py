@@ -1,6 +1,7 @@
 """Side-by-side comparisons: who is preferred to whom, and Bradley-Terry strengths."""
 
 from dataclasses import dataclass, replace
+from math import sqrt
 
 import numpy as np
 import pandas as pd
@@ -14,12 +15,9 @@ from analysis.statistics.jackknife import (
     Estimate,
     Floats,
     Ints,
-    estimate,
-    leave_out,
-    mean,
     undefined,
 )
-from analysis.statistics.panel import Panel, panel_from
+from analysis.statistics.panel import Panel, panel_from, rows_by_code
 from analysis.statistics.repeats import Repeats, self_agreement
 from analysis.statistics.scale import Scale
 from analysis.statistics.significance import Significance, adjust, paired_test
@@ -62,7 +60,7 @@ def preferences(comparisons: pd.DataFrame, sources_hidden: bool) -> Preferences 
     level = np.where((left < right) & (choice >= 0), 2 - choice, choice)
     everything = panel_from(comparisons, OUTCOMES, level, ["kind", "structure"])
     panel = everything.where("kind", "main")
-    groups, decided = panel.groups[panel.item], panel.level != 1
+    decided = panel.level != 1
     first, second = np.zeros((2, len(panel.item_ids)), np.int64)
     first[panel.item], second[panel.item] = np.sort([left[main], right[main]], axis=0)
     pairs = first * len(names) + second
@@ -71,12 +69,12 @@ def preferences(comparisons: pd.DataFrame, sources_hidden: bool) -> Preferences 
     matches, strengths = [], {}
     if not sources_hidden:
         matches = _matches(panel, names, pairs)
-        strengths = _strengths(
-            names, first[panel.item], second[panel.item], panel.level / 2, groups
-        )
+        strengths = _strengths(panel, names, first[panel.item], second[panel.item])
     return Preferences(
-        mean(~decided, groups),
-        mean(choice[main][decided] == 0, groups[decided], reason="every comparison was a tie"),
+        panel.design.mean(~decided).share(),
+        panel.select(decided).design.mean(choice[main][decided] == 0).share()
+        if decided.any()
+        else undefined("every comparison was a tie"),
         ordinal_alpha(judged.counts, judged.patients),
         self_agreement(judged, oriented.where("kind", "repeat")),
         matches,
@@ -95,54 +93,58 @@ def _matches(panel: Panel, names: list[str], pair_of_item: Ints) -> list[Match]:
     """Rows for all structures together are one family of tests, and single structures another."""
     matches = []
     for structure, part in panel.whole_and_parts("structure"):
-        pairs = pair_of_item[part.item]
-        for pair in np.unique(pairs):
-            level, groups = part.level[pairs == pair], part.groups[part.item[pairs == pair]]
-            losses, ties, wins = np.bincount(level, minlength=3).tolist()
-            share = mean(level / 2, groups)
-            p = paired_test(level - 1.0, groups, share.p_value_against_half)
+        for pair, rows in rows_by_code(pair_of_item[part.item]):
+            own = part.select(rows)
+            losses, ties, wins = np.bincount(own.level, minlength=3).tolist()
+            mean = own.design.mean(own.level / 2)
+            # The score test that goes with Wilson's interval.
+            distance = (2 * mean.value - 1) * sqrt(mean.value * (1 - mean.value))
+            p = paired_test(own.level - 1.0, own.patients[own.item], mean.p_value(distance))
             first, second = (names[index] for index in divmod(pair, len(names)))
-            matches.append(Match(first, second, structure, wins, ties, losses, share, p))
+            matches.append(Match(first, second, structure, wins, ties, losses, mean.share(), p))
     for pooled in (True, False):
         adjust(match.p for match in matches if (match.structure is None) == pooled)
     return matches
 
 
-def _strengths(
-    names: list[str], first: Ints, second: Ints, points: Floats, groups: Ints
-) -> dict[str, Estimate]:
-    wins = np.zeros((groups.max() + 1, len(names), len(names)))
-    np.add.at(wins, (groups, first, second), points)
-    np.add.at(wins, (groups, second, first), 1 - points)
-    seen = np.flatnonzero(wins.sum(axis=0).any(axis=0) | wins.sum(axis=0).any(axis=1))
-    wins = wins[:, seen][:, :, seen]
-    totals = leave_out(wins)
-    games = totals[0] + totals[0].T
+def _strengths(panel: Panel, names: list[str], first: Ints, second: Ints) -> dict[str, Estimate]:
+    seen, places = np.unique(np.stack([first, second]), return_inverse=True)
+    (first, second), points = places.reshape(2, -1), panel.level / 2
+    wins = np.zeros((len(seen), len(seen)))
+    np.add.at(wins, (first, second), points)
+    np.add.at(wins, (second, first), 1 - points)
+    games = wins + wins.T
     if connected_components(games)[0] > 1:
         return {
             names[index]: undefined("the comparisons do not link all sources") for index in seen
         }
     # One added tie for each pair that met keeps a source that never lost finite.
-    fitted, present = bradley_terry(totals + 0.5 * (games > 0)), wins.sum(axis=(1, 2)) > 0
-    return {
-        names[seen[index]]: estimate(
-            fitted[:, index], present, round(games[index].sum()), limits=UNBOUNDED, reason=""
-        )
-        for index in np.argsort(-fitted[0].round(9), kind="stable")
-    }
+    fitted = bradley_terry(wins + 0.5 * (games > 0))
+    chance, curvature = _chances_and_curvature(fitted, games + (games > 0))
+    inverse, surprise = np.linalg.inv(curvature), points - chance[first, second]
+    found = {}
+    for index in np.argsort(-fitted.round(9), kind="stable"):
+        # Each comparison's pull on this strength, so that their mean has its value and its error.
+        pulls = len(points) * (inverse[index, first] - inverse[index, second]) * surprise
+        strength = panel.design.mean(fitted[index] + pulls - pulls.mean()).estimate(UNBOUNDED)
+        found[names[seen[index]]] = replace(strength, n=round(games[index].sum()))
+    return found
 
 
 def bradley_terry(wins: Floats) -> Floats:
-    """Maximum-likelihood log strengths for each of a stack of tables, by Newton's method."""
-    games, size = wins + wins.swapaxes(1, 2), wins.shape[1]
-    strengths = np.zeros(wins.shape[:2])
+    """Maximum-likelihood log strengths, by Newton's method."""
+    games, strengths = wins + wins.T, np.zeros(len(wins))
     for _ in range(200):
-        chance = expit(strengths[:, :, None] - strengths[:, None, :])
-        weights = games * chance * (1 - chance)
-        # The added 1 pins the sum of the strengths to zero.
-        curvature = np.eye(size) * weights.sum(axis=2, keepdims=True) - weights + 1
-        step = np.linalg.solve(curvature, (wins - games * chance).sum(axis=2)[..., None])[..., 0]
-        strengths += step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
+        chance, curvature = _chances_and_curvature(strengths, games)
+        step = np.linalg.solve(curvature, (wins - games * chance).sum(axis=1))
+        strengths += step / max(1, np.abs(step).max())
         if np.abs(step).max() < 1e-11:
             break
     return strengths
+
+
+def _chances_and_curvature(strengths: Floats, games: Floats) -> tuple[Floats, Floats]:
+    chance = expit(strengths[:, None] - strengths)
+    weights = games * chance * (1 - chance)
+    # The added 1 pins the sum of the strengths to zero.
+    return chance, np.diag(weights.sum(axis=1)) - weights + 1

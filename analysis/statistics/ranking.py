@@ -1,126 +1,128 @@
-"""Which metric follows the ratings best, and how well that choice holds for other patients."""
+"""Which metric follows the ratings best, and which cannot be told apart from it."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from analysis.statistics.concordance import Concordance, Correlation, against
+from analysis.statistics.inputs import Dataset
 from analysis.statistics.intervals import within
-from analysis.statistics.jackknife import (
-    MIN_PATIENTS,
-    Estimate,
-    Floats,
-    estimate,
-    undefined,
-)
+from analysis.statistics.jackknife import MIN_PATIENTS, Estimate, Floats, estimate
 from analysis.statistics.panel import Panel
-from analysis.statistics.significance import Significance, adjust, midranks
+from analysis.statistics.significance import Significance, adjust
 
 SWEEP = re.compile(r"surface_dice_(\d+(?:\.\d+)?)mm")
+FEW_METRICS = 8  # so many are all ranked, usual or not
 
 
 @dataclass(frozen=True)
 class Ranked:
     metric: str
     correlation: Correlation
-    shortfall: Estimate | None  # the best metric's |tau| minus this one's, on items with both
+    shortfall: Estimate | None  # the first metric's |tau| minus this one's, on items with both
     shortfall_p: Significance
 
 
 @dataclass(frozen=True)
-class Choice:
-    """The best candidate, and the score of "take the best" on patients who had no say in it."""
-
-    best: str
-    times_chosen: int
-    folds: int
-    left_out: Estimate
-
-
-@dataclass(frozen=True)
 class Ranking:
+    """With neither `best` nor `tied`, no metric could be shown to follow the ratings."""
+
     metrics: list[Ranked]  # strongest first; those of few patients come after the rest
-    choice: Choice | None
+    best: str | None  # the first, if it beats every rival
+    tied: list[str]  # otherwise the first and those that cannot be told apart from it
+    others: list[Ranked] = field(default_factory=list)  # unusual metrics, which do not compete
+
+    @property
+    def choice(self) -> None:
+        return None
 
 
-def rank_metrics(panel: Panel, metrics: Mapping[str, Floats]) -> Ranking:
-    counts = against(panel.mean_level, list(metrics.values()), panel.groups)
-    counted = dict(zip(metrics, counts, strict=True))
-    eligible = _eligible(counted)
-    order = sorted(metrics, key=lambda name: -np.nan_to_num(abs(counted[name].taus[0]), nan=-1))
-    order.sort(key=lambda name: name not in eligible)
+def usual_metrics(data: Dataset, metrics: Mapping[str, Floats]) -> dict[str, Floats]:
+    """Many metrics say the same, as Jaccard does with Dice, and then none could ever win."""
+    usual = {name: values for name, values in metrics.items() if data.describe(name).usual}
+    return usual if usual and len(metrics) > FEW_METRICS else dict(metrics)
+
+
+def rank_metrics(
+    panel: Panel, metrics: Mapping[str, Floats], others: Mapping[str, Floats] | None = None
+) -> Ranking:
+    counted, order, eligible = _ordered(panel, metrics)
     ranked = []
     for name in order:
-        correlation = counted[name].correlation(panel.patients_repeat(~np.isnan(metrics[name])))
-        shortfall = None
+        correlation = _correlation(panel, counted[name], metrics[name])
+        gap = None
         if name != order[0] and correlation.tau.value is not None:
-            shortfall = _shortfall(panel, metrics, counted, order[0], name)
-        p = Significance(by_patient=shortfall.p_value if shortfall else None)
-        ranked.append(Ranked(name, correlation, shortfall, p))
+            gap = shortfall(panel, panel.mean_level, metrics, counted, (order[0], name))
+        ranked.append(
+            Ranked(name, correlation, gap, Significance(by_patient=gap.p_value if gap else None))
+        )
     adjust(one.correlation.p for one in ranked)
     adjust(one.shortfall_p for one in ranked)
-    if len(order) < 2 or ranked[0].correlation.tau.value is None:
-        return Ranking(ranked, None)
-    candidates = order[: len(eligible)]
-    taus = np.array([counted[name].taus for name in candidates])
-    picks, predictions = left_out_predictions(panel, [metrics[name] for name in candidates], taus)
-    left_out = against(panel.mean_level, [predictions], panel.groups)[0].tau()
-    return Ranking(ranked, choice_among(order[0], picks, left_out))
+    best, tied = winner(
+        [(one.metric, one.correlation.p, one.shortfall_p) for one in ranked[: len(eligible)]]
+    )
+    counted, order, _ = _ordered(panel, others := others or {})
+    rest = [
+        Ranked(name, _correlation(panel, counted[name], others[name]), None, Significance())
+        for name in order
+    ]
+    adjust(one.correlation.p for one in rest)
+    return Ranking(ranked, best, tied, rest)
 
 
-def _eligible(counted: Mapping[str, Concordance]) -> set[str]:
-    """Those that may win. One that only a handful of the patients have would win by chance."""
+def winner(
+    candidates: Sequence[tuple[str, Significance, Significance]],
+) -> tuple[str | None, list[str]]:
+    """The best, or else those that are tied.
+
+    Candidates come strongest first, with adjusted tests against chance and against the first.
+    """
+    if not any(against_chance.significant for _, against_chance, _ in candidates):
+        return None, []
+    leader, close = candidates[0][0], [n for n, _, gap in candidates[1:] if not gap.significant]
+    return (None, [leader, *close]) if close else (leader, [])
+
+
+def _correlation(panel: Panel, counted: Concordance, values: Floats) -> Correlation:
+    return counted.correlation(panel.patients_repeat(~np.isnan(values)))
+
+
+def _ordered(
+    panel: Panel, metrics: Mapping[str, Floats]
+) -> tuple[dict[str, Concordance], list[str], set[str]]:
+    """The counts, the order, and those that may win: one of a few patients would by chance."""
+    counted = dict(zip(metrics, against(panel, panel.mean_level, metrics.values()), strict=True))
     patients = {n: int(c.present.sum()) for n, c in counted.items() if not np.isnan(c.taus[0])}
     enough = min(MIN_PATIENTS, max(patients.values(), default=0) / 2)
-    return {name for name, count in patients.items() if count >= enough}
+    eligible = {name for name, count in patients.items() if count >= enough}
+    order = sorted(metrics, key=lambda name: -np.nan_to_num(abs(counted[name].taus[0]), nan=-1))
+    return counted, sorted(order, key=lambda name: name not in eligible), eligible
 
 
-def _shortfall(
+def shortfall(
     panel: Panel,
-    metrics: Mapping[str, Floats],
+    target: Floats,
+    values: Mapping[str, Floats],
     counted: Mapping[str, Concordance],
-    best: str,
-    other: str,
+    names: tuple[str, str],
+    *,
+    of_areas: bool = False,
 ) -> Estimate:
-    pair = [counted[best], counted[other]]
-    missing = np.isnan(metrics[best]), np.isnan(metrics[other])
+    """The first's absolute tau, or its AUC, minus the second's, on the items that have both."""
+    pair = [counted[name] for name in names]
+    missing = [np.isnan(values[name]) for name in names]
     if not np.array_equal(*missing):
-        target = np.where(missing[0] | missing[1], np.nan, panel.mean_level)
-        pair = against(target, [metrics[best], metrics[other]], panel.groups)
-    first, second = (one.taus * np.copysign(1, one.taus[0]) for one in pair)
-    reason = "the two metrics share too few items"
+        target = np.where(missing[0] | missing[1], np.nan, target)
+        pair = against(panel, target, [values[name] for name in names])
+    first, second = (
+        one.areas if of_areas else one.taus * np.copysign(1, one.taus[0]) for one in pair
+    )
+    reason = "the two share too few items"
     return estimate(
         first - second, pair[0].present, len(pair[0].x), limits=within(-2, 2), reason=reason
     )
-
-
-def left_out_predictions(
-    panel: Panel, candidates: list[Floats], strengths: Floats
-) -> tuple[list[int], Floats]:
-    """Each group's items, as centiles of the candidate that is strongest without that group.
-
-    `strengths` is candidates by (all, then without each group); its sign gives the direction.
-    Centiles put different candidates on one scale, and use no rating.
-    """
-    picks = np.nan_to_num(np.abs(strengths[:, 1:]), nan=-1).argmax(axis=0)
-    signs = np.sign(strengths[picks, np.arange(len(picks)) + 1])
-    predictions = np.full(len(panel.groups), np.nan)
-    for pick in np.unique(picks):
-        known = ~np.isnan(candidates[pick])
-        centiles = np.full(len(known), np.nan)
-        centiles[known] = (midranks(candidates[pick][known]) - (known.sum() + 1) / 2) / known.sum()
-        chosen = picks[panel.groups] == pick
-        predictions[chosen] = (centiles * signs[panel.groups])[chosen]
-    return picks[np.unique(panel.groups[~np.isnan(predictions)])].tolist(), predictions
-
-
-def choice_among(best: str, picks: list[int], left_out: Estimate) -> Choice:
-    """`picks` number the candidates from the best."""
-    if len(picks) < 3:
-        left_out = undefined("too few patients to leave any out", left_out.n)
-    return Choice(best, picks.count(0), len(picks), left_out)
 
 
 def tolerance_mm(metric: str) -> float | None:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.statistics.coefficients import Agreement, linear_agreement
-from analysis.statistics.intervals import UNBOUNDED
-from analysis.statistics.jackknife import Estimate, mean
+from analysis.statistics.coefficients import Agreement, linear_agreement, linear_weights
+from analysis.statistics.intervals import UNBOUNDED, of_coefficient
+from analysis.statistics.jackknife import Estimate, Ints, divide, estimate, group_sums, leave_out
 from analysis.statistics.panel import Panel
+from analysis.statistics.random_readers import Design
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Repeats:
     by_reader: dict[str, Agreement]
     pooled: Agreement
     median_ac2: float
+    kappa: Estimate  # of all readers' repeats together; 0 if they are no closer than by chance
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,31 @@ def self_agreement(first: Panel, again: Panel) -> Repeats | None:
         for reader in np.unique(who)
     }
     median = np.median([a.ac2.value for a in by_reader.values() if a.ac2.value is not None])
-    return Repeats(by_reader, linear_agreement(counts, patients), float(median))
+    kappa = _pooled_kappa(first, original, again.level[repeat])
+    return Repeats(by_reader, linear_agreement(counts, patients), float(median), kappa)
+
+
+def _pooled_kappa(first: Panel, original: Ints, repeated: Ints) -> Estimate:
+    """Chance is a repeat's distance from the reader's other first reads of that structure.
+
+    So neither a reader's favourite grade nor an easy structure passes for consistency.
+    """
+    size = first.scale.size
+    habit = first.structures[first.item] * len(first.reader_ids) + first.reader
+    tallies = np.bincount(habit * size + first.level, minlength=(habit.max() + 1) * size)
+    others = tallies.reshape(-1, size)[habit[original]] - np.eye(size)[first.level[original]]
+    distances = 1 - linear_weights(size)
+    by_chance = divide((others * distances[repeated]).sum(axis=1), others.sum(axis=1))
+    known = ~np.isnan(by_chance)
+    columns = np.column_stack([distances[first.level[original], repeated], by_chance])[known]
+    groups = first.groups[first.item[original[known]]]
+    return estimate(
+        1 - divide(*leave_out(group_sums(groups, columns)).T),
+        np.bincount(groups) > 0,
+        len(groups),
+        limits=of_coefficient,
+        reason="the readers' grades never vary",
+    )
 
 
 def routed_readings(first: Panel, routed: Panel) -> Routed | None:
@@ -49,4 +75,5 @@ def routed_readings(first: Panel, routed: Panel) -> Routed | None:
     both = ~np.isnan(differences)
     if not both.any():
         return None
-    return Routed(int(both.sum()), mean(differences[both], first.groups[both], limits=UNBOUNDED))
+    one_panel = Design(np.zeros(both.sum(), np.int64), first.patients[both])
+    return Routed(int(both.sum()), one_panel.mean(differences[both]).estimate(UNBOUNDED))

@@ -16,6 +16,7 @@ from analysis.statistics.preferences import Preferences
 from analysis.statistics.ranking import Ranking
 from analysis.statistics.repeats import Repeats, Routed
 from analysis.statistics.sources import SourceDifference, SourceLevel
+from analysis.statistics.structures import StructureMetrics
 from analysis.statistics.summaries import Level, Stratum
 from analysis.statistics.thresholds import Thresholds
 from analysis.statistics.triage import Triage
@@ -38,6 +39,8 @@ class RatingResults:
     source_differences: list[SourceDifference]
     guesses: Guesses | None
     routed: Routed | None
+    structures: list[StructureMetrics]
+    all_sources: list[SourceLevel]  # taken together, if `sources` is empty
 
 
 @dataclass(frozen=True, eq=False)

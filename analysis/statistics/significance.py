@@ -1,6 +1,6 @@
-"""P values: Kruskal-Wallis, permutation tests for small samples, and Holm's adjustment."""
+"""P values: permutation tests for small samples, and Holm's adjustment."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, permutations, product
@@ -8,9 +8,8 @@ from math import comb, erfc, factorial, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtrc
 
-from analysis.statistics.jackknife import Floats, Ints
+from analysis.statistics.jackknife import Floats, Ints, patient_groups
 
 DRAWS = 9_999
 SEED = 0
@@ -37,6 +36,11 @@ class Significance:
         self.raw = max((p for p in (plain, self.by_patient) if p is not None), default=None)
 
     @property
+    def significant(self) -> bool:
+        """At 5%, after the adjustment."""
+        return self.holm is not None and self.holm < 0.05
+
+    @property
     def ignores_patients(self) -> bool:
         return self.patients_repeat and self.by_patient is None
 
@@ -59,15 +63,6 @@ def midranks(values: Floats) -> Floats:
     _, index, ties = np.unique(values, return_inverse=True, return_counts=True)
     ranks: Floats = (ties.cumsum() - (ties - 1) / 2)[index]
     return ranks
-
-
-def kruskal_wallis(groups: Sequence[Floats]) -> tuple[float, float]:
-    """H, corrected for ties, and its chi-squared P. No group is empty, and values differ."""
-    ranks = midranks(np.concatenate(groups))
-    ranks -= ranks.mean()
-    parts = np.split(ranks, np.cumsum([len(group) for group in groups])[:-1])
-    h = float(sum(part.sum() ** 2 / len(part) for part in parts) / ranks.var(ddof=1))
-    return h, float(chdtrc(len(groups) - 1, h))
 
 
 def rank_sum_permutation(first: Floats, second: Floats) -> float | None:
@@ -93,15 +88,16 @@ def kendall_permutation(x: NDArray[np.integer], y: NDArray[np.integer]) -> float
     return _share_as_extreme(scores.astype(float), scores[0])
 
 
-def paired_test(gaps: Floats, groups: Ints, jackknife: float | None) -> Significance:
+def paired_test(gaps: Floats, patients: Ints, jackknife: float | None) -> Significance:
     """Whether differences are centred on 0. `jackknife` is the P that goes with their interval.
 
     If there is none, or few patients differ at all, each patient's sum is given either sign.
     """
-    sums = np.bincount(groups, gaps)
+    sums = np.bincount(np.unique(patients, return_inverse=True)[1], gaps)
     sums = sums[np.abs(sums) > 1e-9]
     if jackknife is not None and len(sums) >= SMALL_SAMPLE:
         return Significance(by_patient=jackknife)
+    sums = np.bincount(patient_groups(np.arange(len(sums))), sums)
     if 2 ** len(sums) <= DRAWS:
         signs = np.array(list(product((1, -1), repeat=len(sums))))
     else:
@@ -110,9 +106,9 @@ def paired_test(gaps: Floats, groups: Ints, jackknife: float | None) -> Signific
     return Significance(None, _share_as_extreme(signs @ sums, sums.sum()), jackknife)
 
 
-def kendall_normal(score: float, x_ties: Ints, y_ties: Ints) -> float:
-    """The large-sample P of concordant minus discordant pairs, given the sizes of all ties."""
-    return erfc(abs(score) / sqrt(2) / chance_spread(x_ties, y_ties))
+def kendall_normal(score: float, spread: float) -> float:
+    """The large-sample P of concordant minus discordant pairs, given their `chance_spread`."""
+    return erfc(abs(score) / sqrt(2) / spread)
 
 
 def chance_spread(x_ties: Ints, y_ties: Ints) -> float:

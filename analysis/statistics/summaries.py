@@ -1,17 +1,20 @@
 """Agreement and the level of ratings: overall, in each part of the study, and for each reader."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from analysis.statistics.coefficients import linear_agreement, ordinal_alpha
 from analysis.statistics.concordance import against
 from analysis.statistics.intervals import within
-from analysis.statistics.jackknife import Estimate, Floats, mean
-from analysis.statistics.panel import Panel
+from analysis.statistics.jackknife import Estimate, Floats
+from analysis.statistics.kappa import weighted_kappa
+from analysis.statistics.panel import Panel, rows_by_code
+from analysis.statistics.scale import Scale
 
 FACTORS = ("structure", "source", "case_set", "specialty")
+ACCEPT_OR_REJECT = Scale(("reject", "accept"))
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,15 @@ class Level:
 
 
 @dataclass(frozen=True)
+class Acceptance:
+    """Agreement on accept or reject."""
+
+    exact: Estimate
+    kappa: Estimate
+    ac1: Estimate
+
+
+@dataclass(frozen=True)
 class Summary:
     items: int
     readers: int
@@ -32,6 +44,8 @@ class Summary:
     ac2: Estimate
     exact_agreement: Estimate
     weighted_agreement: Estimate
+    kappa: Estimate  # with linear weights
+    acceptance: Acceptance | None  # None if the scale draws no line
 
 
 @dataclass(frozen=True)
@@ -43,13 +57,13 @@ class Stratum:
 
 
 def level_of(panel: Panel) -> Level:
-    groups, scale = panel.groups[panel.item], panel.scale
+    design, scale = panel.design, panel.scale
     counts = np.bincount(panel.level, minlength=scale.size).tolist()
     limits = within(*sorted(scale.points))
     return Level(
         dict(zip(scale.worst_first, counts, strict=True)),
-        mean(panel.in_points(panel.level), groups, limits=limits),
-        None if panel.accepted is None else mean(panel.accepted, groups),
+        design.mean(panel.in_points(panel.level)).estimate(limits),
+        None if panel.accepted is None else design.mean(panel.accepted).share(),
     )
 
 
@@ -63,14 +77,25 @@ def summarise(panel: Panel) -> Summary:
         agreement.ac2,
         agreement.exact,
         agreement.weighted,
+        weighted_kappa(panel),
+        _acceptance(panel),
     )
+
+
+def _acceptance(panel: Panel) -> Acceptance | None:
+    if panel.accepted is None:
+        return None
+    panel = replace(panel, scale=ACCEPT_OR_REJECT, level=panel.accepted.astype(np.int64))
+    agreement = linear_agreement(panel.counts, panel.patients)
+    return Acceptance(agreement.exact, weighted_kappa(panel), agreement.ac2)
 
 
 def strata(panel: Panel, metrics: Mapping[str, Floats]) -> list[Stratum]:
     found = []
     for factor in FACTORS:
-        for label, part in panel.split(factor):
-            counted = against(part.mean_level, list(metrics.values()), part.groups)
+        for label, ratings in panel.split(factor):
+            part, items = ratings.compact()
+            counted = against(part, part.mean_level, [one[items] for one in metrics.values()])
             taus = {name: pairs.tau() for name, pairs in zip(metrics, counted, strict=True)}
             found.append(Stratum(factor, label, summarise(part), taus))
     return found
@@ -78,6 +103,6 @@ def strata(panel: Panel, metrics: Mapping[str, Floats]) -> list[Stratum]:
 
 def reader_levels(panel: Panel) -> dict[str, Level]:
     return {
-        panel.reader_ids[reader]: level_of(panel.select(panel.reader == reader))
-        for reader in panel.active_readers
+        panel.reader_ids[reader]: level_of(panel.select(rows))
+        for reader, rows in rows_by_code(panel.reader)
     }

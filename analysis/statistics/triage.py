@@ -8,9 +8,18 @@ import numpy as np
 from analysis.statistics.concordance import Concordance, against
 from analysis.statistics.inputs import Dataset
 from analysis.statistics.intervals import of_share
-from analysis.statistics.jackknife import Bools, Estimate, Floats, Ints, estimate, mean
+from analysis.statistics.jackknife import (
+    Bools,
+    Estimate,
+    Floats,
+    Ints,
+    as_share,
+    estimate,
+    item_share,
+)
 from analysis.statistics.panel import Panel, per_item
-from analysis.statistics.ranking import Choice, choice_among, left_out_predictions
+from analysis.statistics.ranking import shortfall, winner
+from analysis.statistics.significance import Significance, adjust
 
 FLAG = "flagged"
 REVIEWED = (0.1, 0.2, 0.3, 0.5)
@@ -22,7 +31,7 @@ class Review:
     """Items are reviewed from the most doubtful down."""
 
     measure: str
-    area: Estimate  # the chance that an unacceptable item is reviewed before an acceptable one
+    area: Estimate  # the chance that, of one structure, an unacceptable item is reviewed first
     caught: list[Estimate]  # the share of unacceptable items, at each share in REVIEWED
     curve: list[float]  # the same, at each percent reviewed
 
@@ -38,8 +47,13 @@ class Triage:
     items: int
     unacceptable: int
     reviews: list[Review]  # best first; none unless there are items of both kinds
-    choice: Choice | None
+    best: str | None  # as in a ranking of metrics
+    tied: list[str]
     flag: Flag | None
+
+    @property
+    def choice(self) -> None:
+        return None
 
 
 def triage(data: Dataset, panel: Panel, verdict: Floats, measures: Mapping[str, Floats]) -> Triage:
@@ -48,7 +62,7 @@ def triage(data: Dataset, panel: Panel, verdict: Floats, measures: Mapping[str, 
     bad = np.where(scored, 1 - verdict, np.nan)
     items, unacceptable = int(scored.sum()), int(np.nansum(bad))
     if unacceptable in (0, items):
-        return Triage(items, unacceptable, [], None, None)
+        return Triage(items, unacceptable, [], None, [], None)
     doubts = {}
     known = "source" in data.ratings
     source = per_item(data.ratings, "source") if known else np.zeros(len(verdict), np.int64)
@@ -60,21 +74,22 @@ def triage(data: Dataset, panel: Panel, verdict: Floats, measures: Mapping[str, 
     if FLAG in doubts:
         flags = doubts.pop(FLAG)
         among = (~np.isnan(flags), ~np.isnan(flags) & rejected)
-        flag = Flag(*(mean(flags[rows] > 0, panel.groups[rows]) for rows in among))
-    counted = dict(zip(doubts, against(bad, list(doubts.values()), panel.groups), strict=True))
+        flag = Flag(*(item_share(flags[rows] > 0, panel.patients[rows]) for rows in among))
+    counted = dict(zip(doubts, against(panel, bad, doubts.values()), strict=True))
     usable = [name for name in doubts if not np.isnan(counted[name].areas[0])]
     order = sorted(usable, key=lambda name: -counted[name].areas[0])
     reviews = [
         _review(name, counted[name], panel.groups[~np.isnan(doubts[name])]) for name in order
     ]
-    choice = None
-    if len(order) > 1:
-        areas = np.array([counted[name].areas for name in order])
-        picks, predictions = left_out_predictions(panel, [doubts[name] for name in order], areas)
-        reason = "too few patients of each kind to leave any out"
-        left_out = against(bad, [predictions], panel.groups)[0].area(reason)
-        choice = choice_among(order[0], picks, left_out)
-    return Triage(items, unacceptable, reviews, choice, flag)
+    candidates = []
+    for review in reviews:
+        useful = counted[review.measure].correlation(panel.patients_repeat(scored)).p
+        gap = shortfall(panel, bad, doubts, counted, (order[0], review.measure), of_areas=True)
+        useful = useful if (review.area.value or 0) > 0.5 else Significance(1.0)
+        candidates.append((review.measure, useful, Significance(by_patient=gap.p_value)))
+    adjust(useful for _, useful, _ in candidates)
+    adjust(gap for _, _, gap in candidates)
+    return Triage(items, unacceptable, reviews, *winner(candidates), flag)
 
 
 def _review(name: str, counted: Concordance, groups: Ints) -> Review:
@@ -83,8 +98,11 @@ def _review(name: str, counted: Concordance, groups: Ints) -> Review:
     turn, bad, groups = turn[order], bad[order], groups[order]
     kept = (groups != group for group in range(-1, len(counted.present)))
     caught = np.array([_caught(turn[rows], bad[rows], np.array(REVIEWED)) for rows in kept])
-    n = int(bad.sum())
-    shares = [estimate(one, counted.present, n, limits=of_share, reason="") for one in caught.T]
+    n, patients = int(bad.sum()), len(np.unique(groups[bad]))
+    shares = [
+        as_share(estimate(one, counted.present, n, limits=of_share, reason=""), patients)
+        for one in caught.T
+    ]
     return Review(name, counted.area(""), shares, _caught(turn, bad, CURVE).tolist())
 
 
