@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from analysis.statistics.breakdowns import breakdowns
 from analysis.statistics.checks import checked
 from analysis.statistics.conduct import answer_counts, conduct_of
 from analysis.statistics.cutoffs import cutoffs
@@ -39,6 +40,7 @@ def analyse(data: Dataset, progress: Progress = no_progress) -> Results:
         preferences(data.comparisons, data.facts.sources_hidden),
         answer_counts(data),
         items,
+        breakdowns(data, items.panel if items else None),
     )
     progress(5, 5, "Analysed")
     return results

@@ -39,6 +39,13 @@ class Ranking:
         return None
 
 
+class Choice:
+    best: str
+    times_chosen: int
+    folds: int
+    left_out: Estimate
+
+
 def usual_metrics(data: Dataset, metrics: Mapping[str, Floats]) -> dict[str, Floats]:
     """Many metrics say the same, as Jaccard does with Dice, and then none could ever win."""
     usual = {name: values for name, values in metrics.items() if data.describe(name).usual}

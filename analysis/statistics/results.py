@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, is_dataclass
 from math import isinf
 from typing import Any
 
+from analysis.statistics.breakdowns import Breakdowns
 from analysis.statistics.conduct import AnswerCount, Conduct
 from analysis.statistics.cutoffs import Cutoff
 from analysis.statistics.guesses import Guesses
@@ -59,6 +60,7 @@ class Results:
     preferences: Preferences | None
     answers: list[AnswerCount]
     items: ItemValues | None
+    breakdowns: Breakdowns
 
     @property
     def alpha(self) -> Estimate:
@@ -93,6 +95,7 @@ class Results:
             "conduct": self.conduct,
             "preferences": self.preferences,
             "answers": self.answers,
+            "breakdowns": self.breakdowns,
         }
         return {**_plain(parts), **found.pop("paper", {}), **found}
 
