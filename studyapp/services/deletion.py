@@ -60,8 +60,7 @@ def delete_cases(cases: QuerySet[Case]) -> None:
         Reading.objects.filter(stimulus__in=stimuli),
         MetricValue.objects.filter(segmentation__in=segmentations),
     ):
-        # `delete` would first load them all, and hold up the readers of other studies meanwhile.
-        rows._raw_delete(rows.db)
+        rows.only("pk").delete()
     stimuli.delete()
     segmentations.delete()
     cases.delete()

@@ -2,23 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
-from django.db import connection
 from django.db.models import Count, Max, Q
 
-from analysis.design.schedule import Item, Slot, make_schedule
+from analysis.design.schedule import Item, make_schedule
 from analysis.design.seeds import stream
 from studyapp.errors import Refused
 from studyapp.models import Reader, Reading, Study
-from studyapp.models.readings import new_token
 from studyapp.queries.case_sets import assigned_items, items_of, practice_stimuli
 from studyapp.queries.readers import readers_no_longer_blind
 from studyapp.queries.readiness import MAX_READINGS_EACH
 from studyapp.wording import listed
 
 Phase = Reading.Phase
-_COLUMNS = (
-    "reader_id, stimulus_id, phase, repeat, sitting, position, swapped, token, revision, cancelled"
-)
 
 
 def schedule_assigned(study: Study, readers: Sequence[Reader]) -> int:
@@ -67,35 +62,16 @@ def append_readings(
     )
     if so_far["position"] + len(slots) > MAX_READINGS_EACH:
         raise Refused(f"{reader} would have more than {MAX_READINGS_EACH:,} readings, the limit.")
-    _insert(reader.pk, slots, phases or {}, so_far["position"], so_far["sitting"])
-    return len(slots)
-
-
-def _insert(
-    reader: int, slots: list[Slot], phases: Mapping[int, str], position: int, sitting: int
-) -> None:
-    """In plain SQL: `bulk_create` takes several times as long, and holds up every reader's save."""
-    main, practised = Phase.MAIN.value, Phase.PRACTICE.value
-    rows = [
-        (
-            reader,
-            item,
-            practised if practice else phases.get(item, main),
-            repeat,
-            sitting + nth,
-            place,
-            swapped,
-            new_token(),
-            0,
-            False,
+    readings = (
+        Reading(
+            reader=reader,
+            stimulus_id=item,
+            phase=Phase.PRACTICE if practised else (phases or {}).get(item, Phase.MAIN),
+            repeat=repeat,
+            sitting=so_far["sitting"] + nth,
+            position=so_far["position"] + place,
+            swapped=swapped,
         )
-        for place, (item, practice, repeat, nth, swapped) in enumerate(slots, position + 1)
-    ]
-    target = f"{Reading._meta.db_table} ({_COLUMNS})"
-    with connection.cursor() as cursor:
-        if connection.vendor != "postgresql":
-            cursor.executemany(f"INSERT INTO {target} VALUES (%s{', %s' * 9})", rows)
-            return
-        with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-            for row in rows:
-                copy.write_row(row)
+        for place, (item, practised, repeat, nth, swapped) in enumerate(slots, 1)
+    )
+    return len(Reading.objects.bulk_create(readings))
