@@ -73,6 +73,13 @@ def files_in(folder: str) -> Iterator[StoredFile]:
     return cast(Folder, default_storage).walk(folder)
 
 
+def study_ids() -> set[int]:
+    """Of the studies that have a folder in the storage."""
+    with suppress(FileNotFoundError):
+        return {int(name) for name in default_storage.listdir("studies")[0] if name.isdecimal()}
+    return set()
+
+
 def site_files() -> Iterator[StoredFile]:
     """Whatever else shares the folder or bucket is none of ours to back up or remove."""
     for folder in ("studies", "analyses"):

@@ -9,7 +9,7 @@ COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 
 @click.command()
 @click.option("--deep", is_flag=True, help="Read every volume and model, to find damaged ones.")
-@click.option("--clear", is_flag=True, help="Remove day-old stored files that no row names.")
+@click.option("--clear", is_flag=True, help="Remove stored files that nothing owns any more.")
 @DATA_DIR_OPTION
 def doctor(deep: bool, clear: bool, data_dir: Path | None) -> None:
     """Check the database, storage, workers and GPU, and say how to mend what fails."""

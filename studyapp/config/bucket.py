@@ -96,6 +96,10 @@ class Bucket(S3Storage):  # type: ignore[misc]
     def _save(self, name: str, content: "File[Any]") -> str:
         return str(super()._save(name, content))
 
+    @_as_os_errors()
+    def listdir(self, name: str) -> Any:
+        return super().listdir(name)
+
     def walk(self, folder: str) -> Iterator[StoredFile]:
         top = len(self._prefix(""))
         with _as_os_errors():

@@ -36,7 +36,7 @@ def load_settings_file(path: Path) -> None:
             assignments.append("=".join(match.groups()))
         elif line and not line.startswith("#"):
             raise ImproperlyConfigured(
-                f"{path}, line {number}: write it as NAME=value, or start it with # if it is a note."
+                f"{path}, line {number}: write it as NAME=value, or start a comment with #."
             )
     environ.Env.read_env(io.StringIO("\n".join(assignments)))
 

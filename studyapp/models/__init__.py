@@ -8,6 +8,7 @@ from studyapp.models.panels import CaseSet, EmailFailure, Invitation, Reader, St
 from studyapp.models.protocols import Option, Protocol, Question
 from studyapp.models.readings import Answer, Reading, Submission
 from studyapp.models.reports import Report
+from studyapp.models.revocations import Revocation
 from studyapp.models.segmentations import MetricValue, Segmentation, Source, Structure
 from studyapp.models.studies import Membership, Study
 from studyapp.models.tokens import ApiToken
@@ -35,6 +36,7 @@ __all__ = [
     "Reader",
     "Reading",
     "Report",
+    "Revocation",
     "Segmentation",
     "Source",
     "Stimulus",

@@ -14,6 +14,7 @@ from studyapp.models import (
     Submission,
     User,
 )
+from studyapp.queries.revocations import revocations_in
 from studyapp.services import audit
 from studyapp.services.accounts import retire_accounts
 from studyapp.services.changes import lock, require_idle
@@ -43,6 +44,9 @@ def _delete_rows(study: Study, by: User | None, confirmation: str) -> None:
         raise Refused("To delete this study, type its name exactly.")
     require_idle(study)
     audit.record(None, by, "study.deleted", study_id=study.pk, name=study.name)
+    # Or a backup from before them would bring the study back without them.
+    for revocation in revocations_in(Study.objects.filter(pk=study.pk)):
+        revocation.save()
     retire_accounts(study.readers.all())
     delete_cases(study.cases.all())
     study.events.all().delete()

@@ -1,5 +1,6 @@
 """What an idle worker does between jobs."""
 
+import logging
 from datetime import timedelta
 
 from django.conf import settings
@@ -7,28 +8,45 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.core.files.storage import default_storage
 from django.db import connection
 from django.db.models import Q
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from studyapp import storage
+from studyapp.config import temporary
 from studyapp.jobs import scratch
 from studyapp.models import Job, Worker
 from studyapp.upkeep import files
 
-# Time for a stopped job's worker to notice, and for a new file's row to be committed.
-SETTLE = timedelta(seconds=20)
+logger = logging.getLogger(__name__)
+
+# Time for a stopped job's worker to notice, and to write no more.
+SETTLE = timedelta(seconds=40)
 
 
 def do_chores() -> None:
     from studyapp.services import analyses, mail, tidying  # slow to load
 
-    scratch.clear_abandoned()
-    tidying.tidy()
-    analyses.remove_abandoned()
-    mail.remind_after_washouts()
-    SessionStore.clear_expired()
-    forget_sign_in_attempts()
-    Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()
-    clear_after_broken_jobs()
+    for chore in (
+        scratch.clear_abandoned,
+        temporary.remove_abandoned_uploads,
+        temporary.remove_abandoned_snapshots,
+        tidying.tidy,
+        analyses.remove_abandoned,
+        mail.remind_after_washouts,
+        SessionStore.clear_expired,
+        forget_sign_in_attempts,
+        forget_stopped_workers,
+        clear_after_broken_jobs,
+        clear_after_deleted_studies,
+    ):
+        try:
+            chore()
+        except OSError:  # A file that will not go must not hold up the other chores.
+            logger.exception("%s failed. Run `segpanel doctor`.", chore.__name__)
+
+
+def forget_stopped_workers() -> None:
+    Worker.objects.filter(seen_at__lt=Now() - timedelta(days=1)).delete()
 
 
 def forget_sign_in_attempts() -> None:
@@ -42,23 +60,27 @@ def forget_sign_in_attempts() -> None:
 def clear_after_broken_jobs() -> None:
     """Remove the files that failed, cancelled or interrupted jobs wrote and never published.
 
-    Only files from such a job's own time are looked at. A sweep of everything would empty the
-    store of a site that was started on the wrong database, so it is left to `segpanel doctor`.
+    They are known by the job's tag. A sweep of everything would empty the store of a site that
+    was started on the wrong database, so it is left to `segpanel doctor`.
     """
     broken = Job.objects.filter(
         ~Q(state=Job.State.DONE) | Q(attempt__gt=1),
         cleared=False,
-        finished_at__lt=timezone.now() - 2 * SETTLE,
+        finished_at__lt=Now() - SETTLE,
         parent=None,
     )
     for job in broken:
-        assert job.finished_at is not None
-        # A bucket records whole seconds.
-        since, until = job.created_at.replace(microsecond=0), job.finished_at + SETTLE
-        # Another job of that time may yet publish the files that it wrote.
-        if Job.objects.filter(state__in=Job.ACTIVE, attempt__gt=0, created_at__lt=until).exists():
-            continue
-        stored = [file for file in storage.site_files() if since <= file.modified < until]
-        for file in files.unnamed(stored):
-            default_storage.delete(file.name)
-        Job.objects.filter(pk=job.pk).update(cleared=True)
+        written = storage.files_in(storage.study_folder(job.study_id)) if job.study_id else ()
+        own = [file for file in written if files.tag_of(file) == job.file_tag]
+        # Asked after the listing: a job that is tried again may yet publish what it has written.
+        still_broken = broken.filter(pk=job.pk, attempt=job.attempt)
+        if own and still_broken.exists():
+            for file in files.unnamed(own):
+                default_storage.delete(file.name)
+        still_broken.update(cleared=True)
+
+
+def clear_after_deleted_studies() -> None:
+    """The storage may have refused, or the process died, after the rows had gone."""
+    for folder in files.folders_of_deleted_studies():
+        storage.remove_folder(folder)

@@ -5,30 +5,32 @@ import secrets
 import shutil
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime
+from functools import partial
 from typing import Literal
 
 from django.conf import settings
 from django.core import checks
 from django.core.files.storage import default_storage
 from django.db import Error, connection
-from django.utils import timezone
 
 from segmentation.errors import SegmentationError
 from segmentation.models import install
 from segmentation.stacks import Stack
 from studyapp import storage
-from studyapp.config.folder import StoredFile
 from studyapp.errors import Refused
 from studyapp.models import Case, Job
 from studyapp.queries.files import volume_keys
 from studyapp.queries.jobs import live_workers
 from studyapp.upkeep import files, schema
+from studyapp.upkeep.chores import clear_after_deleted_studies
 from studyapp.wording import counted, listed
 
 LOW_DISK_BYTES = 2**30
 FROM_BACKUP = "Use a backup: `segpanel restore FILE --data-dir NEW_FOLDER`."
+ALLOW_DELETING = "Allow the site to delete them, then run `segpanel doctor --clear`."
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,9 @@ def examine(*, deep: bool, clear: bool) -> Iterator[tuple[str, Finding]]:
     yield "storage", store
     yield "disk", _disk()
     if "FAIL" not in (database.level, store.level):
-        stored = list(storage.site_files())
         yield "files", _files(deep=deep)
-        yield "leftovers", _leftovers(stored, clear=clear)
+        yield "deletions", _attempt(partial(_deletions, clear=clear), ALLOW_DELETING)
+        yield "leftovers", _attempt(partial(_leftovers, clear=clear), ALLOW_DELETING)
     if database.level != "FAIL":
         yield "workers", _workers()
     if settings.BROKER_URL:
@@ -85,13 +87,30 @@ def _database() -> Finding:
 
 
 def _storage() -> Finding:
-    name, data = f"probe-{secrets.token_hex(8)}", secrets.token_bytes(64)
-    storage.put(name, data)
-    returned = storage.get(name)
-    default_storage.delete(name)
-    if returned != data:
-        raise OSError("A test file came back changed.")
-    return Finding("ok", "A test file was written, read and removed.")
+    _probe()
+    return Finding("ok", "Test files were written, read, and removed singly and in bulk.")
+
+
+def _probe() -> datetime:
+    """Do all that the site does with its storage. Returns the time by the storage's clock."""
+    folder, data = f"probe-{secrets.token_hex(8)}", secrets.token_bytes(64)
+    single, bulk = f"{folder}/single", f"{folder}/bulk"
+    try:
+        for name in (single, bulk):
+            storage.put(name, data)
+        if storage.get(single) != data:
+            raise OSError("A test file came back changed.")
+        default_storage.delete(single)
+        listed_now = {file.name: file.modified for file in storage.files_in(folder)}
+        storage.remove_folder(folder)
+        if listed_now.keys() != {bulk} or any(storage.files_in(folder)):
+            raise OSError("Test files were not listed, or not removed, as they should be.")
+    except OSError:
+        with suppress(OSError):
+            for name in (single, bulk):
+                default_storage.delete(name)
+        raise
+    return listed_now[bulk]
 
 
 def _disk() -> Finding:
@@ -132,11 +151,18 @@ def _is_sound(key: str) -> bool:
         return False
 
 
-def _leftovers(stored: list[StoredFile], *, clear: bool) -> Finding:
-    # A newer file may belong to work that is still under way.
-    running = Job.objects.filter(state__in=Job.ACTIVE).values_list("created_at", flat=True)
-    before = min([timezone.now() - timedelta(days=1), *running])
-    unnamed = files.unnamed([file for file in stored if file.modified < before])
+def _deletions(*, clear: bool) -> Finding:
+    if clear:
+        clear_after_deleted_studies()
+    folders = files.folders_of_deleted_studies()
+    if left := [file.name for folder in folders for file in storage.files_in(folder)]:
+        text = f"Deleted studies still have {counted(len(left), 'file')}: {listed(left, 3)}"
+        return Finding("FAIL", text, ALLOW_DELETING)
+    return Finding("ok", "No deleted study has left a file behind.")
+
+
+def _leftovers(*, clear: bool) -> Finding:
+    unnamed = files.leftovers(now=_probe())
     if not unnamed:
         return Finding("ok", "Every file older than a day belongs to a row.")
     amount = f"{counted(len(unnamed), 'file')} ({sum(f.size for f in unnamed) / 1e6:,.1f} MB)"

@@ -5,6 +5,8 @@ import json
 import threading
 import zipfile
 import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from django.core.files.storage import default_storage
@@ -27,7 +29,7 @@ from studyapp.upkeep.backup import (
     Manifest,
     safety_backup,
 )
-from studyapp.upkeep.revocations import revocations, revoke_again
+from studyapp.upkeep.revocations import end_again, what_has_ended
 
 UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
@@ -78,21 +80,44 @@ def restore(path: Path, *, replace: bool, progress: Progress = no_progress) -> P
     manifest = verify(path, progress)
     with schema.alone(), zipfile.ZipFile(path) as archive:
         kept = _make_way(replace=replace, with_files=manifest.with_files)
-        ended = revocations() if kept else None
+        if kept:
+            schema.migrate()  # It may be from an earlier release, and today's code is to read it.
+        ended = what_has_ended() if kept else None
         earlier = {file.name for file in storage.site_files()}
         names = [n.removeprefix("files/") for n in manifest.sha256 if n.startswith("files/")]
         # Files first: until the rows are committed, an interrupted restore has lost nothing.
         _put_files(archive, names, progress)
-        _load_rows(archive, _migrations(manifest))
-        schema.migrate()
-        if ended:
-            revoke_again(ended)
-        _forget_lost_reports()
-        audit.record(None, None, "site.restored", backup_of=manifest.created_at)
+        with _one_transaction(undo=set(names) - earlier):
+            _load_rows(archive, _migrations(manifest))
+            with tables.no_pending_checks():
+                schema.migrate()
+            if ended:
+                end_again(ended)
+            _forget_lost_reports()
+            audit.record(None, None, "site.restored", backup_of=manifest.created_at)
         if kept and manifest.with_files:
             for name in earlier.difference(names):
                 default_storage.delete(name)
     return kept
+
+
+@contextmanager
+def _one_transaction(undo: Iterable[str]) -> Iterator[None]:
+    """So that the site never holds the backup's rows without what has ended since.
+
+    If it fails, the files in `undo` are removed again: they may be an erased patient's.
+    """
+    # SQLite alters tables inside a transaction only if its checks were turned off before it.
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        try:
+            yield
+            connection.check_constraints()
+        except BaseException as error:
+            for name in undo:
+                default_storage.delete(name)
+            if isinstance(error, DataError | IntegrityError):
+                raise Refused(f"The database refused the backup's rows: {error}") from error
+            raise
 
 
 def _put_files(archive: zipfile.ZipFile, names: list[str], progress: Progress) -> None:
@@ -142,12 +167,8 @@ def _load_rows(archive: zipfile.ZipFile, migrations: set[tables.Migration]) -> N
         steps = dict.fromkeys(s for last in sorted(migrations) for s in graph.forwards_plan(last))
         executor.migrate([], plan=[(graph.nodes[step], False) for step in steps])
     models = tables.models_at(migrations)
-    try:
-        with transaction.atomic():
-            tables.empty(models)
-            for table, model in models.items():
-                if table not in LEFT_OUT:
-                    with archive.open(f"tables/{table}.jsonl") as lines:
-                        tables.load(model, lines)
-    except (DataError, IntegrityError) as error:
-        raise Refused(f"The database refused the backup's rows: {error}") from error
+    tables.empty(models)
+    for table, model in models.items():
+        if table not in LEFT_OUT:
+            with archive.open(f"tables/{table}.jsonl") as lines:
+                tables.load(model, lines)

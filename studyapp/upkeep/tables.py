@@ -99,6 +99,18 @@ def load(model: type[Model], lines: Iterable[bytes]) -> None:
             cursor.execute(statement)
 
 
+@contextmanager
+def no_pending_checks() -> Iterator[None]:
+    """PostgreSQL alters no table while a transaction still has its foreign keys to check."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
+        yield
+        cursor.execute("SET CONSTRAINTS ALL DEFERRED")
+
+
 def empty(tables: Collection[str]) -> None:
     connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), list(tables)))
 

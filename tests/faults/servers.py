@@ -138,6 +138,26 @@ class Redis(Server):
         return ["redis-server", "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
 
 
+class RedisWithTLS(Redis):
+    """Its certificate is signed by itself, for the host `name`."""
+
+    def __init__(self, name="IP:127.0.0.1"):
+        self.name = name
+
+    def prepare(self):
+        super().prepare()
+        self.url = self.url.replace("redis:", "rediss:")
+        self.certificate = self.folder / "certificate.pem"
+        request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem"
+        names = ["-addext", f"subjectAltName={self.name}", "-out", self.certificate]
+        subprocess.run([*request.split(), *names], cwd=self.folder, check=True, capture_output=True)
+
+    def command(self):
+        keys = ["--tls-cert-file", self.certificate, "--tls-key-file", "key.pem"]
+        tls = ["--port", 0, "--tls-port", self.port, "--tls-auth-clients", "no"]
+        return [*super().command(), *tls, *keys]
+
+
 class S3(Server):
     def command(self):
         return [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", self.port]

@@ -1,6 +1,7 @@
 import json
 import math
 import zipfile
+from datetime import timedelta
 
 import pytest
 from click.testing import CliRunner
@@ -140,7 +141,8 @@ def test_nothing_is_overwritten_unasked_and_what_is_replaced_is_kept(study, arch
 
 
 def test_replacing_a_site_gives_no_revoked_access_back(study, tmp_path):
-    user, reader = make.make_user(username="left"), study.readers.get()
+    user, reader = make.make_user(), study.readers.get()
+    create_token(make.make_user(username="left"), "ends with its account")
     for name in ("leaked", "sound"):
         create_token(user, name)
     reader.invitations.create(digest="leaked", expires_at=study.created_at)
@@ -260,8 +262,8 @@ def test_doctor_clears_old_unnamed_files_only_when_asked(study, monkeypatch):
     storage.put(storage.new_key(study.pk, "volumes") + ".stack", b"left over")
     run("doctor", "--clear")
     assert len(everything()[1]) == len(named) + 1
-    later = doctor.timezone.now() + doctor.timedelta(days=2)
-    monkeypatch.setattr(doctor.timezone, "now", lambda: later)
+    later = doctor._probe() + timedelta(days=2)
+    monkeypatch.setattr(doctor, "_probe", lambda: later)
     assert "1 file (0.0 MB) that no row names" in run("doctor").stdout
     run("doctor", "--clear")
     assert everything()[1] == named

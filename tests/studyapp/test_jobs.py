@@ -8,14 +8,12 @@ from unittest import mock
 import pytest
 from django.utils import timezone
 
-from studyapp import storage
 from studyapp.errors import Conflict
 from studyapp.jobs import leases
 from studyapp.jobs.queue import cancel, enqueue, retry
 from studyapp.jobs.runner import execute, run_now
 from studyapp.models import AuditEvent, Job, Worker
-from studyapp.upkeep import chores
-from tests.factories import make_case, make_member, make_reader, make_study, make_user
+from tests.factories import make_member, make_reader, make_study, make_user
 
 pytestmark = pytest.mark.django_db
 
@@ -156,25 +154,6 @@ def test_ctrl_c_cancels_the_job(tmp_path):
         run_now(job, interrupt)
     assert job.state == "cancelled"
     assert not Path((tmp_path / "note").read_text().split(" ", 1)[1]).exists()
-
-
-def test_only_a_broken_jobs_own_files_are_cleared(monkeypatch):
-    study = make_study()
-    storage.remove_folder(storage.study_folder(study.pk))
-    earlier = storage.new_key(study.pk, "volumes")
-    storage.put(earlier, b"named by another database")
-    job = scripted(study, store=True, refuse="No.", sleep=0.01)
-    written = next(storage.files_in(storage.study_folder(study.pk))).modified
-    time.sleep(1.05)
-    Job.objects.update(created_at=written + timedelta(seconds=1))
-    key = make_case(study).images.get().key
-    run_now(job)
-    assert len(list(storage.files_in(storage.study_folder(study.pk)))) == 4
-    later = timezone.now() + timedelta(minutes=5)
-    monkeypatch.setattr(timezone, "now", lambda: later)
-    chores.clear_after_broken_jobs()
-    left = {file.name for file in storage.files_in(storage.study_folder(study.pk))}
-    assert left == {earlier, *storage.volume_files(key)}
 
 
 @pytest.mark.parametrize("prefix", ["", "/api"])

@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import environ
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
@@ -14,6 +15,7 @@ from studyapp.config.server import serve_site
 from studyapp.errors import Refused
 from studyapp.jobs.queue import enqueue
 from studyapp.jobs.runner import run_now
+from tests.faults.servers import segpanel, site_env
 
 ROOT = Path(__file__).parents[2]
 
@@ -35,6 +37,39 @@ def test_a_public_url_in_the_settings_file_passes_the_deployment_checks(tmp_path
     assert "SESSION_COOKIE_SECURE" in check().stderr
     (tmp_path / "settings.env").write_text("\ufeffSEGPANEL_PUBLIC_URL=https://panel.invalid/\r\n")
     assert "no issues" in check().stdout
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "SEGPANEL_THING=a b#c",
+        "SEGPANEL_THING = a b#c",
+        "\t export  SEGPANEL_THING =\t'a b#c'  ",
+        '  # a note\n   \nSEGPANEL_THING= "a b#c"',
+    ],
+)
+def test_the_settings_file_is_read_however_it_is_spaced(tmp_path, monkeypatch, caplog, line):
+    monkeypatch.setattr(environ.Env, "ENVIRON", {"SEGPANEL_OTHER": "from the environment"})
+    (tmp_path / "settings.env").write_text(f"SEGPANEL_OTHER = from the file\r\n{line}\r\n")
+    read.load_settings_file(tmp_path / "settings.env")
+    assert read.setting("THING", str) == "a b#c"
+    assert read.setting("OTHER", str) == "from the environment"
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"# Mail\nSEGPANEL_EMAIL_URL: smtp://me:hunter2@mail.invalid", "line 2: write it as"),
+        (b"set SEGPANEL_SECRET_KEY=hunter2", "line 1: write it as"),
+        ("SEGPANEL_SECRET_KEY=hunter2".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_line_that_cannot_be_read_stops_the_site_and_is_not_repeated(tmp_path, content, message):
+    (tmp_path / "settings.env").write_bytes(content)
+    result = segpanel(site_env(tmp_path), "user", "list")
+    assert (result.returncode, message in result.stderr) == (1, True)
+    assert "hunter2" not in result.stdout + result.stderr
 
 
 def test_other_interfaces_need_a_public_url():

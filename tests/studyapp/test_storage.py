@@ -1,5 +1,6 @@
 import errno
 import io
+import os
 import shutil
 
 import pytest
@@ -7,6 +8,7 @@ from django.core.files import File
 from django.core.files.base import ContentFile
 
 from studyapp import storage
+from studyapp.config import durable
 from studyapp.config.folder import Folder
 
 
@@ -47,6 +49,22 @@ def test_a_write_that_breaks_off_leaves_the_earlier_file(tmp_path):
     with pytest.raises(OSError, match="lost"):
         folder.save("a", File(Failing(b"x" * 100)))
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"a": b"whole"}
+
+
+def test_a_file_that_windows_holds_open_is_removed_once_it_is_closed(tmp_path, monkeypatch):
+    folder, remove, refusals = Folder(tmp_path), os.remove, []
+
+    def refuse_twice(path):
+        if len(refusals) < 2:
+            refusals.append(path)
+            raise PermissionError(errno.EACCES, "being used by another process")
+        remove(path)
+
+    folder.save("a", ContentFile(b"x"))
+    monkeypatch.setattr(durable, "OPEN_FILE_PAUSES", (0, 0))
+    monkeypatch.setattr(os, "remove", refuse_twice)
+    folder.delete("a")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_files_never_take_the_last_of_the_disk(tmp_path, monkeypatch):
