@@ -3,7 +3,6 @@
 from django.db.models import QuerySet, TextChoices
 from django.utils import timezone
 
-from studyapp.credentials import digest_of
 from studyapp.models import Invitation
 from studyapp.queries.readers import link_only
 
@@ -35,11 +34,6 @@ def live_invitations() -> QuerySet[Invitation]:
 
 def invitation_by(digest: str) -> Invitation | None:
     return Invitation.objects.select_related("reader").filter(digest=digest).first()
-
-
-def invitation_for(secret: str) -> Invitation | None:
-    found = invitation_by(digest_of(secret))
-    return found if found and not why_not_opened(found) else None
 
 
 def ending_of(invitation: Invitation) -> Ending | None:

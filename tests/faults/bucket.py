@@ -36,7 +36,9 @@ class FaultyS3:
             return _error("AccessDenied", 403)
         response = Response.from_app(self._moto, request.environ, buffered=True)
         if request.method == "GET" and response.data.count(b"<LastModified>"):
-            response.data = re.sub(r"(?<=<LastModified>)[^<]+", self._skewed, response.data.decode())
+            response.data = re.sub(
+                r"(?<=<LastModified>)[^<]+", self._skewed, response.data.decode()
+            )
         return response
 
     def _skewed(self, time):

@@ -10,6 +10,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import trustme
+
 from tests.faults.waiting import until
 
 
@@ -139,21 +141,22 @@ class Redis(Server):
 
 
 class RedisWithTLS(Redis):
-    """Its certificate is signed by itself, for the host `name`."""
+    """Its certificate is for the host `name`, from an authority of its own."""
 
-    def __init__(self, name="IP:127.0.0.1"):
+    def __init__(self, name="127.0.0.1"):
         self.name = name
 
     def prepare(self):
         super().prepare()
         self.url = self.url.replace("redis:", "rediss:")
-        self.certificate = self.folder / "certificate.pem"
-        request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem"
-        names = ["-addext", f"subjectAltName={self.name}", "-out", self.certificate]
-        subprocess.run([*request.split(), *names], cwd=self.folder, check=True, capture_output=True)
+        self.authority = self.folder / "authority.pem"
+        authority = trustme.CA()
+        authority.cert_pem.write_to_path(self.authority)
+        issued = authority.issue_cert(self.name)
+        issued.private_key_and_cert_chain_pem.write_to_path(self.folder / "key.pem")
 
     def command(self):
-        keys = ["--tls-cert-file", self.certificate, "--tls-key-file", "key.pem"]
+        keys = ["--tls-cert-file", "key.pem", "--tls-key-file", "key.pem"]
         tls = ["--port", 0, "--tls-port", self.port, "--tls-auth-clients", "no"]
         return [*super().command(), *tls, *keys]
 

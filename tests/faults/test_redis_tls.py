@@ -9,9 +9,7 @@ from kombu.exceptions import OperationalError
 from studyapp.config import environment as read
 from tests.faults.servers import RedisWithTLS
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("redis-server") and shutil.which("openssl")), reason="needs Redis and OpenSSL"
-)
+pytestmark = pytest.mark.skipif(not shutil.which("redis-server"), reason="needs Redis")
 
 
 def connect(url):
@@ -24,10 +22,13 @@ def test_a_certificate_is_checked_unless_the_url_says_otherwise():
     with RedisWithTLS() as redis:
         with pytest.raises(OperationalError, match="certificate verify failed"):
             connect(redis.url)
-        assert connect(f"{redis.url}?ssl_ca_certs={redis.certificate}")
+        assert connect(f"{redis.url}?ssl_ca_certs={redis.authority}")
         assert connect(f"{redis.url}?ssl_cert_reqs=none")
 
 
 def test_a_trusted_certificate_of_another_host_is_refused():
-    with RedisWithTLS("DNS:other.invalid") as redis, pytest.raises(OperationalError, match="mismatch"):
-        connect(f"{redis.url}?ssl_ca_certs={redis.certificate}")
+    with (
+        RedisWithTLS("other.invalid") as redis,
+        pytest.raises(OperationalError, match="mismatch"),
+    ):
+        connect(f"{redis.url}?ssl_ca_certs={redis.authority}")

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from django.core.files.uploadedfile import TemporaryUploadedFile
 from django.db.models.functions import Now
+from django.urls import reverse
 
 from studyapp import storage
 from studyapp.config import environment, temporary
@@ -19,7 +20,7 @@ from studyapp.upkeep import chores
 from tests import factories as make
 from tests.faults.bucket import FaultyS3
 from tests.faults.servers import S3
-from tests.imports import interrupt, upload, write_cases, zipped, files_of
+from tests.imports import interrupt
 from tests.studyapp.test_backup import no_workers, run  # noqa: F401
 
 pytestmark = pytest.mark.django_db
@@ -91,7 +92,9 @@ def test_a_running_jobs_files_stay_whatever_the_buckets_clock_says(s3, seconds):
 
 def delete_through_the_page(client, study):
     client.force_login(make.make_member(study, "coordinator"))
-    return client.post(f"/studies/{study.pk}/delete/", {"confirmation": study.name}, follow=True)
+    return client.post(
+        reverse("study-delete", args=[study.pk]), {"confirmation": study.name}, follow=True
+    )
 
 
 def test_a_study_is_deleted_from_a_store_that_needs_content_md5(s3, client):

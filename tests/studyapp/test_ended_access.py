@@ -3,15 +3,19 @@
 import html
 import re
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
 from allauth.socialaccount.models import SocialAccount
 from click.testing import CliRunner
+from django.apps import apps
 from django.test import Client
+from django.urls import reverse
 from django.utils import timezone
 
 from studyapp.cli.main import main
 from studyapp.models import Submission, User
+from studyapp.queries.accounts import people
 from studyapp.services import accounts
 from studyapp.services.deletion import delete_study
 from studyapp.services.invitations import invite, revoke_invitations
@@ -20,6 +24,7 @@ from studyapp.services.withdrawals import withdraw_reader
 from tests import designs as d
 from tests import factories as make
 from tests.factories import PASSWORD
+from tests.imports import run_jobs
 from tests.studyapp.test_accounts import NEW, choose_password, sign_in, signed_in, totp
 
 pytestmark = pytest.mark.django_db
@@ -267,6 +272,40 @@ def test_a_browser_whose_link_has_ended_can_sign_in_to_an_account(reader, ada):
     expire(reader)
     client.post("/accounts/login/", {"login": "ada", "password": PASSWORD})
     assert signed_in(client)
+
+
+def test_a_corrected_address_ends_the_mailed_link_and_no_other(reader, settings, mailoutbox):
+    settings.MAIL_ENABLED = True
+    make.make_member(reader.study, "coordinator", account("cora"))
+    coordinator, stranger = sign_in("cora")[0], Client()
+    copied, _ = enter(reader)
+    coordinator.post(
+        reverse("invitations", args=[reader.study_id]),
+        {"readers": reader.pk, "days": 30, "email": ""},
+    )
+    run_jobs(reader.study)
+    mailed = re.search(r"/invitation/\S+", mailoutbox[0].body)[0]
+    stranger.post(mailed)
+
+    def correct(email):
+        page = reverse("reader", args=[reader.study_id, reader.pk])
+        assert coordinator.post(page, {"name": "Rita Ray", "email": email}).status_code == 302
+
+    correct("Rita@example.org")
+    assert signed_in(stranger)
+    correct("rita.ray@example.org")
+    assert not (signed_in(stranger) or opens(mailed))
+    assert signed_in(copied)
+
+
+def test_the_upgrade_finds_the_accounts_and_links_of_the_first_release(reader):
+    enter(reader)
+    reader.study.readers.update(emailed_at=timezone.now())
+    User.objects.create_user("reader-0123456789abcdef", is_active=False)
+    User.objects.create_user("reader-of-the-board", is_active=False)
+    import_module("studyapp.migrations.0006_earlier_links").mark_earlier_rows(apps, None)
+    assert [user.username for user in people()] == ["reader-of-the-board"]
+    assert reader.invitations.get().mailed
 
 
 def test_readers_who_are_gone_never_show_among_the_accounts(operator, reader):
