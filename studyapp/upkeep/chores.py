@@ -33,6 +33,7 @@ def do_chores() -> None:
         tidying.tidy,
         analyses.remove_abandoned,
         mail.remind_after_washouts,
+        mail.retry_failed_emails,
         SessionStore.clear_expired,
         forget_sign_in_attempts,
         forget_stopped_workers,
