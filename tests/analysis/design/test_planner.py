@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from analysis.design.chart import plan_chart
-from analysis.design.planner import Plan, alternatives, forecast, simulate
+from analysis.design.planner import FAVOUR, Plan, alternatives, forecast, simulate
 from analysis.errors import AnalysisError
 
 
@@ -39,7 +40,42 @@ def test_too_few_patients_get_no_width_and_no_point_on_the_chart():
     assert plan_chart(plan, curves).count("<circle") == 2
 
 
-@pytest.mark.parametrize("wrong", [{"readers": 3}, {"cases": 10**9}, {"alpha": float("nan")}])
+def test_anchors_cost_hours_and_narrow_the_interval_as_far_as_one_set_would():
+    plan = Plan(cases=60, sets=2)
+    assert replace(plan, anchors=20).hours_per_reader == pytest.approx((20 + 20) / 60)
+    assert forecast(replace(plan, anchors=60)).width == forecast(replace(plan, sets=1)).width
+    assert forecast(replace(plan, anchors=40)).width < forecast(plan).width
+    assert min(each.plan.cases for each in alternatives(replace(plan, anchors=40))[8]) == 40
+
+
+def test_the_power_of_one_set_of_independent_ratings_is_that_of_the_textbook():
+    plan = Plan(readers=2, sets=1, cases=200, alpha=0, acceptable=0.5, margin=0.1)
+    # Two readers count as fixed, so their own preferences add to the spread between studies.
+    error, readers = np.sqrt(2 * 0.25 / 400), stats.norm.pdf(0) * FAVOUR
+    expected = stats.norm.cdf((0.1 - 1.96 * error) / np.hypot(error, readers))
+    assert forecast(plan).power == pytest.approx(expected, abs=0.05)
+
+
+def test_power_grows_with_anchors_and_is_small_for_a_model_at_the_margin():
+    plan = Plan(readers=6, sets=2, cases=40, margin=0.1)
+    assert forecast(replace(plan, anchors=30)).power > forecast(plan).power + 0.05
+    assert forecast(replace(plan, shortfall=0.1)).power < 0.045
+    assert forecast(replace(plan, margin=None)).power is None
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"readers": 3},
+        {"cases": 10**9},
+        {"alpha": float("nan")},
+        {"anchors": 61},
+        {"margin": 10},
+        {"acceptable": 1},
+        {"shortfall": 0.95},
+        {"structures": 0},
+    ],
+)
 def test_impossible_plans_are_refused(wrong):
     with pytest.raises(AnalysisError):
         Plan(**wrong)
