@@ -30,7 +30,7 @@ def withdraw_reader(
         reader.ratings_excluded = True
         reader.save(update_fields=["ratings_excluded"])
         sentences.append(f"The ratings of {reader} were excluded.")
-    log(reader.study, by, "reader.withdrawn", " ".join(sentences), reason, reader=str(reader))
+    log(reader.study, by, "reader.withdrawn", " ".join(sentences), reason)
 
 
 @transaction.atomic

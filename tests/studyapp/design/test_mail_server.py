@@ -210,7 +210,7 @@ def test_a_failed_reminder_is_shown_and_sent_again_but_not_during_a_pause(
     box.refusals["reader1@example.org"] = "451 Try again later"
     later(monkeypatch, hours=25)
     user = Visitor(study)
-    assert "Reader 1 was not sent. The mail server put off" in user.read("invitations")
+    assert "Reader 1 was not sent. The mail server cannot take" in user.read("invitations")
 
     box.refusals.clear()
     user.send("pause")
