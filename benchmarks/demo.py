@@ -28,7 +28,7 @@ def photograph(links, folder):
         page.screenshot(path=folder / "reading.png")
         page.goto(links["Coordinate"])
         page.get_by_role("link", name="Report", exact=True).click()
-        page.get_by_role("heading", name="Pairs of readers").wait_for()
+        page.get_by_role("heading", name="What was found").wait_for()
         page.screenshot(path=folder / "report.png")
 
 

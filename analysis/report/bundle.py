@@ -9,7 +9,7 @@ from analysis.errors import AnalysisError
 from analysis.report.compose import compose
 from analysis.report.document import Report
 from analysis.report.html import ASSETS, page
-from analysis.report.pdf import pdf_bytes, png_files
+from analysis.report.pdf import pdf_bytes, png_files, supplement_bytes
 from analysis.report.sections.methods import paragraphs
 from analysis.report.tidy import tidy_files
 from analysis.report.workbook import workbook_bytes
@@ -18,8 +18,8 @@ from analysis.statistics.results import Results
 
 # What an earlier bundle may have left, and would now be taken for part of this one.
 OURS = re.compile(
-    r"figures/(figure-\d+-[a-z-]+\.(svg|png)|captions\.txt)"
-    r"|data/(ratings|metrics|comparisons|answers|scale)\.csv"
+    r"supplement\.pdf|figures/(figure-s?\d+-[a-z-]+\.(svg|png)|captions\.txt)"
+    r"|data/(ratings|metrics|comparisons|answers|absent|scale)\.csv"
 )
 
 
@@ -29,7 +29,9 @@ def bundle_files(results: Results, progress: Progress = no_progress) -> dict[str
     report = compose(results)
     # Typst releases the interpreter's lock, so it works while the tables are written.
     with ThreadPoolExecutor() as typesetters:
-        pdf = typesetters.submit(pdf_bytes, report)
+        pdfs = {"report.pdf": typesetters.submit(pdf_bytes, report)}
+        if report.supplement:
+            pdfs["supplement.pdf"] = typesetters.submit(supplement_bytes, report)
         figures = typesetters.submit(_figure_files, report)
         files = {
             "report.html": page(report).encode(),
@@ -41,7 +43,7 @@ def bundle_files(results: Results, progress: Progress = no_progress) -> dict[str
         files |= {f"data/{name}": content for name, content in tidy_files(results.data).items()}
         files["report.xlsx"] = workbook_bytes(report)
         progress(2, 4, "Setting the PDF")
-        files["report.pdf"] = pdf.result()
+        files |= {name: pdf.result() for name, pdf in pdfs.items()}
         progress(3, 4, "Drawing the figures")
         files |= figures.result()
     progress(4, 4, "Written")
@@ -52,7 +54,7 @@ def write_bundle(results: Results, folder: Path, progress: Progress = no_progres
     """Nothing is written until every file has been made. An earlier bundle there is replaced."""
     files = bundle_files(results, progress)
     if (folder / "recompute.py").exists():
-        for path in folder.glob("*/*"):
+        for path in [*folder.glob("*"), *folder.glob("*/*")]:
             if OURS.fullmatch(path.relative_to(folder).as_posix()):
                 path.unlink()
     elif taken := [name for name in files if (folder / name).exists()]:
@@ -68,7 +70,8 @@ def _figure_files(report: Report) -> dict[str, bytes]:
     drawings = [one.drawing.svg(one.caption, stamp=report.stamp) for one in report.figures]
     captions = "".join(f"{report.label(one)}. {one.caption}\n\n" for one in report.figures)
     files = {"figures/captions.txt": f"{captions}{report.stamp}".encode()} if captions else {}
-    for index, png in enumerate(png_files(drawings)):
-        stem = f"figures/figure-{index + 1:02}-{report.figures[index].name}"
-        files |= {f"{stem}.svg": drawings[index].encode(), f"{stem}.png": png}
+    for figure, svg, png in zip(report.figures, drawings, png_files(drawings), strict=True):
+        number = re.sub(r"\d+", lambda digits: digits[0].zfill(2), report.number(figure).lower())
+        stem = f"figures/figure-{number}-{figure.name}"
+        files |= {f"{stem}.svg": svg.encode(), f"{stem}.png": png}
     return files

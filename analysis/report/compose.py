@@ -1,13 +1,15 @@
 """Puts the report's sections in order."""
 
-from analysis.report.document import Report, Section
+from analysis.report.document import Figure, Report, Section
 from analysis.report.sections import (
     agreement,
+    breakdowns,
     conduct,
     correlations,
     disagreement,
     grras,
     methods,
+    overview,
     pairs,
     preferences,
     sources,
@@ -15,46 +17,36 @@ from analysis.report.sections import (
     thresholds,
     triage,
 )
-from analysis.statistics.jackknife import FEW_PATIENTS
 from analysis.statistics.results import ItemValues, RatingResults, Results
-
-ITEM = (
-    "An item is what a reader saw on one screen. Intervals are 95% confidence intervals (CI); a "
-    f"figure that rests on {FEW_PATIENTS} has none, and is given with its n."
-)
 
 
 def compose(results: Results) -> Report:
     facts = results.data.facts
-    sections = [
-        Section("findings", "What was found", _findings(results)),
-        Section("readings", "What was read", conduct.readings(results)),
-    ]
-    if results.ratings and results.items:
-        sections += _rating_sections(results, results.ratings, results.items)
-    if results.preferences:
-        sections.append(
-            Section("preferences", "Side by side", preferences.side_by_side(results.preferences))
-        )
-        sections += [] if results.ratings else [_repeats(results)]
-    sections.append(
-        Section("questions", "Further questions", conduct.further_questions(results.answers))
-    )
-    if results.conduct.items:
-        sections.append(Section("methods", "Methods", methods.paragraphs(results)))
-        sections.append(Section("grras", "GRRAS checklist", grras.checklist(results)))
     return Report(
         facts.title,
-        f"Analysed with {facts.software}. {ITEM}",
+        [section for section in _main_part(results) if section.blocks],
+        [section for section in _supplement(results) if section.blocks],
+        f"Analysed with {facts.software}.",
         _notices(results),
         facts.stamp,
-        [section for section in sections if section.blocks],
     )
 
 
 def opening(results: Results) -> list[str]:
-    """The report's first paragraphs, for where there is no room for the rest."""
-    return _notices(results) + _findings(results)
+    """The findings as plain paragraphs, for where there is no room for the rest."""
+    texts = _notices(results) + _first_page(results).paragraphs
+    if found := results.ratings:
+        texts += agreement.within_readers(found.paper.repeats)
+        texts += disagreement.findings(found.paper.disagreement, results.data)
+        texts += surrogates.findings(found, results.data)
+        texts += triage.findings(found.triage, results.data)
+    return texts
+
+
+def opening_figure(results: Results) -> str:
+    """The figure of page 1 as SVG; "" if there is none."""
+    stamp, blocks = results.data.facts.stamp, _first_page(results).blocks
+    return "".join(b.drawing.svg(b.caption, stamp=stamp) for b in blocks if isinstance(b, Figure))
 
 
 def _notices(results: Results) -> list[str]:
@@ -69,69 +61,66 @@ def _notices(results: Results) -> list[str]:
         elif planned:
             text += f" {done:,} of {planned:,} readings are in."
         notices.append(text)
-    return notices
+    return [*notices, *facts.caveats]
 
 
-def _findings(results: Results) -> list[str]:
-    data, found = results.data, results.ratings
-    sentences = [conduct.findings(results)]
-    if found and data.scale:
-        sentences += conduct.direction(data.scale)
-        sentences += agreement.findings(found)
-        sentences += thresholds.findings(found)
-        sentences += sources.findings(found, data.scale, data.facts)
-        sentences += surrogates.metric_findings(found, data)
-        sentences += disagreement.findings(found.paper.disagreement, data)
-        sentences += triage.findings(found.triage, data)
+def _first_page(results: Results) -> Section:
+    return Section("findings", "What was found", overview.first_page(results))
+
+
+def _main_part(results: Results) -> list[Section]:
+    data, found, items = results.data, results.ratings, results.items
+    sections = [_first_page(results)]
     if results.preferences:
-        sentences += preferences.findings(results.preferences)
-    return sentences
+        sections.append(preferences.main_section(results.preferences))
+    if found and items:
+        sections += [
+            sources.main_section(found, items.panel.scale, data.facts),
+            agreement.main_section(found, data, items.panel.scale),
+            surrogates.main_section(found, items, data),
+        ]
+    sections.append(breakdowns.main_section(results.breakdowns, found.guesses if found else None))
+    if results.conduct.items:
+        text = methods.paragraphs(results)
+        sections.append(Section("methods", "Methods", text, ["readings", "grras"]))
+    return [*sections, methods.tables_read(data.facts)]
 
 
-def _repeats(results: Results) -> Section:
-    blocks = agreement.within_readers(results.repeats, results.conduct)
-    return Section("repeats", "Agreement within readers", blocks)
+def _supplement(results: Results) -> list[Section]:
+    found, items = results.ratings, results.items
+    sections = [Section("readings", "What was read", conduct.readings(results))]
+    if results.preferences:
+        sections.append(preferences.supplement(results.preferences))
+    if found and items:
+        sections.append(sources.supplement(found, items.panel.scale, results.data.facts))
+    sections.append(breakdowns.supplement(results.breakdowns, found.guesses if found else None))
+    if found and items:
+        sections += _rating_details(results, found, items)
+    else:
+        sections.append(agreement.double_reads(results.repeats, results.conduct))
+    if results.conduct.items:
+        sections.append(Section("grras", "GRRAS checklist", grras.checklist(results)))
+    return sections
 
 
-def _rating_sections(results: Results, found: RatingResults, items: ItemValues) -> list[Section]:
-    data, paper, scale = results.data, found.paper, items.panel.scale
+def _rating_details(results: Results, found: RatingResults, items: ItemValues) -> list[Section]:
+    data, paper, panel = results.data, found.paper, items.panel
     return [
-        Section("agreement", "Agreement between readers", agreement.between_readers(found, scale)),
-        Section("pairs", "Pairs of readers", pairs.reader_pairs(paper, items.panel.reader_ids)),
-        _repeats(results),
-        Section(
-            "thresholds",
-            "Are readers strict, or do they see different things?",
-            thresholds.strictness(found, items.panel),
-        ),
+        agreement.supplement(found, panel.scale),
+        Section("pairs", "Pairs of readers", pairs.reader_pairs(paper, panel.reader_ids)),
+        agreement.double_reads(results.repeats, results.conduct),
+        Section("thresholds", "Strict and lenient readers", thresholds.strictness(found, panel)),
         Section(
             "disagreement",
             "What goes with disagreement",
             disagreement.contrasts(paper.disagreement, items, data),
         ),
+        surrogates.supplement(found, data),
         Section(
-            "metrics",
-            "Metrics against ratings",
+            "correlations",
+            "Metrics against each reader",
             correlations.metrics_and_ratings(found, items, data),
         ),
-        Section(
-            "ranking",
-            "Which metric can stand in for the experts?",
-            surrogates.stand_ins(found, items, data),
-        ),
-        Section(
-            "sources",
-            "Are the segmentations good enough?",
-            sources.good_enough(found, scale, data.facts),
-        ),
-        Section(
-            "triage",
-            "Can uncertainty pick the cases that need an expert?",
-            triage.uncertainty(found.triage, data),
-        ),
-        Section(
-            "dependence",
-            "Dependence among one patient's cases",
-            correlations.dependence(paper, data),
-        ),
+        Section("triage", "Picking cases by uncertainty", triage.uncertainty(found.triage, data)),
+        Section("dependence", "One patient's cases", correlations.dependence(paper, data)),
     ]

@@ -7,6 +7,8 @@ from string import ascii_lowercase
 
 from analysis.report.charts.drawing import Drawing, Selection
 
+COUNT = "#,##0"  # the style of a cell that counts
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -22,7 +24,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
-    """A `detail` table is folded in the page, and is in the PDF's supplement."""
+    """A `detail` table is folded in the page."""
 
     name: str  # of the worksheet
     caption: str
@@ -52,7 +54,18 @@ class Figure:
     drawing: Drawing
 
 
-Block = str | Table | Figure
+@dataclass(frozen=True)
+class Finding:
+    """A paragraph whose first words, in bold, can be read alone."""
+
+    lead: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.lead} {self.text}".strip()
+
+
+Block = str | Finding | Table | Figure
 Row = Mapping[str, Cell | str | None]
 
 
@@ -61,32 +74,55 @@ class Section:
     anchor: str
     title: str
     blocks: Sequence[Block]
+    see_also: Sequence[str] = ()  # anchors in the supplement
+
+    @property
+    def paragraphs(self) -> list[str]:
+        return [str(block) for block in self.blocks if isinstance(block, str | Finding)]
 
 
 @dataclass(frozen=True)
 class Report:
+    """The first section is page 1. The supplement is folded in the page, and a PDF of its own."""
+
     title: str
-    byline: str
-    notices: Sequence[str]  # said in full at the top
-    stamp: str  # their short form, for every page, sheet and figure
     sections: Sequence[Section]
+    supplement: Sequence[Section] = ()
+    byline: str = ""
+    notices: Sequence[str] = ()  # said in full at the top
+    stamp: str = ""  # their short form, for every page, sheet and figure
 
     @cached_property
     def tables(self) -> list[Table]:
-        return [b for section in self.sections for b in section.blocks if isinstance(b, Table)]
+        return [b for b in _blocks([*self.sections, *self.supplement]) if isinstance(b, Table)]
 
     @cached_property
     def figures(self) -> list[Figure]:
-        return [b for section in self.sections for b in section.blocks if isinstance(b, Figure)]
+        return [b for b in _blocks([*self.sections, *self.supplement]) if isinstance(b, Figure)]
+
+    @cached_property
+    def _numbers(self) -> dict[int, str]:
+        return {
+            id(block): f"{prefix}{number}"
+            for prefix, sections in (("", self.sections), ("S", self.supplement))
+            for kind in (Table, Figure)
+            for number, block in enumerate((b for b in _blocks(sections) if isinstance(b, kind)), 1)
+        }
+
+    def number(self, block: Table | Figure) -> str:
+        """As in "2" or, in the supplement, "S2"."""
+        return self._numbers[id(block)]
 
     def label(self, block: Table | Figure) -> str:
-        """As in "Figure 2", "Table 3" or, for a table of details, "Table S1"."""
-        among: Sequence[Block] = self.figures
-        name = "Figure "
-        if isinstance(block, Table):
-            among = [other for other in self.tables if other.detail == block.detail]
-            name = "Table S" if block.detail else "Table "
-        return name + next(str(n) for n, other in enumerate(among, 1) if other is block)
+        return f"{type(block).__name__} {self.number(block)}"
+
+    def further(self, section: Section) -> list[Section]:
+        """Those of its `see_also` that this report has."""
+        return [other for other in self.supplement if other.anchor in section.see_also]
+
+
+def _blocks(sections: Sequence[Section]) -> list[Block]:
+    return [block for section in sections for block in section.blocks]
 
 
 def table(
@@ -96,9 +132,16 @@ def table(
     *,
     detail: bool = False,
 ) -> list[Block]:
-    """From rows keyed by heading. Columns of None are left out, and no rows make no table."""
+    """From rows keyed by heading. Columns of None are left out, and no rows make no table.
+
+    If every result is undefined, a sentence says why.
+    """
     if not rows:
         return []
+    given = [cell for row in rows for cell in row.values() if isinstance(cell, Cell)]
+    results = [cell for cell in given if cell.style not in ("", COUNT)]
+    if results and all(cell.value is None for cell in results):
+        return [f"{name}. {cell.note}" for cell in results if cell.note][:1]
     columns = [column for column in rows[0] if any(row[column] is not None for row in rows)]
     cells = [[row[column] or "" for column in columns] for row in rows]
     plain = (row[column] for row in rows for column in columns if "(" not in column)

@@ -4,7 +4,7 @@ from html import escape
 from pathlib import Path
 
 from analysis.report.charts.drawing import Link
-from analysis.report.document import Block, Cell, Figure, Report, Table
+from analysis.report.document import Block, Cell, Figure, Finding, Report, Section, Table
 
 ASSETS = Path(__file__).parent / "assets"
 STYLESHEET = ASSETS / "report.css"
@@ -13,21 +13,24 @@ MOST_ROWS = 400
 
 def fragment(report: Report, link: Link | None = None) -> str:
     """For a page that has its own heading and loads `STYLESHEET`."""
-    notices = "".join(f'<p class="report-notice">{escape(text)}</p>' for text in report.notices)
-    contents = "".join(
-        f'<li><a href="#{section.anchor}">{escape(section.title)}</a></li>'
-        for section in report.sections[1:]
-    )
-    sections = [
-        f'<section id="{section.anchor}"><h2>{escape(section.title)}</h2>\n'
-        + "\n".join(_block(report, block, link) for block in section.blocks)
-        + "</section>"
+    parts = [f'<p class="report-notice">{escape(text)}</p>' for text in report.notices]
+    parts += [
+        f'<section id="{escape(section.anchor)}"><h2>{escape(section.title)}</h2>\n'
+        f"{_content(report, section, link)}</section>"
         for section in report.sections
     ]
-    if contents:
-        sections.insert(1, f'<ol class="report-contents" aria-label="Contents">{contents}</ol>')
-    byline = f'<p class="report-note">{escape(report.byline)}</p>'
-    return "\n".join(['<div class="report">', notices, byline, *sections, "</div>"])
+    if report.supplement:
+        # The id is inside the fold, so that a browser opens it when a link leads there.
+        folds = "\n".join(
+            f'<details class="report-fold"><summary>{escape(section.title)}</summary>'
+            f'<div id="{escape(section.anchor)}">{_content(report, section, link)}</div></details>'
+            for section in report.supplement
+        )
+        parts.append(f'<section id="supplement"><h2>Supplement</h2>\n{folds}</section>')
+    if report.byline:
+        parts.append(f'<p class="report-note">{escape(report.byline)}</p>')
+    body = "\n".join(parts)
+    return f'<div class="report">{_contents(report)}<div class="report-body">{body}</div></div>'
 
 
 def page(report: Report) -> str:
@@ -42,9 +45,32 @@ def page(report: Report) -> str:
     )
 
 
+def _contents(report: Report) -> str:
+    if len(report.sections) + len(report.supplement) < 2:
+        return ""
+    items = "".join(f"<li>{_link_to(section)}</li>" for section in report.sections)
+    if report.supplement:
+        folded = "".join(f"<li>{_link_to(section)}</li>" for section in report.supplement)
+        items += f'<li><a href="#supplement">Supplement</a><ol>{folded}</ol></li>'
+    return f'<nav class="report-nav" aria-label="Contents"><ol>{items}</ol></nav>'
+
+
+def _link_to(section: Section) -> str:
+    return f'<a href="#{escape(section.anchor)}">{escape(section.title)}</a>'
+
+
+def _content(report: Report, section: Section, link: Link | None) -> str:
+    parts = [_block(report, block, link) for block in section.blocks]
+    if further := " · ".join(map(_link_to, report.further(section))):
+        parts.append(f'<p class="report-note">In the supplement: {further}</p>')
+    return "\n".join(parts)
+
+
 def _block(report: Report, block: Block, link: Link | None) -> str:
     if isinstance(block, str):
         return f"<p>{escape(block)}</p>"
+    if isinstance(block, Finding):
+        return f'<p class="report-finding"><b>{escape(block.lead)}</b> {escape(block.text)}</p>'
     caption = f"<b>{report.label(block)}.</b> {escape(block.caption)}"
     if isinstance(block, Figure):
         drawing = block.drawing.svg(block.caption, link)

@@ -8,11 +8,10 @@ from zlib import crc32
 import typst
 
 from analysis.report.charts.drawing import WIDTH
-from analysis.report.document import Block, Cell, Figure, Report, Section, Table
+from analysis.report.document import Block, Cell, Figure, Finding, Report, Section, Table
 from analysis.report.html import ASSETS
-from analysis.report.wording import listing
 
-MOST_ROWS, MOST_DETAIL_ROWS = 300, 120
+MOST_ROWS = 120  # a longer table is left to the workbook
 PRINT_PPI = 300
 _PNG_HEADER = 33  # bytes of the signature and the IHDR chunk
 _PICTURES = b"""
@@ -22,13 +21,22 @@ _PICTURES = b"""
 
 
 def pdf_bytes(report: Report) -> bytes:
+    """The main part."""
+    return _typeset(report, report.title, report.sections, opening=True)
+
+
+def supplement_bytes(report: Report) -> bytes:
+    return _typeset(report, f"{report.title}: supplement", report.supplement, opening=False)
+
+
+def _typeset(report: Report, title: str, sections: Sequence[Section], *, opening: bool) -> bytes:
     described = {
-        "title": report.title,
+        "title": title,
         "byline": report.byline,
         "notices": report.notices,
         "stamp": report.stamp,
-        "sections": [_section(report, section) for section in report.sections],
-        "supplement": [_block(report, table) for table in report.tables if table.detail],
+        "opening": opening,
+        "sections": [_section(report, section) for section in sections],
     }
     source = (ASSETS / "report.typ").read_bytes()
     return typst.compile(source, sys_inputs={"report": json.dumps(described)})
@@ -51,22 +59,23 @@ def _with_resolution(png: bytes) -> bytes:
 
 
 def _section(report: Report, section: Section) -> object:
-    details = [one for one in section.blocks if isinstance(one, Table) and one.detail]
-    blocks = [one for one in section.blocks if not (isinstance(one, Table) and one.detail)]
-    if details:
-        named = [f"{report.label(table)} ({table.name.lower()})" for table in details]
-        blocks.append(f"See also {listing(named)}.")
-    return {"title": section.title, "blocks": [_block(report, block) for block in blocks]}
+    return {
+        "title": section.title,
+        "blocks": [_block(report, block) for block in section.blocks],
+        "further": [other.title for other in report.further(section)],
+    }
 
 
 def _block(report: Report, block: Block) -> object:
     if isinstance(block, str):
         return block
+    if isinstance(block, Finding):
+        return {"lead": block.lead, "text": block.text}
     named = {"label": report.label(block), "caption": block.caption}
     if isinstance(block, Figure):
         svg = block.drawing.svg(block.caption)
         return named | {"svg": svg, "share": min(1, block.drawing.width / WIDTH)}
-    fits = len(block.rows) <= (MOST_DETAIL_ROWS if block.detail else MOST_ROWS)
+    fits = len(block.rows) <= MOST_ROWS
     elsewhere = f"Its {len(block.rows):,} rows are in the workbook, on the sheet “{block.name}”."
     return named | {
         "columns": block.columns,

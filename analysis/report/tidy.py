@@ -3,7 +3,13 @@
 import pandas as pd
 
 from analysis.statistics.checks import checked
-from analysis.statistics.inputs import ANSWER_COLUMNS, COMPARISON_COLUMNS, RATING_COLUMNS, Dataset
+from analysis.statistics.inputs import (
+    ABSENT_COLUMNS,
+    ANSWER_COLUMNS,
+    COMPARISON_COLUMNS,
+    RATING_COLUMNS,
+    Dataset,
+)
 from analysis.tables import csv_bytes
 
 NOTICE = "notice"
@@ -26,6 +32,8 @@ def tidy_files(data: Dataset, only: str | None = None) -> dict[str, bytes]:
         "answers.csv": (data.answers, ANSWER_COLUMNS),
         "scale.csv": (_scale(data), SCALE_COLUMNS),
     }
+    if data.absent is not None and not data.facts.sources_hidden:
+        tables["absent.csv"] = (data.absent, ABSENT_COLUMNS)
     if not data.facts.metrics_would_unblind:
         tables["metrics.csv"] = (data.metrics, _metric_columns(data))
     frames, entries, notice = {}, [], data.facts.stamp

@@ -4,17 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import isinf
 
-from analysis.report.document import Cell
+from analysis.report.charts.drawing import Selection
+from analysis.report.document import COUNT, Cell
 from analysis.statistics.jackknife import FEW_PATIENTS, Estimate
 from analysis.statistics.quartiles import Quartiles
 from analysis.statistics.significance import Significance
 
 Format = Callable[[float], str]
 
-P_VALUES = (
-    "Classical P treats items as independent. P, the one to quote, allows for repeated patients "
-    "and small samples; Holm P adjusts it for this table's tests."
-)
+P_VALUES = "P allows for repeated patients and small samples; Holm P adjusts it for these tests."
 
 
 def decimal(value: float) -> str:
@@ -24,12 +22,13 @@ def decimal(value: float) -> str:
 def percent(value: float) -> str:
     """Only all and none round to 100% and 0%."""
     digits = 1 if 0 < value < 0.01 or 0.99 < value < 1 else 0
+    value = min(max(value, 0.001), 0.999) if digits else value
     return f"{value:z.{digits}%}".replace("-", "−")
 
 
 def points(value: float) -> str:
     """A difference between shares, in percentage points."""
-    return f"{100 * value:z.1f}".replace("-", "−")
+    return f"{'+' * (value >= 0.0005)}{100 * value:z.1f}".replace("-", "−")
 
 
 def measure(value: float) -> str:
@@ -63,7 +62,18 @@ def listing(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
-def stated(estimate: Estimate, form: Format = decimal, basis: str = "") -> str:
+def some_of(names: Sequence[str], most: int = 3) -> str:
+    """As in "A, B, C and 4 more"."""
+    rest = len(names) - most
+    return listing([*names[:most], f"{rest} more"] if rest > 1 else names)
+
+
+def for_whom(estimate: Estimate) -> str:
+    """To follow a claim whose interval does not speak of new readers."""
+    return " for these readers" * estimate.for_these_readers
+
+
+def stated(estimate: Estimate, form: Format = decimal, basis: str = "", unit: str = "") -> str:
     """For a sentence. The report says once, at its top, that intervals need enough patients."""
     if estimate.value is None:
         return f"undefined ({estimate.note})"
@@ -72,7 +82,7 @@ def stated(estimate: Estimate, form: Format = decimal, basis: str = "") -> str:
         parts = [basis or f"n = {estimate.n:,}", why]
     else:
         parts = [basis, f"95% CI {form(estimate.low)} to {form(estimate.high)}"]
-    return f"{form(estimate.value)} ({'; '.join(filter(None, parts))})"
+    return f"{form(estimate.value)}{unit} ({'; '.join(filter(None, parts))})"
 
 
 def stated_share(share: Estimate) -> str:
@@ -80,9 +90,11 @@ def stated_share(share: Estimate) -> str:
     return stated(share, percent, f"{round((share.value or 0) * share.n):,} of {share.n:,}")
 
 
-def cell(estimate: Estimate | None, form: Format = decimal) -> Cell | None:
-    if estimate is None:
-        return None
+def optional_cell(estimate: Estimate | None, form: Format = decimal) -> Cell | None:
+    return estimate and cell(estimate, form)
+
+
+def cell(estimate: Estimate, form: Format = decimal) -> Cell:
     style = "0.000" if form is decimal else "0.0%"
     if estimate.value is None:
         return Cell("undefined", style=style, note=f"Undefined: {estimate.note}.")
@@ -93,7 +105,13 @@ def cell(estimate: Estimate | None, form: Format = decimal) -> Cell | None:
 
 
 def count(number: int) -> Cell:
-    return Cell(f"{number:,}", number, style="#,##0")
+    return Cell(f"{number:,}", number, style=COUNT)
+
+
+def fraction(part: float, whole: int) -> Cell:
+    if not whole:
+        return number(None)
+    return Cell(f"{percent(part / whole)} ({part:,}/{whole:,})", part / whole, style="0.0%")
 
 
 def number(value: float | None, form: Format = measure, note: str = "") -> Cell:
@@ -114,18 +132,16 @@ def median(found: Quartiles | None) -> Cell:
 
 
 def p_cells(p: Significance) -> dict[str, Cell | None]:
-    classical = None if p.classical is None else number(p.classical, probability)
     raw = number(p.raw, probability)
     if p.ignores_patients:
         raw = replace(raw, note="Patients repeat, but without an interval P cannot allow for it.")
-    return {
-        "Classical P": classical,
-        "P": raw,
-        "Holm P": number(p.holm, probability),
-    }
+    return {"P": raw, "Holm P": number(p.holm, probability)}
 
 
-def linked(text: str, **selection: str | Sequence[str] | None) -> Cell:
+def selection(**columns: str | Sequence[str] | None) -> Selection:
+    return {k: [v] if isinstance(v, str) else v for k, v in columns.items() if v is not None}
+
+
+def linked(text: str, **columns: str | Sequence[str] | None) -> Cell:
     """A cell that leads to the items with these values."""
-    chosen = {k: [v] if isinstance(v, str) else v for k, v in selection.items() if v is not None}
-    return Cell(text or "(none)", selection=chosen)
+    return Cell(text or "(none)", selection=selection(**columns))

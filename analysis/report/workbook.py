@@ -21,6 +21,7 @@ def workbook_bytes(report: Report) -> bytes:
         book.set_properties({"title": report.title, "comments": report.stamp})
         style = cache(lambda **properties: book.add_format(properties))
         _write_summary(book.add_worksheet("Summary"), report, style)
+        _write_contents(book.add_worksheet("Contents"), report, style)
         for table in report.tables:
             sheet = book.add_worksheet(table.name)
             # Only write_string is used for text: write() would turn "=..." into a formula.
@@ -32,13 +33,22 @@ def workbook_bytes(report: Report) -> bytes:
 
 def _write_summary(sheet: Any, report: Report, style: Any) -> None:
     lines = [(report.title, True), (report.byline, False), *((n, True) for n in report.notices)]
-    for section in report.sections:
-        texts = [block for block in section.blocks if isinstance(block, str)]
-        if texts:
+    for section in [*report.sections, *report.supplement]:
+        if texts := section.paragraphs:
             lines += [("", False), (section.title, True), *((text, False) for text in texts)]
     sheet.set_column(0, 0, 130)
     for row, (text, bold) in enumerate(lines):
         sheet.write_string(row, 0, text, style(bold=bold, text_wrap=True, valign="top"))
+
+
+def _write_contents(sheet: Any, report: Report, style: Any) -> None:
+    sheet.write_string(0, 0, "Contents", style(bold=True))
+    sheet.write_string(1, 0, report.stamp, style(bold=True))
+    sheet.set_column(0, 0, 34)
+    sheet.set_column(1, 1, 120)
+    for row, table in enumerate(report.tables, HEADER_ROW):
+        sheet.write_url(row, 0, f"internal:'{table.name}'!A1", string=table.name)
+        sheet.write_string(row, 1, f"{report.label(table)}. {table.caption}", style(text_wrap=True))
 
 
 def _write_table(sheet: Any, table: Table, style: Any) -> None:

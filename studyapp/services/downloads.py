@@ -20,12 +20,13 @@ TABLES = (
     "ratings.csv",
     "comparisons.csv",
     "answers.csv",
+    "absent.csv",
     "metrics.csv",
     "scale.csv",
     "dictionary.csv",
 )
 # The files of a bundle that can also be had alone.
-DOCUMENTS = ("report.pdf", "report.xlsx", "report.html")
+DOCUMENTS = ("report.pdf", "supplement.pdf", "report.xlsx", "report.html")
 REPORT_FILES = (reports.BUNDLE, *DOCUMENTS, reports.RESULTS)
 
 
@@ -66,6 +67,8 @@ def _export_table(study: Study, name: str, *, by: User | None) -> Download:
     data = dataset_for_results(study, with_metrics=name in ("metrics.csv", "dictionary.csv"))
     if name == "metrics.csv" and data.facts.metrics_would_unblind:
         raise Conflict("Metrics can give a source away, so they open when the study is unblinded.")
+    if name == "absent.csv" and data.facts.sources_hidden:
+        raise Conflict("That table names sources, so it opens when the study is unblinded.")
     files = tidy_files(data, only=name)
     if name not in files:
         raise Conflict(f"This study has no {name.removesuffix('.csv')} to export.")
@@ -96,6 +99,8 @@ def export_report(report: Report, name: str, *, by: User | None) -> Download:
         raise Conflict("This report has no bundle yet. Ask for one first.")
     if name in DOCUMENTS:
         with zipfile.ZipFile(io.BytesIO(reports.file_of(report, reports.BUNDLE))) as bundle:
+            if name not in bundle.namelist():
+                raise Conflict(f"This report has no {name}. Its PDF holds all that there is.")
             content = bundle.read(name)
     else:
         content = reports.file_of(report, name)

@@ -46,14 +46,14 @@ def test_when_everyone_gives_4_alpha_is_undefined_and_agreement_is_complete():
     assert results.alpha.value is None
     assert "same grade" in results.alpha.note
     assert results.ratings.paper.overall.exact_agreement.value == 1
-    assert "100% of the time" in opening(results)[1]
+    assert "100% of the time" in opening(results)[2]
 
 
 def test_one_dissent_gives_alpha_0_with_observed_agreement_beside_it():
     results = from_matrix([(3, 3), (3, 3), (3, 3), (3, 1)])
     assert results.alpha.value == pytest.approx(0)
-    assert "alpha was 0.00" in opening(results)[1]
-    assert "75% of the time" in opening(results)[1]
+    assert "alpha was 0.00" in opening(results)[2]
+    assert "75% of the time" in opening(results)[2]
 
 
 @pytest.mark.parametrize("count", [4, 20])

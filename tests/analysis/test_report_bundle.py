@@ -61,13 +61,19 @@ def test_the_script_recomputes_the_figures_and_notices_a_changed_rating(results,
     done = recompute(tmp_path)
     assert done.returncode == 0, done.stderr
     assert f"{results.alpha.value:.6f}   reported" in done.stdout
-    assert "Kruskal-Wallis H of dice" in done.stdout
+    for figure in (
+        "Kruskal-Wallis H of dice",
+        "readers random",
+        "with failures",
+        "alpha of tumour",
+    ):
+        assert figure in done.stdout
     assert not re.search("import.*(analysis|studyapp)", (tmp_path / "recompute.py").read_text())
     ratings = tmp_path / "data/ratings.csv"
     table = pd.read_csv(ratings, dtype=str)
     table.loc[table["rating"].eq("1").idxmax(), "rating"] = "4"
     table.to_csv(ratings, index=False)
-    assert "These differ: Krippendorff's alpha" in recompute(tmp_path).stderr
+    assert "Krippendorff's alpha" in recompute(tmp_path).stderr
 
 
 def test_the_script_recomputes_the_intervals_where_one_grade_dominates(tmp_path):
@@ -76,11 +82,23 @@ def test_the_script_recomputes_the_intervals_where_one_grade_dominates(tmp_path)
     assert (done.returncode, done.stdout.count("95% limit")) == (0, 4), done.stderr
 
 
-def test_tables_of_details_follow_the_report_in_the_pdf(files):
-    text = " ".join(pdf_pages(files["report.pdf"]))
-    report, supplement = text.split("Supplementary tables")
-    assert "Table S3 (most disputed)" in report
-    assert "Table S3. The disputed items" in supplement
+def test_details_are_in_the_supplement_and_the_main_part_points_to_them(files):
+    main, supplement = (" ".join(pdf_pages(files[f"{n}.pdf"])) for n in ("report", "supplement"))
+    assert re.search(r"In the supplement: [^.]*Pairs of readers", main)
+    assert not re.search("(Table|Figure) S", main)
+    assert re.search(r"Table S\d+\. The disputed items", supplement)
+    assert "Classical P" not in main + supplement
+
+
+def test_the_page_has_contents_and_folds_the_supplement(results):
+    report = compose(results)
+    html = fragment(report)
+    contents = re.search("<nav.*</nav>", html)[0]
+    for section in [*report.sections, *report.supplement]:
+        assert f'href="#{section.anchor}"' in contents
+    assert all(html.count(f'id="{anchor}"') == 1 for anchor in re.findall('href="#(.*?)"', html))
+    assert html.count('<details class="report-fold">') == len(report.supplement)
+    assert "<details open" not in html
 
 
 def test_pairs_that_share_a_few_items_do_not_decide_the_median():
@@ -94,8 +112,8 @@ def test_many_structures_leave_the_pooled_sources_in_the_main_tables():
     data = rich_study()
     data.ratings["structure"] += (data.ratings["case"] % 8).astype(str)
     tables = {table.name: table for table in compose(analyse(data)).tables}
-    assert (len(tables["Sources"].rows), tables["Sources"].detail) == (3, False)
-    assert len(tables["Source differences by structure"].rows) == 3 * 17
+    assert len(tables["Sources"].rows) == 3
+    assert len(tables["Source differences by structure"].rows) == 3 * 16
     assert max(map(len, tables)) <= 31  # Excel's limit
 
 
@@ -122,7 +140,9 @@ def test_every_row_of_the_papers_analysis_is_shown():
 
 def test_every_page_sheet_figure_and_file_says_synthetic_and_unfinished(files):
     stamp = "Synthetic images and ratings. Unfinished study."
-    assert all(stamp in page for page in pdf_pages(files["report.pdf"]))
+    assert all(
+        stamp in page for n in ("report", "supplement") for page in pdf_pages(files[f"{n}.pdf"])
+    )
     assert all(sheet["A2"].value == stamp for sheet in sheets(files["report.xlsx"]).worksheets[1:])
     for name, content in files.items():
         if name.endswith((".csv", ".svg")):
@@ -163,7 +183,12 @@ def test_the_workbook_holds_full_precision(results, files):
 
 def test_the_workbook_holds_a_cut_off_as_a_number(results, files):
     row = [cell.value for cell in sheets(files["report.xlsx"])["Cut-offs"][5]]
-    assert row[:3] == ["HD95 (mm)", "at most", pytest.approx(results.ratings.cutoffs[0].value)]
+    assert row[:4] == [
+        "oedema",
+        "HD95 (mm)",
+        "at most",
+        pytest.approx(results.ratings.cutoffs[0].value),
+    ]
 
 
 def test_the_dictionary_describes_every_column_and_no_other_column_leaks(files):

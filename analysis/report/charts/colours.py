@@ -9,6 +9,8 @@ SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#00
 # Five stops of viridis (van der Walt and Smith, CC0), whose lightness rises steadily.
 GRADES = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 SIGNED = ("#8a3b00", "#f0b264", "#f7f7f7", "#86bddf", "#08407a")
+# Only low shares are dark, so that they draw the eye.
+SHARES = ("#7a2e00", "#ee9a45", "#f7f7f7", "#c3ddef", "#7fb9de")
 MISSING = "#c9ced6"
 
 

@@ -1,10 +1,13 @@
 """A sheet of SVG shapes, some of which lead to cases. Lengths are CSS pixels, from the top left."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
+from itertools import takewhile
 from math import ceil, floor, log10
+from textwrap import wrap
 from unicodedata import east_asian_width
 
 import numpy as np
@@ -37,6 +40,30 @@ def shortened(text: str, room: float, size: float = FONT) -> str:
         return text
     keep = max(1, int(len(text) * room / width - 1) // 2)
     return f"{text[:keep]}…{text[-keep:]}"
+
+
+def shortened_apart(names: Sequence[str], room: float, size: float = FONT) -> list[str]:
+    """Names that would become alike, as versions of one model do, keep the part that differs."""
+    alike = defaultdict(set)
+    for name in names:
+        alike[shortened(name, room, size)].add(name)
+    short = {}
+    for label, group in alike.items():
+        shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*group, strict=False))
+        # Back to the start of the word in which they differ, if that is near.
+        start = len(re.sub(r"[^\W_]{1,6}$", "", "".join(letters[0] for letters in shared)))
+        for name in group:
+            rest = shortened(f"…{name[start:]}", room, size)
+            short[name] = rest if len(group) > 1 and start else label
+    return [short[name] for name in names]
+
+
+def wrapped(text: str, room: float, most_lines: int, size: float = FONT) -> list[str]:
+    """The last line is shortened if there would be more."""
+    letters = max(1, int(len(text) * room / (text_width(text, size) or 1)))
+    lines = wrap(text.replace("_", "_\t"), letters, expand_tabs=False, replace_whitespace=False)
+    kept, rest = lines[: most_lines - 1], " ".join(lines[most_lines - 1 :])
+    return [shortened(line.replace("\t", ""), room + size, size) for line in [*kept, rest] if line]
 
 
 @dataclass
@@ -80,11 +107,13 @@ class Drawing:
         size: float = FONT,
         colour: str = INK,
         turn: float = 0,
+        bold: bool = False,
     ) -> None:
         """`y` is the middle of the line. Clicks pass through text to the shape beneath."""
         turned = f' transform="rotate({turn} {x:.1f} {y:.1f})"' if turn else ""
         place = f'x="{x:.1f}" y="{y + 0.35 * size:.1f}" text-anchor="{anchor}"{turned}'
         look = f'font-size="{size:.3g}" fill="{colour}" pointer-events="none"'
+        look += ' font-weight="bold"' * bold
         self.shapes.append((f"<text {place} {look}>{as_text(text)}</text>", None))
 
     def svg(self, title: str, link: Link | None = None, stamp: str = "") -> str:

@@ -11,7 +11,7 @@ from analysis.report.charts.drawing import (
     WIDTH,
     Drawing,
     Selection,
-    shortened,
+    shortened_apart,
     text_width,
 )
 from analysis.report.wording import decimal, stated
@@ -45,7 +45,7 @@ def fitting_labels(
     """Those that there is room for, their font size, and the room that the widest takes."""
     size = min(FONT, max(SMALLEST_FONT, step - 1))
     every = ceil(SMALLEST_FONT / step)
-    shown = [(i, shortened(labels[i], LABEL_ROOM, size)) for i in range(0, len(labels), every)]
+    shown = list(enumerate(shortened_apart(labels, LABEL_ROOM, size)))[::every]
     return shown, size, max((text_width(label, size) for _, label in shown), default=0)
 
 

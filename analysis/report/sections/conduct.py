@@ -1,11 +1,12 @@
-"""What was read, what was left out, and the further questions."""
+"""What was read, and what was left out."""
 
 from analysis.report.document import Block, Row, table
-from analysis.report.wording import count, linked, measure, number, percent, plural, stated
-from analysis.statistics.conduct import AnswerCount
+from analysis.report.wording import count, linked, measure, plural, stated
 from analysis.statistics.jackknife import MIN_PATIENTS
 from analysis.statistics.results import Results
 from analysis.statistics.scale import Scale
+
+HIDDEN = "Results by source are hidden until the study is unblinded."
 
 
 def scope(results: Results) -> str:
@@ -22,8 +23,21 @@ def scope(results: Results) -> str:
     )
 
 
-def findings(results: Results) -> str:
-    conduct, text = results.conduct, scope(results)
+def design(results: Results) -> str:
+    conduct, data, text = results.conduct, results.data, scope(results)
+    if conduct.items:
+        readings = data.ratings if results.ratings else data.comparisons
+        first = readings[readings["kind"] == "main"]
+        named = [column for column in ("source", "left", "right") if column in first]
+        sources = 0 if data.facts.sources_hidden else first[named].astype(str).stack().nunique()
+        structures = first["structure"].nunique() if "structure" in first else 0
+        noun = "rating" if results.ratings else "side-by-side comparison"
+        text = (
+            f"{plural(conduct.readers, 'reader')} gave {plural(conduct.by_kind['main'], noun)} of "
+            f"{f'{structures} structures in ' * (structures > 1)}{plural(conduct.cases, 'case')}"
+            f"{f' from {conduct.patients:,} patients' * (1 < conduct.patients < conduct.cases)}"
+            f"{f', drawn by {sources} sources' * (sources > 1)}."
+        )
     if 0 < conduct.patients < MIN_PATIENTS:
         unit = "patients" if results.data.facts.patients_known else "cases"
         text += f" Intervals need {MIN_PATIENTS} {unit}, so there are none."
@@ -35,15 +49,13 @@ def findings(results: Results) -> str:
     return text
 
 
-def direction(scale: Scale) -> list[str]:
+def direction(scale: Scale) -> str:
     """Means are in the scale's numbers and correlations are not, which shows if 1 is best."""
     worst, best = scale.points
-    if worst < best:
-        return []
-    return [
+    return (
         "On this scale a lower mean rating is better, and so is a negative difference of means. A "
         "positive correlation still means that a metric's higher values go with better ratings."
-    ]
+    ) * (worst > best)
 
 
 def readings(results: Results) -> list[Block]:
@@ -56,7 +68,11 @@ def readings(results: Results) -> list[Block]:
         ("Routed extra readings", conduct.by_kind["routed"], "Left out: they would bias agreement"),
         ("Filler readings", conduct.by_kind["filler"], "Left out: they hid what was routed"),
         ("Practice", conduct.by_kind["practice"], "Left out"),
-        ("Cannot assess, or no rating", conduct.cannot_assess, "Left out"),
+        (
+            "Cannot assess",
+            conduct.cannot_assess,
+            "Left out, but a first read counts as a failure" if results.ratings else "Left out",
+        ),
         ("Total", conduct.readings, ""),
     ]
     rows: list[Row] = [
@@ -97,20 +113,4 @@ def readings(results: Results) -> list[Block]:
             for name in conduct.specialties
         ],
         detail=True,
-    )
-
-
-def further_questions(answers: list[AnswerCount]) -> list[Block]:
-    return table(
-        "Further questions",
-        "Answers on first reads, as a share of the readings in which the question was answered.",
-        [
-            {
-                "Question": one.question,
-                "Answer": one.answer,
-                "Readings": count(one.count),
-                "Share": number(one.count / one.readings, percent),
-            }
-            for one in answers
-        ],
     )

@@ -35,12 +35,15 @@ def metrics_and_ratings(found: RatingResults, items: ItemValues, data: Dataset) 
         Figure(
             "metrics-by-reader",
             "Kendall's tau between each metric and each reader's ratings, and the mean rating. "
-            "Positive means that higher values go with better ratings.",
+            "Positive means that higher values go with better ratings."
+            + " Items are compared within structures."
+            * bool(found.structures),
             _tau_grid(names, [*readers, linked("Mean", kind="main")], taus),
         ),
         *table(
             "Metrics and mean rating",
-            f"Each metric against the mean rating. {P_VALUES}",
+            "The metrics of Hoebel et al. (2024), and any of your own, against the mean rating. "
+            + P_VALUES,
             [
                 {
                     "Metric": name,
@@ -124,7 +127,7 @@ def _by_part(strata: list[Stratum], data: Dataset) -> list[Block]:
 
 def dependence(paper: PaperResults, data: Dataset) -> list[Block]:
     if not data.facts.patients_known:
-        return ["No patients were given, so every case is taken to come from a different one."]
+        return []
     return table(
         "Dependence",
         "How alike one patient's cases are: the one-way intraclass correlation. Near 1, a "

@@ -1,64 +1,82 @@
 """The metric value at which items become acceptable."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from analysis.report.charts.plots import scatter
-from analysis.report.document import Block, Figure, Row, table
-from analysis.report.wording import (
-    cell,
-    measure,
-    percent,
-    ranged,
-    stated_share,
-)
-from analysis.statistics.cutoffs import Cutoff
+from analysis.report.charts.plots import Points, scatter
+from analysis.report.document import Block, Cell, Figure, Row, table
+from analysis.report.wording import cell, count, number, percent, ranged, stated_share
+from analysis.statistics.cutoffs import MIN_ITEMS, Cutoff
 from analysis.statistics.inputs import Dataset
-from analysis.statistics.paper import CORRELATED
-from analysis.statistics.results import ItemValues
+from analysis.statistics.results import ItemValues, RatingResults
 
 MOST_POINTS = 3000
-MOST_ROWS = 15
+TOO_FEW = f"a cut-off needs {MIN_ITEMS} acceptable and {MIN_ITEMS} unacceptable items"
 
 
-def _rule(cutoff: Cutoff, data: Dataset) -> str:
-    sign = "≥" if cutoff.at_least else "≤"
-    return f"{sign} {measure(cutoff.value)} {data.describe(cutoff.metric).unit}".rstrip()
+def _value_cell(cutoff: Cutoff) -> Cell:
+    if cutoff.low is None or cutoff.high is None:
+        return replace(number(cutoff.value), note=f"No interval: {cutoff.note}.")
+    return ranged(cutoff.value, (cutoff.low, cutoff.high))
 
 
-def best_metric(name: str, cutoffs: list[Cutoff], items: ItemValues, data: Dataset) -> list[Block]:
-    panel, info = items.panel, data.describe(name)
+def rule_cell(cutoff: Cutoff | None) -> Cell:
+    if cutoff is None:
+        return Cell("–", style="General", note=f"None: {TOO_FEW}.")
+    if (cutoff.area.low or 0) <= 0.5:
+        return Cell("–", style="General", note="None: the metric was not shown to tell them apart.")
+    found = _value_cell(cutoff)
+    return replace(found, text=f"{'≥' if cutoff.at_least else '≤'} {found.text}")
+
+
+def why_none(data: Dataset, label: str) -> str:
+    if data.scale is None or data.scale.acceptable_from is None:
+        return ""
+    if data.facts.metrics_would_unblind:
+        return "Cut-offs are hidden until the study is unblinded."
+    return f"{label} has no cut-off: it must be better in one direction, and {TOO_FEW}."
+
+
+def one_structure(found: RatingResults, items: ItemValues, data: Dataset) -> list[Block]:
+    """The cut-off of the first metric in the ranking, and that metric against the mean rating."""
+    name = found.ranking.metrics[0].metric
+    info, panel = data.describe(name), items.panel
+    cut = next((one for one in found.cutoffs if one.metric == name), None)
+    text, line = why_none(data, info.label), None
+    if cut and (cut.area.low or 0) <= 0.5:
+        text = f"{info.label} was not shown to tell acceptable items from the others."
+    elif cut:
+        line, rule = cut.value, rule_cell(cut).text.replace(" (", " (95% CI ")
+        text = (
+            f"For these readers, items were acceptable at {info.title} {rule}. On patients who had "
+            f"no part in choosing it, such a cut-off passed {stated_share(cut.sensitivity)} of "
+            f"acceptable items and stopped {stated_share(cut.specificity)} of the others."
+        )
+    blocks: list[Block] = [text] if text else []
     known = np.flatnonzero(~np.isnan(items.metrics[name]))
     if len(known) > MOST_POINTS or data.facts.metrics_would_unblind:
-        return []
-    cut = next((cutoff for cutoff in cutoffs if cutoff.metric == name), None)
-    caption = f"{info.label} and the mean rating of each item."
-    if cut:
-        caption += f" The line is the cut-off for acceptable items, {_rule(cut, data)}."
-    drawing = scatter(
+        return blocks
+    points = Points(
         [panel.item_ids[item] for item in known],
         items.metrics[name][known],
         panel.in_points(panel.mean_level[known]),
-        (info.title, "Mean rating"),
-        cut.value if cut else None,
     )
-    return [Figure("best-metric", caption, drawing)]
+    caption = f"{info.label} and the mean rating of each item."
+    caption += " The dashed line is the cut-off." * (line is not None)
+    drawing = scatter({"": points}, (info.title, "Mean rating"), x_line=line)
+    return [*blocks, Figure("metric-and-rating", caption, drawing)]
 
 
-def cutoff_tables(cutoffs: list[Cutoff], data: Dataset) -> list[Block]:
-    if not cutoffs:
-        return []
-    best = cutoffs[0]
-    text = (
-        f"The cut-off for an acceptable item was {data.describe(best.metric).label} "
-        f"{_rule(best, data)}. On left-out patients, this metric's cut-off passed "
-        f"{stated_share(best.sensitivity)} of acceptable items and stopped "
-        f"{stated_share(best.specificity)} of the others."
-    )
+def all_cutoffs(cutoffs: list[Cutoff], data: Dataset) -> list[Block]:
     rows: list[Row] = [
         {
+            "Structure": one.structure,
             "Metric": data.describe(one.metric).title,
             "Rule": "at least" if one.at_least else "at most",
-            "Cut-off (fold range)": ranged(one.value, one.fold_range),
+            "Cut-off (95% CI)": _value_cell(one),
+            "Acceptable items": count(one.acceptable),
+            "Others": count(one.unacceptable),
             "AUC (95% CI)": cell(one.area),
             "Passed (95% CI)": cell(one.sensitivity, percent),
             "Stopped (95% CI)": cell(one.specificity, percent),
@@ -67,16 +85,8 @@ def cutoff_tables(cutoffs: list[Cutoff], data: Dataset) -> list[Block]:
     ]
     caption = (
         "Where items become acceptable, that is, accepted by more than half of their readers. The "
-        "cut-off maximises Youden's index. The shares of acceptable items passed and of the others "
-        "stopped are from cross-validation by patient, as is the range of the cut-off."
+        "cut-off maximises Youden's index, and its interval is a bootstrap over patients. The "
+        "shares of acceptable items passed and of the others stopped are from cross-validation by "
+        "patient."
     )
-    if (best.area.value or 0) <= 0.5:
-        text = f"{data.describe(best.metric).label} did not tell acceptable items from the others."
-    if len(rows) <= MOST_ROWS:
-        return [text, *table("Cut-offs", caption, rows)]
-    usual = [r for r, o in zip(rows, cutoffs, strict=True) if o is best or o.metric in CORRELATED]
-    return [
-        text,
-        *table("Cut-offs", caption, usual),
-        *table("All cut-offs", caption, rows, detail=True),
-    ]
+    return table("Cut-offs", caption, rows, detail=any(one.structure for one in cutoffs))

@@ -9,12 +9,12 @@ from analysis.report.wording import (
     cell,
     decimal,
     linked,
-    listing,
     median,
     number,
     p_cells,
     p_is,
     plural,
+    some_of,
 )
 from analysis.statistics.disagreement import Contrast, Disagreement, agreed_and_disputed
 from analysis.statistics.inputs import Dataset
@@ -36,11 +36,11 @@ def findings(found: Disagreement, data: Dataset) -> list[str]:
     signs = [
         f"{'higher' if (one.area.value or 0) > 0.5 else 'lower'} "
         f"{data.describe(one.metric).label} (adjusted {p_is(holm)})"
-        for one, holm in tested
+        for one, holm in sorted(tested, key=lambda pair: pair[1])
         if holm < 0.05
     ]
     if signs:
-        text += f" These items had {listing(signs)}."
+        text += f" These items had {some_of(signs)}."
         if any(one.p.ignores_patients for one, holm in tested if holm < 0.05):
             text += " Patients repeat, which these P values could not all allow for."
     elif tested:

@@ -1,6 +1,7 @@
 """The GRRAS checklist, which states only what is on record."""
 
 from analysis.report.document import Block, table
+from analysis.report.sections.agreement import in_a_line, within_readers
 from analysis.report.sections.methods import exclusions, instrument, numbers, repeats
 from analysis.report.wording import listing, plural, sentences, stated
 from analysis.statistics.results import Results
@@ -14,7 +15,7 @@ def checklist(results: Results) -> list[Block]:
     panel = listing([f"{name} ({specialties.count(name)})" for name in sorted(set(specialties))])
     planned = facts.readings_planned
     within = results.repeats
-    estimates = results.ratings and f"Alpha {stated(results.alpha)}; AC2 {stated(results.ac2)}."
+    estimates = results.ratings and in_a_line(results.ratings)
     items = {
         "Title or abstract names agreement or reliability": sentences(
             AUTHORS, f"Agreement was studied between readers{' and within them' * bool(within)}."
@@ -38,7 +39,7 @@ def checklist(results: Results) -> list[Block]:
         ),
         "Estimates with their uncertainty": sentences(
             estimates,
-            within and f"Within readers, pooled AC2 {stated(within.pooled.ac2)}.",
+            *within_readers(within),
             results.preferences and f"Alpha of choices {stated(results.preferences.alpha)}.",
         ),
         "Practical relevance": AUTHORS,

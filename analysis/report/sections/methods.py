@@ -1,9 +1,15 @@
 """The methods: what was done in the study, as far as it is on record."""
 
+from collections.abc import Sequence
+
+from analysis.report.document import Block, Section, table
 from analysis.report.sections.analyses import statistical_methods
 from analysis.report.sections.conduct import direction, scope
 from analysis.report.wording import listing, plural, sentences
+from analysis.statistics.inputs import Facts
 from analysis.statistics.results import Results
+
+MOST_AMENDMENTS = 8
 
 
 def paragraphs(results: Results) -> list[str]:
@@ -15,10 +21,26 @@ def paragraphs(results: Results) -> list[str]:
         instrument(results),
         facts.procedure,
         facts.seed is not None and f"The schedule was drawn with seed {facts.seed}.",
-        facts.amendments and sentences("The protocol was amended after launch.", *facts.amendments),
+        _amendments(facts.amendments),
+        *facts.caveats,
     )
     conduct = sentences(numbers(results), repeats(results), exclusions(results))
     return [design, conduct, *statistical_methods(results)]
+
+
+def _amendments(amendments: Sequence[str]) -> str:
+    if len(amendments) > MOST_AMENDMENTS:
+        return f"The supplement lists the {len(amendments)} amendments that were made after launch."
+    return sentences(amendments and "The protocol was amended after launch.", *amendments)
+
+
+def tables_read(facts: Facts) -> Section:
+    blocks: list[Block] = []
+    for record in facts.tables:
+        rows = [{"Column": c.place, "Heading": c.heading, "Read as": c.use} for c in record.columns]
+        blocks.append(sentences(*record.sentences))
+        blocks += table(f"Columns of {record.content}", f"The table of {record.content}.", rows)
+    return Section("tables", "How the table was read", blocks)
 
 
 def numbers(results: Results) -> str:
@@ -32,6 +54,7 @@ def numbers(results: Results) -> str:
     period = conduct.period and " to ".join(dict.fromkeys(conduct.period))
     return sentences(
         scope(results),
+        "An item is what a reader saw on one screen.",
         conduct.cases < conduct.items and f"The items came from {plural(conduct.cases, 'case')}.",
         most and f"Each item had {each}.",
         conduct.readings < planned
@@ -55,7 +78,7 @@ def instrument(results: Results) -> str:
         ends != (f"{worst:g}", f"{best:g}")
         and f"In means, grades count in equal steps from {worst:g} for the worst to {best:g} for "
         "the best.",
-        *direction(scale),
+        direction(scale),
     )
 
 
@@ -78,11 +101,13 @@ def exclusions(results: Results) -> str:
         "practice reading": conduct.by_kind["practice"],
         "routed extra reading": conduct.by_kind["routed"],
         "filler reading": conduct.by_kind["filler"],
-        "unassessable or blank reading": conduct.cannot_assess,
     }
     left_out = listing([plural(n, noun) for noun, n in counts.items() if n])
     return sentences(
         left_out and f"We left {left_out} out of the analysis.",
+        conduct.cannot_assess
+        and f"Readers could not assess {plural(conduct.cannot_assess, 'reading')}, which had no "
+        "part in agreement or in means.",
         conduct.by_kind["routed"]
         and "Routed readings were of items picked as doubtful or disputed, and were only compared "
         "with those items' first reads.",

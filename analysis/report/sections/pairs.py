@@ -7,13 +7,11 @@ from analysis.report.charts.drawing import Selection
 from analysis.report.charts.heatmaps import coefficient_grid, coefficient_tile
 from analysis.report.document import Block, Figure, Row, table
 from analysis.report.wording import (
-    P_VALUES,
     cell,
     count,
     decimal,
     linked,
     number,
-    p_cells,
     percent,
     plural,
 )
@@ -36,34 +34,34 @@ def reader_pairs(paper: PaperResults, readers: list[str]) -> list[Block]:
         shown.update(sets.items())
     if len(paper.pairs) > FEW_PAIRS and max(pair.ac2.n for pair in paper.pairs) < SMALL_SAMPLE:
         shown = {}
-    caption = f"Each pair of readers, on the items that both rated. P tests tau. {P_VALUES}"
+    caption = "Each pair of readers, on the items that both rated. Kappa has linear weights."
     # Without anchor cases or shared readers, the table by set would repeat the first one.
     sizes = sorted(pair.ac2.n for pairs in sets.values() for pair in pairs)
     same = sizes == sorted(pair.ac2.n for pair in paper.pairs)
     by_set = [] if same else [row for label, pairs in sets.items() for row in _rows(pairs, label)]
     return [
-        _summary(paper.pairs),
+        summary(paper.pairs),
         *(_pair_figure(pairs, label, readers) for label, pairs in shown.items()),
         *table(
             "Pairs", caption, list(_rows(paper.pairs, None)), detail=len(paper.pairs) > FEW_PAIRS
         ),
         *table(
             "Pairs by case set",
-            "Each pair of readers within each case set. Each set's tests are adjusted together.",
+            "Each pair of readers within each case set.",
             by_set,
             detail=True,
         ),
     ]
 
 
-def _summary(pairs: list[Pair]) -> str:
+def summary(pairs: list[Pair]) -> str:
     """On two or three items tau is mostly 1 or -1, and such pairs would decide the median."""
     steady = [pair for pair in pairs if pair.ac2.n >= SMALL_SAMPLE]
     if not steady:
         return f"No pair of readers shares {SMALL_SAMPLE} items, so pairs are not summarised."
     ac2 = _spread([pair.ac2.value for pair in steady])
     tau = _spread([pair.correlation.tau.value for pair in steady])
-    text = f"In {plural(len(steady), 'pair')} of readers, AC2 {ac2}, and tau {tau}."
+    text = f"In {plural(len(steady), 'pair')} of these readers, AC2 {ac2}, and tau {tau}."
     if rest := len(pairs) - len(steady):
         text += f" That leaves out {plural(rest, 'pair')} with under {SMALL_SAMPLE} shared items."
     return text
@@ -87,8 +85,8 @@ def _rows(pairs: list[Pair], case_set: str | None) -> Iterator[Row]:
             "Items": count(pair.ac2.n),
             "Same grade": number(pair.exact, percent),
             "AC2": cell(pair.ac2),
+            "Kappa": cell(pair.kappa),
             "Tau": cell(pair.correlation.tau),
-            **p_cells(pair.correlation.p),
         }
 
 

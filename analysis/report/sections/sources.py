@@ -1,198 +1,251 @@
-"""Is the model good enough? Acceptability by source, comparisons, and "person or model?"."""
+"""Sources against the reference, and what each source was expected to give."""
 
-from analysis.report.charts.rows import Series, interval_key, interval_plot, stacked_bars
-from analysis.report.document import Block, Figure, Row, table
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from analysis.report.charts.forest import ForestRow, forest_plot
+from analysis.report.charts.rows import interval_key
+from analysis.report.charts.shares import MOST_STRUCTURES
+from analysis.report.document import Block, Figure, Row, Section, table
+from analysis.report.sections import overview
+from analysis.report.sections.verdicts import Source, failures, lowest, sources_of
 from analysis.report.wording import (
     cell,
     count,
+    decimal,
+    for_whom,
     linked,
-    listing,
+    optional_cell,
     p_cells,
     percent,
+    plural,
     points,
-    stated,
-    stated_share,
+    selection,
+    sentences,
 )
-from analysis.statistics.guesses import Guesses
 from analysis.statistics.inputs import Facts
+from analysis.statistics.jackknife import Estimate
 from analysis.statistics.results import RatingResults
 from analysis.statistics.scale import Scale
 from analysis.statistics.sources import SourceDifference, SourceLevel
 
-MOST_IN_A_SENTENCE = 5
-MOST_ROWS = 40  # beyond this, single structures are left to the tables of details
-VERDICTS = {True: "Shown", False: "Not shown", None: None}
+MOST_ROWS = 30  # of the forest plot in the main part
+PAGE_ROWS = 52
+MOST_SOURCES = 12  # that get a forest plot of their own in the supplement
+Comparison = dict[str | None, SourceDifference]  # by structure, with None for all together
 
 
-def findings(found: RatingResults, scale: Scale, facts: Facts) -> list[str]:
-    shares = [
-        f"{stated_share(one.level.acceptable)} for {one.source}"
-        for one in found.sources
-        if one.structure is None and one.level.acceptable
-    ]
-    overall = found.paper.overall.level.acceptable
-    if overall and not 1 < len(shares) <= MOST_IN_A_SENTENCE:
-        shares = [stated_share(overall)]
-    sentences = []
-    if shares:
-        line = f"{scale.acceptable_from} or better"
-        sentences.append(f"The share of acceptable ratings ({line}) was {listing(shares)}.")
-    pooled = [
-        one
-        for one in found.source_differences
-        if one.structure is None and one.acceptable and one.baseline == facts.reference
-    ]
-    outcomes = {True: "was shown", False: "was not shown", None: "could not be tested"}
-    verdicts = [
-        f"{words} for {listing(names)}{', for want of an interval' * (verdict is None)}"
-        for verdict, words in outcomes.items()
-        if (names := [one.source for one in pooled if one.non_inferior is verdict])
-    ]
-    if verdicts and facts.margin:
-        sentences.append(
-            f"Non-inferiority to {facts.reference}, at a margin of {100 * facts.margin:g} "
-            f"percentage points, {listing(verdicts)}."
-        )
-    return [" ".join(sentences)] if sentences else []
-
-
-def good_enough(found: RatingResults, scale: Scale, facts: Facts) -> list[Block]:
-    blocks: list[Block] = [*findings(found, scale, facts)]
-    blocks.append(f"The mean of all ratings was {stated(found.paper.overall.level.mean_rating)}.")
-    if scale.acceptable_from is None:
-        blocks.append("The scale declares no line of acceptability, so no share is given.")
-    if facts.sources_hidden:
-        also = " So are cut-offs and triage, which would tell how often a model was accepted."
-        hidden = "Results by source are hidden until the study is unblinded."
-        return [*blocks, hidden + also * facts.metrics_would_unblind]
-    many = len(found.sources) > MOST_ROWS
-    if len(found.sources) > 1:
-        bars = [
-            (_name(one), list(one.level.distribution.values()), _selection(one))
-            for one in found.sources
-            if one.structure is None or not many
-        ]
-        grades = [scale.describe(grade) for grade in scale.worst_first]
-        blocks.append(Figure("ratings-by-source", "Ratings by source.", stacked_bars(bars, grades)))
-    several = any(one.structure is not None for one in found.sources)
-    blocks += _tables(
+def main_section(found: RatingResults, scale: Scale, facts: Facts) -> Section:
+    sources, comparisons = sources_of(found, facts), _comparisons(found, facts)
+    title = "The ratings"
+    blocks = [] if len(sources) > 1 else _one_source(sources[0])
+    if comparisons:
+        referenced = comparisons[0][None].baseline == facts.reference
+        title = "Sources against the reference" if referenced else "Sources compared"
+        blocks = [_pairing(comparisons), *_forest(comparisons, scale, facts, MOST_ROWS)]
+    blocks += table(
         "Sources",
-        "First reads of each source.",
-        [
-            {
-                "Source": linked(one.source, source=one.source, structure=one.structure),
-                "Structure": (one.structure or "All") if several else None,
-                "Ratings": count(one.level.mean_rating.n),
-                "Mean rating": cell(one.level.mean_rating),
-                "Acceptable": cell(one.level.acceptable, percent),
-            }
-            for one in found.sources
-        ],
-        [one.structure for one in found.sources],
+        "First reads of each source. Expected ratings are those given, those answered “cannot "
+        "assess” and those lost to an absent segmentation."
+        + " With failures, the last two count as unacceptable."
+        * bool(scale.acceptable_from),
+        _level_rows([(source.name, source.whole) for source in sources]),
     )
-    return blocks + _differences(found.source_differences, facts) + _guesses(found.guesses, facts)
+    return Section("sources", title, blocks, ["by-structure"])
 
 
-def _tables(name: str, caption: str, rows: list[Row], structures: list[str | None]) -> list[Block]:
-    pooled = [row for row, structure in zip(rows, structures, strict=True) if structure is None]
-    if len(rows) <= MOST_ROWS or len(pooled) == len(rows):
-        return table(name, caption, rows)
-    return [
-        *table(name, caption, pooled),
-        *table(f"{name} by structure", caption, rows, detail=True),
-    ]
-
-
-def _name(one: SourceLevel) -> str:
-    return one.source if one.structure is None else f"{one.source}, {one.structure}"
-
-
-def _selection(one: SourceLevel) -> dict[str, list[str]]:
-    return {"source": [one.source]} | ({"structure": [one.structure]} if one.structure else {})
-
-
-def _comparison(one: SourceDifference) -> str:
-    return f"{one.source} − {one.baseline}" + (f", {one.structure}" if one.structure else "")
-
-
-def _differences(differences: list[SourceDifference], facts: Facts) -> list[Block]:
-    caption = (
-        "Sources compared on the same cases, by readers who rated both. P tests the difference in "
-        f"{'acceptable share' if any(one.acceptable for one in differences) else 'mean rating'}. "
-        "Holm P adjusts it for the number of comparisons"
-        f"{', pooled rows and single structures apart' * any(o.structure for o in differences)}."
-    )
-    many = len(differences) > MOST_ROWS
-    judged = any(one.non_inferior is not None for one in differences)
-    if judged and facts.margin:
-        caption += (
-            " Non-inferiority is shown when the interval lies wholly above "
-            f"{points(-facts.margin)} points; it is not adjusted for the number of comparisons."
+def supplement(found: RatingResults, scale: Scale, facts: Facts) -> Section:
+    sources, comparisons = sources_of(found, facts), _comparisons(found, facts)
+    names, most = overview.structures_worst_first(sources), MOST_STRUCTURES
+    blocks: list[Block] = []
+    if names and scale.acceptable_from:
+        blocks.append(overview.grade_bars(sources, scale))
+        blocks += (
+            overview.structures_by_sources(sources, names[start : start + most], len(names))
+            for start in range(most, len(names), most)
         )
-    blocks = _tables(
-        "Source differences",
-        caption,
-        [
-            {
-                "Comparison": linked(
-                    _comparison(one), source=[one.source, one.baseline], structure=one.structure
-                ),
-                "Pairs": count(one.mean_rating.n),
-                "Mean rating": cell(one.mean_rating),
-                "Acceptable (points)": cell(one.acceptable, points),
-                **p_cells(one.p),
-                "Non-inferiority": VERDICTS[one.non_inferior],
-            }
-            for one in differences
-        ],
-        [one.structure for one in differences],
-    )
-    rows = [
-        Series(_comparison(one), [one.acceptable], {"source": [one.source, one.baseline]})
-        for one in differences
-        if one.acceptable and one.baseline == facts.reference and not (many and one.structure)
+    if names and sum(map(len, comparisons)) > MOST_ROWS and len(comparisons) <= MOST_SOURCES:
+        blocks += (b for one in comparisons for b in _forest([one], scale, facts, PAGE_ROWS))
+    parts = [
+        (s.name, level) for s in sources for name, level in s.levels.items() if name is not None
     ]
-    if rows:
-        caption = f"Each source against the reference. {interval_key(rows)}"
-        caption += " The left dashed line is the margin of non-inferiority." * bool(facts.margin)
-        title = "Difference in the share of acceptable ratings"
-        marks = [0, -facts.margin] if facts.margin else [0]
-        drawing = interval_plot(rows, title, marks=marks, shares=True)
-        blocks.append(Figure("source-differences", caption, drawing))
-    return blocks
-
-
-def _guesses(found: Guesses | None, facts: Facts) -> list[Block]:
-    if found is None:
-        return []
-    return [
-        f"Asked whether a person or a model drew the outline, readers were right in "
-        f"{stated_share(found.correct)} of answers. Their balanced "
-        f"accuracy, for which guessing gives 50%, was {stated(found.balanced, percent)}.",
+    pooled = [one for one in found.source_differences if one.structure is None]
+    apart = [one for one in found.source_differences if one.structure is not None]
+    caption = (
+        "Sources compared within case, structure and reader. P tests the difference in "
+        f"{'acceptable share' if scale.acceptable_from else 'mean rating'}, and Holm P adjusts it "
+        "for this table's comparisons."
+    )
+    blocks += [
+        *table("Source differences", caption, _difference_rows(pooled)),
         *table(
-            "Person or model",
-            "How often each source was taken for a model.",
-            [
-                {
-                    "Source": linked(source, source=source),
-                    "Drawn by": f"A {facts.origins[source]}",
-                    "Answers": count(share.n),
-                    "Taken for a model (95% CI)": cell(share, percent),
-                }
-                for source, share in found.called_model.items()
-            ],
-        ),
-        *table(
-            "Person or model by reader",
-            "The mean of each reader's shares of right answers for people and for models.",
-            [
-                {
-                    "Reader": linked(reader, reader=reader),
-                    "Answers": count(share.n),
-                    "Balanced accuracy (95% CI)": cell(share, percent),
-                }
-                for reader, share in found.balanced_by_reader.items()
-            ],
+            "Sources by structure",
+            "Each source on each structure.",
+            _level_rows(parts),
             detail=True,
         ),
+        *table("Source differences by structure", caption, _difference_rows(apart), detail=True),
+    ]
+    return Section("by-structure", "Sources in detail", blocks)
+
+
+def _comparisons(found: RatingResults, facts: Facts) -> list[Comparison]:
+    """Those against the reference; all of them if it was not rated."""
+    rows = [one for one in found.source_differences if one.baseline == facts.reference]
+    grouped: dict[tuple[str, str], Comparison] = {}
+    for one in rows or found.source_differences:
+        grouped.setdefault((one.source, one.baseline), {})[one.structure] = one
+    return list(grouped.values())
+
+
+def _pairing(comparisons: Sequence[Comparison]) -> str:
+    wholes = [comparison[None] for comparison in comparisons]
+    unpaired = [one.unpaired for one in wholes]
+    left = (
+        plural(max(unpaired), "rating")
+        if len(set(unpaired)) == 1
+        else f"{min(unpaired):,} to {max(unpaired):,} ratings"
+    )
+    return sentences(
+        "Each rating is paired with the same reader's rating of the other source, on the same case "
+        "and structure.",
+        f"That left {left} without a partner{' in each comparison' * (len(wholes) > 1)}."
+        if any(unpaired)
+        else "Every rating had a partner.",
+    )
+
+
+def _forest(
+    comparisons: Sequence[Comparison], scale: Scale, facts: Facts, most: int
+) -> list[Block]:
+    shown, shares = comparisons[:PAGE_ROWS], scale.acceptable_from is not None
+    referenced = shown[0][None].baseline == facts.reference
+    sign = 1 if shares or scale.points[0] < scale.points[1] else -1
+    room = max(1, most // len(shown) - 1 - any(_failed(one[None]) for one in shown))
+    room *= len(shown) <= most // 2
+    rows = [row for one in shown for row in _forest_rows(one, room, referenced, sign)]
+    rows = rows[:PAGE_ROWS]
+    if all(row.estimate.value is None for row in rows):
+        return []
+    marked = " (†)" * any(row.repeated and row.part for row in rows)
+    judged = any(row.verdict for row in rows)
+    whom = next(filter(None, (for_whom(row.estimate) for row in rows if not row.part)), "")
+    caption = sentences(
+        f"Each source minus {facts.reference}{whom}." if referenced else f"Differences{whom}.",
+        any(row.part for row in rows)
+        and f"Bold rows are all structures together; below each are its "
+        f"{'worst ' * any(len(one) - 1 > room for one in shown)}structures.",
+        any(row.repeated for row in rows)
+        and f"Orange rows{marked} count failures as unacceptable.",
+        interval_key(row.estimate for row in rows),
+        judged
+        and "Non-inferiority is shown if the interval lies wholly to the right of the margin, both "
+        "with failures and without; it is not adjusted for the number of rows.",
+        len(rows) == PAGE_ROWS and "The workbook has every comparison.",
+    )
+    drawing = forest_plot(
+        rows,
+        "Difference in acceptable share (points)" if shares else "Difference in mean rating",
+        points if shares else decimal,
+        {0.0: ""} | ({-facts.margin: "Margin"} if judged and facts.margin else {}),
+        ("Difference (95% CI)", "Non-inferiority" * judged),
+        scale=100 if shares else 1,
+    )
+    return [Figure("source-differences", caption, drawing)]
+
+
+def _failed(one: SourceDifference) -> Estimate | None:
+    """The difference with failures counted, if there were any."""
+    found = one.with_failures
+    return found if found and found.value is not None and found != one.acceptable else None
+
+
+def _forest_rows(
+    comparison: Comparison, room: int, referenced: bool, sign: int
+) -> Iterator[ForestRow]:
+    def row(one: SourceDifference, label: str) -> ForestRow:
+        to = selection(source=[one.source, one.baseline], structure=one.structure)
+        found, part = one.acceptable or one.mean_rating, one.structure is not None
+        return ForestRow(label, found, to, part, verdict=_judged(one) or "")
+
+    whole = comparison[None]
+    first = row(whole, whole.source if referenced else f"{whole.source} − {whole.baseline}")
+    yield first
+    if failed := _failed(whole):
+        label = "All, with failures" if len(comparison) > 1 else "With failures"
+        yield replace(first, label=label, estimate=failed, repeated=True, verdict="")
+    parts = [one for one in comparison.values() if one.structure is not None]
+    for one in sorted(parts, key=lambda one: sign * lowest(one))[:room]:
+        found = row(one, one.structure or "(none)")
+        failed = _failed(one)
+        # Of a structure's two differences, the one that decides its verdict.
+        if failed and (found.estimate.value is None or failed.value == lowest(one)):
+            found = replace(found, label=f"{found.label} †", estimate=failed, repeated=True)
+        yield found
+
+
+def _judged(one: SourceDifference) -> str | None:
+    if one.non_inferior is None:
+        return None
+    return "Shown" if one.non_inferior else "Inferior" if one.inferior else "Not shown"
+
+
+def _one_source(source: Source) -> list[Block]:
+    names = overview.structures_worst_first([source])
+    rows = [
+        ForestRow(name or "All structures", share, selection(structure=name), name is not None)
+        for name in [None, *names[:MOST_ROWS]]
+        if (share := source.levels[name].with_failures)
+    ]
+    if len(rows) < 2:
+        return []
+    which = "the worst structures" if names[MOST_ROWS:] else "each structure"
+    caption = sentences(
+        f"The acceptable share of {which}{for_whom(rows[0].estimate)}.",
+        failures(source.whole) and "Failures count as unacceptable.",
+        interval_key(row.estimate for row in rows),
+    )
+    drawing = forest_plot(rows, "Acceptable ratings (%)", percent, {}, scale=100)
+    return [Figure("structures", caption, drawing)]
+
+
+def _level_rows(levels: Sequence[tuple[str, SourceLevel]]) -> list[Row]:
+    failed = any(failures(one) for _, one in levels)
+    by_design = any(one.absent_by_design for _, one in levels)
+    return [
+        {
+            "Source": linked(name, source=one.source or None, structure=one.structure),
+            "Structure": one.structure,
+            "Expected": count(one.expected),
+            "Rated": count(one.rated),
+            "Cannot assess": count(one.cannot_assess),
+            "Absent": count(one.absent),
+            "Not drawn by design": count(one.absent_by_design) if by_design else None,
+            "Acceptable": optional_cell(one.level.acceptable, percent),
+            "With failures": optional_cell(one.with_failures if failed else None, percent),
+            "Mean rating": cell(one.level.mean_rating),
+        }
+        for name, one in levels
+    ]
+
+
+def _difference_rows(differences: Sequence[SourceDifference]) -> list[Row]:
+    failed = any(map(_failed, differences))
+    return [
+        {
+            "Comparison": linked(
+                f"{one.source} − {one.baseline}",
+                source=[one.source, one.baseline],
+                structure=one.structure,
+            ),
+            "Structure": one.structure,
+            "Pairs": count(one.pairs),
+            "No partner": count(one.unpaired),
+            "Mean rating": cell(one.mean_rating),
+            "Acceptable (points)": optional_cell(one.acceptable, points),
+            "With failures (points)": optional_cell(one.with_failures if failed else None, points),
+            **p_cells(one.p),
+            "Non-inferiority": _judged(one),
+        }
+        for one in differences
     ]

@@ -3,7 +3,7 @@
 from analysis.report.charts.rows import Series, interval_key, interval_plot
 from analysis.report.document import Block, Figure, table
 from analysis.report.sections.rating_map import readers_by_items
-from analysis.report.wording import cell, count, linked, percent, stated
+from analysis.report.wording import cell, count, linked, optional_cell, percent, stated
 from analysis.statistics.jackknife import undefined
 from analysis.statistics.panel import Panel
 from analysis.statistics.results import RatingResults
@@ -18,12 +18,14 @@ def findings(found: RatingResults) -> list[str]:
         return []
     share = found.thresholds.share_of_disagreement
     return [
-        f"Differences in readers' thresholds accounted for {stated(share, percent)} of their "
-        "disagreement. The rest is readers seeing the same item differently, or being inconsistent."
+        f"Some readers being stricter than others accounted for {stated(share, percent)} of these "
+        "readers' disagreement; the rest is seeing the same item differently, or inconsistency."
     ]
 
 
 def strictness(found: RatingResults, panel: Panel) -> list[Block]:
+    if len(found.readers) < 2:
+        return []
     model = found.thresholds
     strictness = {one.reader: one.strictness for one in model.readers} if model else {}
     readers = table(
@@ -36,8 +38,8 @@ def strictness(found: RatingResults, panel: Panel) -> list[Block]:
                 "Reader": linked(name, reader=name),
                 "Ratings": count(found.readers[name].mean_rating.n),
                 "Mean rating": cell(found.readers[name].mean_rating),
-                "Acceptable": cell(found.readers[name].acceptable, percent),
-                "Strictness": cell(strictness.get(name, UNSHARED) if model else None),
+                "Acceptable": optional_cell(found.readers[name].acceptable, percent),
+                "Strictness": optional_cell(strictness.get(name, UNSHARED) if model else None),
             }
             for name in dict.fromkeys([*strictness, *found.readers])
         ],
@@ -66,7 +68,8 @@ def _model(model: Thresholds) -> list[Block]:
         Figure(
             "reader-thresholds",
             "The quality at which each reader gives the better side of a boundary between two "
-            f"grades half of the time; strictest reader first. {interval_key(rows)}",
+            "grades half of the time; strictest reader first. "
+            + interval_key(one for row in rows for one in row.estimates),
             interval_plot(rows, "Item quality (log odds; 0 is the average item)", series=names),
         ),
         *table(

@@ -1,18 +1,19 @@
 """Can uncertainty pick the cases that need an expert?"""
 
-from analysis.report.charts.plots import share_curves
+from analysis.report.charts.plots import line_plot
 from analysis.report.document import Block, Figure, table
-from analysis.report.sections.surrogates import held_up
 from analysis.report.wording import (
     cell,
     count,
     percent,
     plural,
+    sentences,
+    some_of,
     stated,
     stated_share,
 )
 from analysis.statistics.inputs import Dataset
-from analysis.statistics.triage import REVIEWED, Triage
+from analysis.statistics.triage import CURVE, REVIEWED, Triage
 
 MOST_CURVES = 7
 
@@ -29,8 +30,13 @@ def findings(found: Triage | None, data: Dataset) -> list[str]:
     )
     if (most := share * best.area.n / caught.n) < 1:
         text += f", where a perfect measure would have caught {percent(most)}"
-    flattered = f" It was the best of {len(found.reviews)} measures, which flatters it."
-    return [f"{text}.{flattered * bool(found.choice)}"]
+    rivals = some_of([f"“{data.describe(name).label}”" for name in found.tied[1:]])
+    standing = "It was not shown to be better than chance."
+    if found.best:
+        standing = "It beat every other measure." * (len(found.reviews) > 1)
+    elif rivals:
+        standing = f"It could not be told apart from {rivals}."
+    return [sentences(f"{text}.", standing)]
 
 
 def uncertainty(found: Triage | None, data: Dataset) -> list[Block]:
@@ -41,8 +47,6 @@ def uncertainty(found: Triage | None, data: Dataset) -> list[Block]:
         "were unacceptable: at most half of their readers accepted them.",
         *findings(found, data),
     ]
-    if found.choice:
-        blocks.append(held_up(found.choice, "an AUC"))
     if found.flag:
         blocks.append(
             f"The model's own flag marked {stated_share(found.flag.reviewed)} of items, and "
@@ -50,14 +54,17 @@ def uncertainty(found: Triage | None, data: Dataset) -> list[Block]:
         )
     if not found.reviews:
         return blocks
-    curves = {data.describe(one.measure).label: one.curve for one in found.reviews[:MOST_CURVES]}
+    curves = {
+        data.describe(one.measure).label: (CURVE.tolist(), one.curve)
+        for one in found.reviews[:MOST_CURVES]
+    }
     return [
         *blocks,
         Figure(
             "triage",
             "Unacceptable items caught when items are reviewed from the most doubtful down. The "
             "dotted diagonal is review in random order.",
-            share_curves(curves, ("Items reviewed", "Unacceptable items caught")),
+            line_plot(curves, ("Items reviewed", "Unacceptable items caught"), shares=True),
         ),
         *table(
             "Triage",
