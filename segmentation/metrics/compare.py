@@ -46,6 +46,9 @@ def compare(
             value = _COUNTED[name](pair.confusion) if name in _COUNTED else _MEASURED[name](pair)
         except ZeroDivisionError:
             value = None
+        except surfaces.TooIntricate:
+            scores.values[name], scores.notes[name] = None, _TOO_INTRICATE
+            continue
         scores.values[name] = value
         if value is None or math.isinf(value) or (name in _ONE_IF_EMPTY and _both_empty(pair)):
             scores.notes[name] = _reason(pair)
@@ -56,7 +59,7 @@ def describe(mask: Volume) -> Scores:
     """Volume, surface area and sphericity, which need no reference."""
     nothing = Volume(np.zeros_like(mask.array), mask.affine)
     scores = compare(nothing, mask, names=SHAPE_METRICS)
-    return Scores(scores.values, dict.fromkeys(scores.notes, "the mask is empty"))
+    return scores if mask.array.any() else Scores(scores.values, dict.fromkeys(scores.notes, "the mask is empty"))
 
 
 def check_request(names: Iterable[str], tolerance_mm: float) -> None:
@@ -98,6 +101,10 @@ def _surface_dice_at(tolerance_mm: float, pair: Pair) -> float:
     return surfaces.surface_dice(pair.distances, tolerance_mm)
 
 
+_TOO_INTRICATE = (
+    f"a mask's surface has more than {surfaces.MAX_ELEMENTS:,} elements, as noise has, which is "
+    "too many to measure"
+)
 _ONE_IF_EMPTY = {"dice", "jaccard", "f_measure"}
 
 _COUNTED: dict[str, Callable[[Confusion], float | None]] = {
@@ -141,14 +148,14 @@ _MEASURED: dict[str, Callable[[Pair], float]] = {
     "hd95_mm": lambda p: surfaces.hausdorff_mm(p.distances, 95),
     "hd_mm": lambda p: surfaces.hausdorff_mm(p.distances, 100),
     "assd_mm": lambda p: surfaces.assd_mm(p.distances),
-    "average_distance_mm": lambda p: voxels.average_distance_mm(*p.cropped, p.basis),
+    "average_distance_mm": lambda p: voxels.average_distance_mm(*p.measurable, p.basis),
     "mahalanobis_distance": lambda p: voxels.mahalanobis_distance(*p.cropped),
     "surface_dice": lambda p: surfaces.surface_dice(p.distances, p.tolerance_mm),
     "surface_recall": lambda p: p.distances[0].share_within(p.tolerance_mm),
     "surface_precision": lambda p: p.distances[1].share_within(p.tolerance_mm),
     "boundary_f1": lambda p: surfaces.boundary_f1(p.distances, p.tolerance_mm),
     "added_path_length_mm": lambda p: added_path_length_mm(
-        *p.cropped, p.grid.spacing_mm, p.axial, p.tolerance_mm
+        *p.measurable, p.grid.spacing_mm, p.axial, p.tolerance_mm
     ),
     "surface_area_mm2": _surface_area_mm2,
     "sphericity": _sphericity,

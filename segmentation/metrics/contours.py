@@ -8,11 +8,21 @@ from segmentation.metrics.boxes import Mask
 from segmentation.metrics.nearest import Floats, Points, nearest_mm, points_at
 from segmentation.metrics.surfaces import TOLERANCE_SLACK
 
+_PART_VOXELS = 2**21  # slices do not depend on each other, so a few at a time bound the memory
+
 
 def added_path_length_mm(
     reference: Mask, prediction: Mask, spacing_mm: Floats, axial: int, tolerance_mm: float
 ) -> float:
     """The length of the reference's pixel edges with no predicted edge near them on their slice."""
+    parts = min(reference.shape[axial], math.ceil(reference.size / _PART_VOXELS)) or 1
+    pairs = zip(*(np.array_split(m, parts, axial) for m in (reference, prediction)), strict=True)
+    return sum(_added_mm(*pair, spacing_mm, axial, tolerance_mm) for pair in pairs)
+
+
+def _added_mm(
+    reference: Mask, prediction: Mask, spacing_mm: Floats, axial: int, tolerance_mm: float
+) -> float:
     # Midpoints of edges lie on a lattice of half pixels. Other slices are put out of reach.
     steps_mm = spacing_mm / 2
     steps_mm[axial] = 2 * tolerance_mm + spacing_mm.max()

@@ -21,6 +21,7 @@ _REACH = 4  # voxels
 _OFFSETS = np.mgrid[(slice(-_REACH, _REACH + 1),) * 3].reshape(3, -1)
 _ROUNDS = (0, 1, 7, 27, 93, 257)  # neighbours looked at before each round; few points need many
 _CHUNK = 1 << 16  # look-ups at a time, to stay in the cache
+_BATCH = 1 << 21  # points at a time, since each takes some hundred bytes while it is looked for
 _ALL_PAIRS = 120_000  # up to this many pairs, it is quickest to try them all
 
 
@@ -33,6 +34,9 @@ def points_at(flat: NDArray[np.intp], shape: Sequence[int]) -> Points:
 
 def nearest_mm(points: Points, targets: Points, basis: Floats) -> Floats:
     """Infinite if there is no target. The columns of `basis` are a voxel's edges in mm."""
+    if points.shape[1] > _BATCH:
+        batches = (points[:, at : at + _BATCH] for at in range(0, points.shape[1], _BATCH))
+        return np.concatenate([nearest_mm(batch, targets, basis) for batch in batches])
     distances = np.full(points.shape[1], math.inf)
     if not points.size or not targets.size:
         return distances
@@ -90,8 +94,8 @@ def _search(points: Points, targets: Points, basis: Floats) -> Points:
     """Each point's nearest target."""
     # The nearest target t to p has the largest p.t - |t|²/2: a product, given a fourth row.
     # A fifth row carries each column's number through the splits.
-    lifted_points, lifted_targets = _lifted(basis @ points), _lifted(basis @ targets)
-    lifted_targets[3] = np.square(lifted_targets[:3]).sum(axis=0) / -2
+    lifted_points, lifted_targets = _lifted(points, basis), _lifted(targets, basis)
+    lifted_targets[3] = np.einsum("ij,ij->j", lifted_targets[:3], lifted_targets[:3]) / -2
     found = np.empty(points.shape[1], np.intp)
     pending = [(lifted_points, lifted_targets)]
     while pending:
@@ -110,9 +114,10 @@ def _search(points: Points, targets: Points, basis: Floats) -> Points:
     return targets[:, found]
 
 
-def _lifted(points_mm: Floats) -> Floats:
-    count = points_mm.shape[1]
-    return np.vstack([points_mm, np.ones(count), np.arange(count)])
+def _lifted(points: Points, basis: Floats) -> Floats:
+    lifted = np.ones((5, points.shape[1]))
+    lifted[:3], lifted[4] = basis @ points, np.arange(points.shape[1])
+    return lifted
 
 
 def _contenders(candidates: Floats, centre: Floats, half: Floats) -> Floats:

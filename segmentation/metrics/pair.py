@@ -11,6 +11,7 @@ from segmentation.metrics.overlap import Confusion
 from segmentation.metrics.surfaces import (
     Surface,
     SurfaceDistances,
+    TooIntricate,
     directed,
     element_areas,
     surface_of,
@@ -55,9 +56,23 @@ class Pair:
         return Confusion(tp, fp, fn, reference.size - tp - fp - fn)
 
     @cached_property
-    def surfaces(self) -> list[Surface]:
+    def _surfaces(self) -> list[Surface | None]:
         areas = element_areas(self.basis)
         return [surface_of(*boxed, areas) for boxed in zip(self.masks, self.boxes, strict=True)]
+
+    @property
+    def surfaces(self) -> list[Surface]:
+        found = [surface for surface in self._surfaces if surface]
+        if len(found) < len(self.masks):
+            raise TooIntricate
+        return found
+
+    @property
+    def measurable(self) -> tuple[Mask, Mask]:
+        """The cropped masks, for measures whose cost grows with their surfaces."""
+        if not all(self._surfaces):
+            raise TooIntricate
+        return self.cropped
 
     @cached_property
     def distances(self) -> SurfaceDistances:
@@ -67,7 +82,7 @@ class Pair:
 
     @cached_property
     def lesions(self) -> Lesions:
-        return match_lesions(*self.cropped)
+        return match_lesions(*self.measurable)
 
     def middle_slice_mm2(self, mask: Mask) -> float:
         """The area on the middle axial slice; of two middle slices, the upper."""

@@ -14,6 +14,12 @@ from segmentation.metrics.nearest import Floats, Points, nearest_mm, points_at
 
 # A header holds spacings in single precision: 1 mm may read as 1.00000012, and is within 1 mm.
 TOLERANCE_SLACK = 1 + 1e-6
+# Two surfaces of this size can be compared within 4 GB of memory.
+MAX_ELEMENTS = 8_000_000
+
+
+class TooIntricate(Exception):
+    """A surface has more elements than can be measured, as that of noise does."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +65,8 @@ def element_areas(basis: Floats) -> Floats:
     return np.bincount(kinds, np.linalg.norm(scaled, axis=1)).astype(np.float64)
 
 
-def surface_of(mask: Mask, box: Box, areas: Floats) -> Surface:
-    """`box` holds all the foreground. Outside the image is background."""
+def surface_of(mask: Mask, box: Box, areas: Floats) -> Surface | None:
+    """None past the limit. `box` holds all the foreground. Outside the image is background."""
     inside = mask[box]
     padded = np.zeros([side + 2 for side in inside.shape], np.uint8)
     padded[1:-1, 1:-1, 1:-1] = inside
@@ -70,7 +76,10 @@ def surface_of(mask: Mask, box: Box, areas: Floats) -> Surface:
         packed = kinds[:-step] * np.uint8(weight)
         packed += kinds[step:]
         kinds = packed
-    (where,) = (kinds + np.uint8(1) > 1).nonzero()  # 255 wraps to 0
+    mixed = kinds + np.uint8(1) > 1  # 255 wraps to 0
+    if np.count_nonzero(mixed) > MAX_ELEMENTS:
+        return None
+    (where,) = mixed.nonzero()
     corners = points_at(where, padded.shape)
     corners += [[side.start] for side in box]
     return Surface(corners, areas[kinds[where]])

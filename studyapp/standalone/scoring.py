@@ -167,6 +167,8 @@ def _try_case(request: _Request, files: CaseFiles) -> _Outcome:
         return _Outcome(rows, {Path(f.name): f.values() for f, labels in asked if any(labels)})
     except SegmentationError as error:
         return _Outcome(problem=str(error))
+    except MemoryError:
+        return _Outcome(problem=f"{files.case} needs more memory than this machine has free.")
 
 
 def _score(
