@@ -14,6 +14,9 @@ class Scan:
     oriented: bool = True  # whether the file says where the patient's left, front and head are
     patient: str = field(default="", repr=False)
     frame_of_reference: str = field(default="", repr=False)
+    # The UIDs of its DICOM files, and of those of the other phases in its series.
+    instances: frozenset[str] = field(default=frozenset(), repr=False)
+    other_instances: frozenset[str] = field(default=frozenset(), repr=False)
     thickness_mm: float = 0  # of a slice, as declared; 0 if not
     # Of a resampled series: where its own slices lay, as indices along the third axis.
     uneven_slices: tuple[float, ...] = ()

@@ -26,7 +26,7 @@ class LabelMap(MaskFile):
     def __init__(self, raster: Raster) -> None:
         array = raster.array
         self.notes = raster.notes
-        self._names = raster.label_names
+        self._names = {v: name for v, name in raster.label_names.items() if not label_values(name)}
         self._segments, self._affine, self._shape = raster.segments, raster.affine, array.shape[:3]
         self._box = bounding_box(array.max(axis=3) if array.ndim == 4 else array)
         self._stored = array[self._box].copy(order="F")
@@ -34,8 +34,10 @@ class LabelMap(MaskFile):
     def labels(self) -> list[str]:
         if self._segments:
             return unique_labels(self._segments)
-        names = dict(zip(self._names, unique_labels(self._named_values), strict=True))
-        return [names.get(value, str(value)) for value in self._values]
+        if not self._names:
+            return [str(value) for value in self._values]
+        named = zip(self._named_values, unique_labels(self._named_values), strict=True)
+        return [name for segment, name in named if segment.value in self._values]
 
     def has_names(self) -> bool:
         return bool(self._segments or self._names)
@@ -114,7 +116,8 @@ class LabelMap(MaskFile):
 
     @property
     def _named_values(self) -> list[Segment]:
-        return [Segment(name, value) for value, name in self._names.items()]
+        values = sorted({*self._names, *self._values})
+        return [Segment(self._names.get(value, str(value)), value) for value in values]
 
     @property
     def _may_be_probabilities(self) -> bool:

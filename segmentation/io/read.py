@@ -47,11 +47,6 @@ def read_image(
     return read_image_with_notes(path, channel, spacing)[0]
 
 
-def read_grid(path: Readable, *, spacing: Spacing | None = None) -> Grid:
-    """An image's grid, which all of its channels share."""
-    return read_image(path, channel=0, spacing=spacing).grid
-
-
 def read_image_with_notes(
     path: Readable, channel: int | None, spacing: Spacing | None = None
 ) -> tuple[Volume, list[str]]:

@@ -59,7 +59,11 @@ def describe(mask: Volume) -> Scores:
     """Volume, surface area and sphericity, which need no reference."""
     nothing = Volume(np.zeros_like(mask.array), mask.affine)
     scores = compare(nothing, mask, names=SHAPE_METRICS)
-    return scores if mask.array.any() else Scores(scores.values, dict.fromkeys(scores.notes, "the mask is empty"))
+    return (
+        scores
+        if mask.array.any()
+        else Scores(scores.values, dict.fromkeys(scores.notes, "the mask is empty"))
+    )
 
 
 def check_request(names: Iterable[str], tolerance_mm: float) -> None:

@@ -84,13 +84,13 @@ def metrics(
 
         from analysis.tables import csv_bytes
 
-        flat = [row | {"notes": _explained(row)} for row in rows]
+        flat = [row | {"notes": scoring.explained(row)} for row in rows]
         click.echo(csv_bytes(pd.DataFrame(flat, dtype=object)), nl=False)
     else:
         click.echo(_table(rows, names))
         for row in rows:
             if row["notes"]:
-                click.echo(f"{_title(row)}: {_explained(row)}", err=True)
+                click.echo(f"{_title(row)}: {scoring.explained(row)}", err=True)
 
 
 def _count(done: int, total: int, _case: str) -> None:
@@ -99,17 +99,6 @@ def _count(done: int, total: int, _case: str) -> None:
 
 def _title(row: Row) -> str:
     return f"{row['case']} [{row['label']}]" if row.get("label") else str(row["case"])
-
-
-def _explained(row: Row) -> str:
-    """The notes, with each reason once."""
-    reasons: dict[str, list[str]] = {}
-    for name, reason in row["notes"].items():
-        reasons.setdefault(reason, []).append(name)
-    return "; ".join(
-        reason if names == ["files"] else f"{reason} ({', '.join(names)})"
-        for reason, names in reasons.items()
-    )
 
 
 def _table(rows: list[Row], names: list[str]) -> str:

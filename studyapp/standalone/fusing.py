@@ -7,7 +7,8 @@ from pathlib import Path
 from segmentation.errors import SegmentationError
 from segmentation.fusion import METHODS
 from segmentation.io.errors import listed
-from segmentation.io.read import read_grid
+from segmentation.io.in_memory import Spacing
+from segmentation.io.read import Readable
 from segmentation.manifest import MaskEntry
 from segmentation.volume import Volume
 from studyapp.standalone.mask_files import (
@@ -15,16 +16,19 @@ from studyapp.standalone.mask_files import (
     OpenMask,
     aligned,
     channels_for,
+    grid_of,
     require_labels,
+    require_positions,
     size_unknown,
 )
 
 
 def fuse(
-    masks: Sequence[Path | str],
+    masks: Sequence[Readable],
     *,
     method: str = "staple",
-    image: Path | str | None = None,
+    image: Readable | None = None,
+    spacing: Spacing | None = None,
     label: str = "",
     threshold: float | None = None,
     channel: int | None = None,
@@ -35,9 +39,12 @@ def fuse(
         raise SegmentationError(f"There is no method {method}. There are {listed(METHODS)}.")
     if len(masks) < 2:
         raise SegmentationError(f"A consensus needs at least two masks, but got {len(masks)}.")
-    grid = read_grid(image) if image else None
-    channels = zip(masks, channels_for(masks, channel), strict=True)
-    files = [OpenMask(mask, "mask", grid, its_channel) for mask, its_channel in channels]
+    require_positions(*masks, image)
+    grid, about_image = grid_of(image, spacing)
+    files = [
+        OpenMask(masks[n], f"mask {n + 1}", grid, its_channel, spacing)
+        for n, its_channel in enumerate(channels_for(masks, channel, spacing))
+    ]
     if method == "staple" and size_unknown(files, grid):
         raise SegmentationError(f"STAPLE counts the background, but {NO_SIZE}.")
     chosen = [file.select(label, threshold) for file in files]
@@ -45,6 +52,6 @@ def fuse(
     entries = [MaskEntry(0, str(path), "", label, path) for path in by_path]
     require_labels(entries, lambda path, _: by_path[path].values())
     volumes, notes = aligned(files, chosen, grid)
-    for text in notes:
+    for text in about_image + notes:
         note(text)
     return Volume(METHODS[method]([volume.array for volume in volumes]), volumes[0].affine)

@@ -2,14 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from segmentation.errors import SegmentationError
 from segmentation.geometry import require_fit, same_lattice
-from segmentation.io.errors import reading
+from segmentation.io.errors import listed, reading
 from segmentation.io.formats import Format, format_of
 from segmentation.io.in_memory import Spacing, is_bare_array
 from segmentation.io.label_checks import ValuesOf, misplaced_labels
-from segmentation.io.read import Readable, channel_count, is_path, name_of, open_mask
+from segmentation.io.read import (
+    Readable,
+    channel_count,
+    is_path,
+    name_of,
+    open_mask,
+    read_image_with_notes,
+)
 from segmentation.manifest import MaskEntry
 from segmentation.metrics.alignment import on_one_grid
 from segmentation.volume import Grid, Volume
@@ -49,6 +59,14 @@ class OpenMask:
             return not self._file.has_names() and len(self._file.labels()) < 2
 
 
+def grid_of(image: Readable | None, spacing: Spacing | None) -> tuple[Grid | None, list[str]]:
+    """The image's grid, which all of its channels share, and what to know about the image."""
+    if image is None:
+        return None, []
+    volume, notes = read_image_with_notes(image, 0, spacing)
+    return volume.grid, [f"{name_of(image, 'image')} {note}" for note in notes]
+
+
 def channels_for(
     masks: Sequence[Readable], channel: int | None, spacing: Spacing | None = None
 ) -> list[int | None]:
@@ -59,13 +77,18 @@ def channels_for(
     return [channel if is_4d or not any(several) else None for is_4d in several]
 
 
-def require_positions(*given: Readable | None) -> None:
-    """An array cannot meet what has a position, since masks are never matched by shape."""
-    if len({is_bare_array(one) for one in given if one is not None}) > 1:
+def require_positions(*given: Any) -> None:
+    """Arrays have no position, so they meet only each other, and only if they have one shape."""
+    arrays = [one for one in given if is_bare_array(one)]
+    if arrays and len(arrays) < sum(one is not None for one in given):
         raise SegmentationError(
             "An array has no position in the patient, so it cannot be laid over a file or an "
             "image. Give all as arrays, or give the array its position, as with "
             "nibabel.Nifti1Image(array, affine)."
+        )
+    if len(shapes := dict.fromkeys(np.shape(array)[:3] for array in arrays)) > 1:
+        raise SegmentationError(
+            f"Arrays have no position, so they must have the same shape, not {listed(shapes)}."
         )
 
 

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from segmentation.errors import SegmentationError
 from segmentation.io.errors import listed
-from segmentation.io.in_memory import Spacing, is_bare_array
+from segmentation.io.in_memory import Spacing
 from segmentation.io.masks import label_values
-from segmentation.io.read import Readable, is_path, name_of, read_grid
+from segmentation.io.read import Readable, is_path, name_of
 from segmentation.manifest import MaskEntry
 from segmentation.metrics.catalogue import DEFAULT_METRICS, WHOLE_IMAGE_METRICS
 from segmentation.metrics.compare import check_request, compare
@@ -24,6 +24,7 @@ from studyapp.standalone.mask_files import (
     OpenMask,
     aligned,
     channels_for,
+    grid_of,
     require_labels,
     require_positions,
     size_unknown,
@@ -80,15 +81,12 @@ def metrics(
     that are left out. Every case's problem is reported in one error.
     """
     check_request(names, tolerance_mm)
+    if missing not in get_args(Missing):
+        raise SegmentationError(f'missing is "error", "miss" or "skip", not "{missing}".')
     label_pairs = _label_pairs(labels, prediction_labels, threshold)
     request = _Request(label_pairs, threshold, tolerance_mm, names, channel, spacing)
     cases, extra = pair_files(reference, prediction, image, note)
     require_positions(reference, prediction, image)
-    if is_bare_array(reference) and np.shape(reference)[:3] != np.shape(prediction)[:3]:
-        raise SegmentationError(
-            f"The reference has the shape {np.shape(reference)}, and the prediction "
-            f"{np.shape(prediction)}. Arrays have no position, so they must have the same shape."
-        )
     absent = [files.case for files in cases if files.prediction is None]
     if absent and missing == "error":
         raise SegmentationError(
@@ -114,6 +112,17 @@ def metrics(
     ]
     require_labels(_entries(request, cases, sources), lambda path, _: found[path])
     return [row for outcome in outcomes for row in outcome.rows]
+
+
+def explained(row: Row) -> str:
+    """A row's notes in one line, with each reason once."""
+    reasons: dict[str, list[str]] = {}
+    for name, reason in row["notes"].items():
+        reasons.setdefault(reason, []).append(name)
+    return "; ".join(
+        reason if names == ["files"] else f"{reason} ({', '.join(names)})"
+        for reason, names in reasons.items()
+    )
 
 
 def _label_pairs(
@@ -156,13 +165,16 @@ def _each(request: _Request, cases: list[CaseFiles], workers: int) -> Iterator[_
 def _try_case(request: _Request, files: CaseFiles) -> _Outcome:
     try:
         spacing, sides = request.spacing, _sides(files.reference, files.prediction)
-        grid = None if files.image is None else read_grid(files.image, spacing=spacing)
+        grid, about_image = grid_of(files.image, spacing)
         channels = channels_for([mask for mask, _ in sides], request.channel, spacing)
         opened = [
             OpenMask(mask, role, grid, channel, spacing)
             for (mask, role), channel in zip(sides, channels, strict=True)
         ]
-        rows = [_score(request, files.case, opened, labels, grid) for labels in request.labels]
+        rows = [
+            _score(request, files.case, opened, labels, grid, about_image)
+            for labels in request.labels
+        ]
         asked = zip(opened, zip(*request.labels, strict=True), strict=False)
         return _Outcome(rows, {Path(f.name): f.values() for f, labels in asked if any(labels)})
     except SegmentationError as error:
@@ -172,7 +184,12 @@ def _try_case(request: _Request, files: CaseFiles) -> _Outcome:
 
 
 def _score(
-    request: _Request, case: str, files: list[OpenMask], labels: tuple[str, str], grid: Grid | None
+    request: _Request,
+    case: str,
+    files: list[OpenMask],
+    labels: tuple[str, str],
+    grid: Grid | None,
+    about_image: list[str],
 ) -> Row:
     row: Row = {"case": case, "label": labels[0]} if any(labels) else {"case": case}
     if len(request.labels) == 1 and labels[0] == labels[1] and not label_values(labels[0] or "0"):
@@ -190,5 +207,5 @@ def _score(
     if size_unknown(files, grid):
         for name in (name for name in request.names if name in WHOLE_IMAGE_METRICS):
             scores.values[name], scores.notes[name] = None, NO_SIZE
-    about_files = {"files": " ".join(notes)} if notes else {}
+    about_files = {"files": " ".join(about_image + notes)} if about_image or notes else {}
     return row | scores.values | {"notes": scores.notes | about_files}

@@ -210,3 +210,30 @@ def test_fuse_refuses_one_mask_and_overwriting_an_input(save, tmp_path):
     first, second = save("a.nii", cube()), save("b.nii", cube(2))
     assert "at least two" in refusal("fuse", first, "-o", tmp_path / "c.nii")
     assert "one of the inputs" in refusal("fuse", first, second, "-o", second)
+
+
+@pytest.mark.parametrize(
+    "name", ["{0}/{0}_trans.nii.gz", "{0}_trans.nii.gz", "{0}/mask.nii", "{0}_restored.nii.gz"]
+)
+def test_predictions_are_found_as_monai_saves_them(save, tmp_path, name):
+    (tmp_path / "out").mkdir()
+    for case, shift in (("s1", 2), ("s10", 5)):
+        save(f"labels/{case}.nii.gz", cube())
+        save("out/" + name.format(case), cube(shift))
+    found = rows(tmp_path / "labels", tmp_path / "out", "--workers", 1)
+    assert [(row["case"], row["dice"]) for row in found] == [("s1", 0.8), ("s10", 0.5)]
+
+
+def test_a_case_folder_with_several_masks_is_not_guessed_at(save, tmp_path):
+    (tmp_path / "out").mkdir()
+    for name in ("labels/s1.nii.gz", "out/s1/liver.nii.gz", "out/s1/spleen.nii.gz"):
+        save(name, cube())
+    assert "not clear which" in refusal("metrics", tmp_path / "labels", tmp_path / "out")
+
+
+def test_a_channel_is_taken_from_the_mask_that_has_channels(save, tmp_path):
+    channels = np.stack([cube(5).array, cube(2).array], axis=-1).astype(np.uint8)
+    nib.Nifti1Image(channels, cube().affine).to_filename(tmp_path / "p.nii")
+    pair = save("r.nii", cube()), tmp_path / "p.nii"
+    assert rows(*pair, "--channel", 1)[0]["dice"] == 0.8
+    assert "Choose one as the channel" in refusal("metrics", *pair)

@@ -8,6 +8,12 @@ OTHER_SLICES = "was drawn on other slices than the image's. Each slice takes the
 
 
 def notes_on_belonging(drawn: Header, scan: Scan, *, on_slices: bool) -> list[str]:
+    cited = drawn.cited_instances
+    if cited & scan.other_instances and not cited & scan.instances:
+        return [
+            "cites another phase of its image's series. To see it on that phase, give one of "
+            "that phase's files as the image."
+        ]
     spaces = drawn.frames_of_reference
     if not spaces or not scan.frame_of_reference or scan.frame_of_reference in spaces:
         return []

@@ -113,13 +113,16 @@ class StructureSet(MaskFile):
 
     def _slabs(self, number: int) -> Slabs:
         outline = self._outline(number)
-        heights, step_mm = outline.heights, outline.step_mm
+        heights, step_mm, scan = outline.heights, outline.step_mm, self._grid.scan
+        # A mask that was traced on this very image may leave slices out, and means just that.
+        traced = outline.through_centres and self._header.cited_instances & scan.instances
+        declared = self._rois[number].spacing_mm / step_mm
         return slabs_of(
             heights,
             step_mm,
-            declared=self._rois[number].spacing_mm / step_mm,
+            declared=1 if traced and not (declared or scan.uneven_slices) else declared,
             likely=self._shared_thickness(number) if len(heights) < 3 else None,
-            uneven_slices=self._grid.scan.uneven_slices if outline.across == 2 else (),
+            uneven_slices=scan.uneven_slices if outline.across == 2 else (),
         )
 
     def _shared_thickness(self, number: int) -> float | None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ class Series:
     """The files of one volume, or one file that holds several: its channels."""
 
     headers: tuple[Header, ...]
+    with_other_phases: frozenset[str] = frozenset()  # the instances that it was split from
 
     @property
     def instances(self) -> frozenset[str]:
@@ -61,6 +63,8 @@ class Series:
         scan = Scan(
             patient=header.patient,
             frame_of_reference=header.frame_of_reference,
+            instances=self.instances,
+            other_instances=self.with_other_phases - self.instances,
             thickness_mm=first.thickness_mm,
             uneven_slices=() if (np.diff(places) == 1).all() else tuple(places.tolist()),
         )
@@ -169,8 +173,11 @@ def group_series(headers: Iterable[Header]) -> list[Series]:
             candidates.append([header])
         else:
             stack.append(header)
-    every = (stack for candidates in stacks.values() for stack in candidates)
-    return [Series(tuple(part)) for stack in every for part in split_phases(stack)]
+    found = []
+    for stack in chain.from_iterable(stacks.values()):
+        instances = frozenset(header.instance for header in stack)
+        found += [Series(tuple(phase), instances) for phase in split_phases(stack)]
+    return found
 
 
 def _rescaled(stored: NDArray[Any], frames: list[Frame]) -> NDArray[Any]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segmentation.io.dicom.spacing import POSITION_TOLERANCE, Numbers, run_lengths
 
@@ -55,10 +56,11 @@ def lie_on(heights: Numbers, uneven_slices: Sequence[float] = ()) -> bool:
 def evident_thickness(heights: Numbers, step_mm: float) -> float | None:
     """The spacing that the planes themselves show; None if they are too few or too far apart."""
     gaps = np.diff(heights)
-    if not len(gaps) or gaps.min() > max(_THICKEST_MM / step_mm, 1) + SAME_PLANE:
+    near = np.sort(gaps[gaps <= max(_THICKEST_MM / step_mm, 1) + SAME_PLANE])
+    if not len(near):
         return None
     if not lie_on(heights):
-        return float(np.sort(gaps[gaps < 1.5 * gaps.min() + SAME_PLANE]).mean())
+        return float(near[(len(near) - 1) // 2])
     # Outlines on every third slice and on no other were drawn on slices three times as thick.
     regular = len(gaps) > 1 and np.mean(np.abs(gaps - gaps.min()) < 0.5) >= 0.75
     multiples = len(gaps) > 2 and not (gaps.round() % gaps.min().round()).any()
@@ -92,5 +94,5 @@ def slabs_of(
     return Slabs(heights, low, high, False)
 
 
-def _nearest(heights: Numbers, slices: Sequence[float]) -> np.ndarray:
+def _nearest(heights: Numbers, slices: Sequence[float]) -> NDArray[np.int64]:
     return np.interp(heights, slices, range(len(slices))).round().astype(int)

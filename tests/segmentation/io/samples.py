@@ -1,8 +1,10 @@
 """Small files for the readers' tests, written with the formats' own libraries."""
 
+from contextlib import contextmanager
+
 import nibabel as nib
 import numpy as np
-from pydicom import Dataset, FileMetaDataset
+from pydicom import Dataset, FileMetaDataset, dcmread
 from pydicom.uid import (
     CTImageStorage,
     ExplicitVRLittleEndian,
@@ -89,6 +91,28 @@ def series(folder, heights=range(6), *, rows=32, columns=32, names=None, tilt=0,
         )
         for n, z in enumerate(heights)
     ]
+
+
+def slices(folder, heights, name, *, first_number=None, thickness=None, **values):
+    """A file for each height, whose pixels are 100 + ten times that height."""
+    return [
+        series(
+            folder,
+            [z],
+            names=[f"{name}{n:02}.dcm"],
+            SliceThickness=thickness[n] if isinstance(thickness, list) else thickness,
+            InstanceNumber=None if first_number is None else first_number + n,
+            **{"PixelData": np.full((32, 32), round(100 + 10 * z), "<u2").tobytes()} | values,
+        )[0]
+        for n, z in enumerate(heights)
+    ]
+
+
+@contextmanager
+def editing(path):
+    dataset = dcmread(path)
+    yield dataset
+    dataset.save_as(path)
 
 
 def rectangle(x0, x1, y0, y1, z=2):

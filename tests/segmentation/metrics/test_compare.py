@@ -181,3 +181,19 @@ def test_a_cube_is_described_without_a_reference():
 def test_a_bad_request_is_refused(options, message):
     with pytest.raises(SegmentationError, match=message):
         compare(cube(), cube(), **options)
+
+
+def test_a_checkerboard_past_the_limit_gets_its_overlap_and_a_reason_for_the_rest():
+    board = np.tile(np.indices((2, 2, 2)).sum(axis=0) % 2 == 0, (128, 128, 64))
+    scores = compare(Volume(np.ones_like(board), np.eye(4)), Volume(board, np.eye(4)))
+    assert scores.values["dice"] == pytest.approx(2 / 3)
+    assert scores.values["hd95_mm"] is scores.values["added_path_length_mm"] is None
+    assert "more than 8,000,000 elements" in scores.notes["hd95_mm"]
+    assert "elements" in describe(Volume(board, np.eye(4))).notes["sphericity"]
+
+
+def test_working_in_parts_changes_no_distance(monkeypatch):
+    whole = values(cube(), cube(7))
+    monkeypatch.setattr("segmentation.metrics.nearest._BATCH", 100)
+    monkeypatch.setattr("segmentation.metrics.contours._PART_VOXELS", 100)
+    assert values(cube(), cube(7)) == pytest.approx(whole)
