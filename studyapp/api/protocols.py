@@ -86,16 +86,32 @@ class PlanSerializer(Input):
     readers = whole()
     cases = whole()
     sets = whole()
+    anchors = whole(help_text="Those of the cases that all sets share.")
     cases_per_patient = serializers.FloatField(required=False)
     outlines_per_case = whole()
     alpha = serializers.FloatField(required=False, help_text="The agreement that you expect.")
     seconds_per_reading = serializers.FloatField(required=False)
+    margin = serializers.FloatField(
+        required=False, allow_null=True, help_text="Of non-inferiority, as a share such as 0.1."
+    )
+    acceptable = serializers.FloatField(
+        required=False, help_text="The reference's expected share of acceptable ratings."
+    )
+    shortfall = serializers.FloatField(
+        required=False, help_text="How much lower you expect the model's share to be."
+    )
+    structures = whole(help_text="On which the model and the reference are compared in each case.")
 
 
 class ForecastSerializer(serializers.Serializer[Any]):
     plan = PlanSerializer()
     width = serializers.FloatField(allow_null=True, help_text="Of alpha's 95% interval.")
     hours_per_reader = serializers.FloatField(source="plan.hours_per_reader")
+    power = serializers.FloatField(
+        allow_null=True,
+        help_text="The chance of showing non-inferiority, if readers rate both the model and the "
+        "reference. Null without a margin.",
+    )
 
 
 @extend_schema(tags=["protocol"])
@@ -156,10 +172,13 @@ class Planner(StudyView):
 
     @extend_schema(responses=ForecastSerializer)
     def post(self, request: Request, study_id: int) -> Response:
-        """Simulate how precise alpha will be. Stores nothing."""
+        """Simulate alpha's precision and the non-inferiority test's power. Stores nothing."""
         from analysis.design.planner import Plan, forecast  # loads scipy
 
-        plan = Plan(**plan_so_far(self.study) | self.validated())
+        designed, given = plan_so_far(self.study), self.validated()
+        if "cases" in given:
+            designed["anchors"] = min(designed.get("anchors", 0), given["cases"])
+        plan = Plan(**designed | given)
         return Response(ForecastSerializer(forecast(plan)).data)
 
 

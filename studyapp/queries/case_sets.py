@@ -98,8 +98,10 @@ def screens_of(stimuli: QuerySet[Stimulus]) -> set[Screen]:
 
 
 def sets_by_case(study: Study) -> dict[int, list[str]]:
-    """For each case that is in a set, the names of those sets."""
-    links = CaseSetStimulus.objects.filter(caseset__study=study).order_by("caseset")
+    """For each of `studied_cases`, the names of its sets."""
+    links = CaseSetStimulus.objects.filter(
+        caseset__study=study, stimulus__segmentation__case__patient__withdrawn_at=None
+    ).order_by("caseset")
     names = defaultdict(list)
     for case, name in links.values_list("stimulus__segmentation__case", "caseset__name").distinct():
         names[case].append(name)
