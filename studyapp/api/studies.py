@@ -199,7 +199,7 @@ class Audit(StudyView, ListAPIView[Any]):
     def get_queryset(self) -> QuerySet[AuditEvent]:
         return self.study.events.select_related("user")
 
-    def paginate_queryset(self, queryset: Any) -> list[AuditEvent]:
+    def paginate_queryset(self, queryset: Any) -> list[Any]:
         return name_cases(self.study, super().paginate_queryset(queryset) or [])
 
 

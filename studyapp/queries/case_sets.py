@@ -33,7 +33,8 @@ def _readers(*, withdrawn: bool) -> Coalesce:
     links = Reader.case_sets.through.objects.filter(
         caseset=OuterRef("pk"), reader__withdrawn_at__isnull=not withdrawn
     )
-    return Coalesce(Subquery(links.values("caseset").annotate(n=Count("id")).values("n")), 0)
+    counts = links.values("caseset").annotate(n=Count("id")).values("n")  # type: ignore[misc]
+    return Coalesce(Subquery(counts), 0)
 
 
 def reader_shortages(study: Study) -> list[str]:

@@ -33,7 +33,7 @@ _PASTED = "The pasted list"
 _RECIPIENT = re.compile(r"""[\s;,]*+["']?([^<>"\t\r\n]*?)["']? ?<([^<>\s]+)>[\s;,]*+""")
 
 
-def reader_table(file: UploadedFile | None, text: str) -> Table:
+def reader_table(file: "UploadedFile[bytes] | None", text: str) -> Table:
     """From an uploaded file or from pasted text."""
     if bool(file) == bool(text.strip()):
         raise Refused("Either paste a list or choose a file.")

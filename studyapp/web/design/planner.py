@@ -49,7 +49,7 @@ class PlanForm(forms.Form):
 class PowerForm(forms.Form):
     margin = PercentField(label="Margin, in points", help_text="How much worse the model may be.")
     acceptable = PercentField(
-        label="Reference, % acceptable", help_text="Of its ratings, as you expect."
+        label="Acceptable, in %", help_text="Of the reference's ratings, as you expect."
     )
     shortfall = PercentField(
         label="Model, points lower", help_text="As you expect. 0 if it is just as good."
