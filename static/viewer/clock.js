@@ -12,6 +12,9 @@ export class ActiveClock {
     for (const type of ["keydown", "pointerdown", "pointermove", "wheel", "visibilitychange"]) {
       document.addEventListener(type, () => this.#tick(), { capture: true, passive: true });
     }
+    // A dialog opens or closes only after the input that asked for it has been counted.
+    const dialogs = { subtree: true, attributeFilter: ["open"] };
+    new MutationObserver(() => this.#tick()).observe(document.body, dialogs);
   }
 
   /** Stop, and set the count. @param {number} seconds */

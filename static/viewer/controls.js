@@ -9,6 +9,7 @@ const ZOOM_STEP = 1.25;
 const PAN_STEP = 40;
 const WINDOW_STEP = 0.06;
 const PAGE = 10;
+const USES_ARROWS = ":is(input[type=radio], .grades button):focus-visible";
 
 /** @typedef {(viewer: Viewer, view: View) => void} Action */
 
@@ -44,7 +45,7 @@ const KEYS = {
   arrowleft: scroll(-1),
   pageup: scroll(PAGE),
   pagedown: scroll(-PAGE),
-  n: (viewer, view) => view.goToNextOutline(viewer.active.plane),
+  n: (viewer, view) => viewer.active.goToNextOutline(view),
   "+": zoom(ZOOM_STEP),
   "=": zoom(ZOOM_STEP),
   "-": zoom(1 / ZOOM_STEP),
@@ -70,7 +71,7 @@ const KEYS = {
   l: aim(1, 0),
   m: (viewer, view) => viewer.toggleMark(view, view.voxel),
   v: (viewer) => viewer.nextPanel(),
-  e: (viewer) => (viewer.enlarged = !viewer.enlarged),
+  e: (viewer) => viewer.toggleEnlarged(),
 };
 
 /** @param {Viewer} viewer */
@@ -82,8 +83,7 @@ export function bindControls(viewer) {
   addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
     const arrow = key.startsWith("arrow");
-    if (isNotShortcut(event) || (arrow && document.querySelector("input[type=radio]:focus-visible")))
-      return;
+    if (isNotShortcut(event) || (arrow && document.querySelector(USES_ARROWS))) return;
     const name = arrow && event.shiftKey ? `shift+${key}` : key;
     if (!Object.hasOwn(KEYS, name)) return;
     event.preventDefault();

@@ -30,6 +30,12 @@ export function setText(target, text) {
   if (target.textContent !== text) target.textContent = text;
 }
 
+/** @param {HTMLElement} button @param {boolean} pressed */
+export function setPressed(button, pressed) {
+  const state = `${pressed}`;
+  if (button.getAttribute("aria-pressed") !== state) button.setAttribute("aria-pressed", state);
+}
+
 /**
  * Give a canvas one pixel for each of the screen's.
  * @param {HTMLCanvasElement} canvas
@@ -57,6 +63,9 @@ export function isNotShortcut(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return true;
   return Boolean(document.querySelector("dialog[open], textarea:focus, select:focus"));
 }
+
+/** support.js has looked, and has told the reader if not. */
+export const browserSupported = () => !document.body.classList.contains("unsupported");
 
 /** @param {number} value @param {number} low @param {number} high */
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));

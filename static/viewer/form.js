@@ -1,6 +1,8 @@
-import { element, elements, find, setText } from "./dom.js";
+import { element, elements, find, setPressed, setText } from "./dom.js";
 
 export const CANNOT_ASSESS = "cannot-assess";
+/** @type {Record<string, number | undefined>} */
+const ARROW_STEPS = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 };
 
 /**
  * @typedef {object} FormValues
@@ -18,10 +20,23 @@ export class RatingForm {
   questions = elements("[data-question]", this.root);
   rating = "";
 
+  constructor() {
+    // The grades are one stop for Tab, like radio buttons, so the further questions come soon.
+    for (const [at, grade] of this.grades.entries()) {
+      grade.addEventListener("keydown", ({ key }) => {
+        const step = ARROW_STEPS[key];
+        if (step) this.grades.at((at + step) % this.grades.length)?.focus();
+      });
+      grade.addEventListener("focus", () => {
+        for (const each of this.grades) each.tabIndex = each === grade ? 0 : -1;
+      });
+    }
+  }
+
   /** @param {string} rating */
   choose(rating) {
     this.rating = rating;
-    for (const grade of this.grades) grade.ariaPressed = `${grade.dataset.rating === rating}`;
+    for (const grade of this.grades) setPressed(grade, grade.dataset.rating === rating);
   }
 
   get wording() {
@@ -29,18 +44,13 @@ export class RatingForm {
     return chosen?.lastChild?.textContent?.trim() ?? "";
   }
 
-  /** The key's place counts too, so that digits need no Shift on a French keyboard. @param {KeyboardEvent} event */
-  ratingFor(event) {
-    const keys = [event.key.toLowerCase(), event.code.replace("Digit", "")];
-    return this.grades.find((grade) => keys.includes(grade.dataset.shortcut ?? "?"))?.dataset
-      .rating;
-  }
-
   /** @param {boolean} enabled */
   enable(enabled) {
     if (this.root.dataset.ready === `${enabled}`) return;
     this.root.dataset.ready = `${enabled}`;
-    for (const button of elements("button", this.root)) button.ariaDisabled = `${!enabled}`;
+    for (const button of elements("button[aria-disabled]", this.root)) {
+      button.setAttribute("aria-disabled", `${!enabled}`);
+    }
   }
 
   /** @returns {FormValues} */
@@ -64,8 +74,13 @@ export class RatingForm {
         field.checked = answer?.options.includes(Number(field.value)) ?? false;
       }
     }
-    element(".further", this.root).scrollTop = 0;
+    element(".questions", this.root).scrollTop = 0;
     this.hint("");
+  }
+
+  /** Where the form is too long for the screen, what follows the rating comes into view. */
+  showQuestions() {
+    element(".further", this.root).scrollIntoView({ block: "nearest" });
   }
 
   /** Takes the reader to the first required question that has no answer, if there is one. */

@@ -3,10 +3,17 @@ const LONGEST_PAUSE_MS = 5000;
 
 /** The site itself answered, and not with success. */
 export class HttpError extends Error {
-  /** @param {number} status @param {string} message */
-  constructor(status, message) {
-    super(message);
+  /** @param {number} status @param {{detail?: string, ended?: string}} body */
+  constructor(status, { detail, ended }) {
+    super(detail ?? `The server answered ${status}.`);
     this.status = status;
+    /** Why the reader's link no longer lets them in: expired, revoked, withdrawn or deleted. */
+    this.ended = ended;
+  }
+
+  /** Whether not even a new link would help. */
+  get endedForGood() {
+    return this.ended === "withdrawn" || this.ended === "deleted";
   }
 }
 
@@ -22,9 +29,8 @@ export async function request(url, options = {}, seconds = 15) {
   const response = await fetch(url, { ...options, signal: AbortSignal.timeout(seconds * 1000) });
   if (response.ok) return response;
   const body = await response.json().catch(() => null);
-  const message = `The server answered ${response.status}.`;
   // The site refuses in JSON. Anything else, such as a proxy's page, is no reason to give up.
-  throw body ? new HttpError(response.status, body.detail ?? message) : new Error(message);
+  throw body ? new HttpError(response.status, body) : new Error(`Error ${response.status}.`);
 }
 
 /**

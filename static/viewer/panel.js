@@ -1,13 +1,16 @@
+/** @import { Region } from "./coverage.js" */
 /** @import { Placement } from "./overlays.js" */
 /** @import { Plane } from "./planes.js" */
 /** @import { View } from "./view.js" */
+import { contains } from "./coverage.js";
 import { element, elements, find, fitCanvas, setText } from "./dom.js";
 import * as overlays from "./overlays.js";
 import { SlicePicture } from "./pixels.js";
 import { drawSliceBar } from "./slicebar.js";
 
 const SCALE_BAR_PIXELS = 110;
-const SIDE_NAMES = ["Left outline", "Right outline"];
+// The share of the panel that an outline fills after zooming out to it.
+const OUTLINE_SHARE = 0.9;
 const figures = new Intl.NumberFormat("en", { maximumSignificantDigits: 4, useGrouping: false });
 
 /**
@@ -31,7 +34,8 @@ export class Panel {
     this.canvas = find(".picture", HTMLCanvasElement, this.root);
     this.bar = find(".slice-bar", HTMLCanvasElement, this.root);
     this.picture = new SlicePicture(plane, image);
-    elements(".edge", this.root).forEach((edge, at) => setText(edge, plane.edges[at]));
+    this.edges = elements(".edge", this.root);
+    this.edges.forEach((edge, at) => setText(edge, plane.edges[at]));
   }
 
   /**
@@ -48,21 +52,19 @@ export class Panel {
     // A plane that cuts across the axial slices always has some to show, and fills in from there.
     const begun = shown || this.plane.through !== 2;
     if (begun && !style.hidden) this.#drawOverlays(ctx, view, style);
-    if (shown && !style.hidden && view.outlined.get(this.plane)?.includes(index)) {
-      view.seen.get(this.plane)?.add(index);
-    }
+    if (shown && !style.hidden) view.coverage[this.plane.name].record(index, this.#region());
     drawSliceBar(this.bar, view, this.plane, this.side);
     return shown;
   }
 
   /** Kept apart from drawing, so that the panels share one layout in a frame. @param {View} view */
   caption(view) {
-    const { images, shape, sides, spacing_mm, oblique_degrees } = view.facts;
+    const { images, shape, spacing_mm, oblique_degrees, oriented } = view.facts;
     const { name, across, through } = this.plane;
     const [level, width] = view.windows[this.image].map(figures.format);
     const tilt = oblique_degrees ? ` (oblique ${oblique_degrees}°)` : "";
     const where = `${name}${tilt} ${view.voxel[through] + 1}/${shape[through]}`;
-    this.#setText(".side", sides.length > 1 ? SIDE_NAMES[this.side] : "");
+    for (const edge of this.edges) if (edge.hidden === oriented) edge.hidden = !oriented;
     this.#setText(".title", [images[this.image].label, where].filter(Boolean).join(" · "));
     this.#setText(".window", `W ${width} L ${level}`);
     this.#setText(".remark", this.#remark(view));
@@ -106,6 +108,34 @@ export class Panel {
     centre[this.plane.across] -= (right * devicePixelRatio) / this.place.width;
     centre[this.plane.down] -= (lower * devicePixelRatio) / this.place.height;
     view.centreOn(centre);
+  }
+
+  /** Go to the next outlined slice, and pan and zoom out as far as its outline needs. @param {View} view */
+  goToNextOutline(view) {
+    const { name, across, down, through } = this.plane;
+    const index = view.coverage[name].nextAfter(view.voxel[through]);
+    if (index === undefined) return;
+    view.goToSlice(this.plane, index);
+    this.#place(view);
+    const [shown, outline] = [this.#region(), view.coverage[name].extent(index)];
+    if (contains(shown, outline)) return;
+    const room = Math.min(
+      (shown.right - shown.left) / (outline.right - outline.left),
+      (shown.bottom - shown.top) / (outline.bottom - outline.top),
+    );
+    const centre = [...view.centre];
+    centre[across] = (outline.left + outline.right) / 2;
+    centre[down] = (outline.top + outline.bottom) / 2;
+    view.centreOn(centre);
+    view.zoomBy(Math.min(1, room * OUTLINE_SHARE), centre);
+  }
+
+  /** What the canvas shows of its plane, to the nearest pixel. @returns {Region} */
+  #region() {
+    const { left, top, width, height } = this.place;
+    const xs = [-1, this.canvas.width + 1].map((x) => (x - left) / width);
+    const ys = [-1, this.canvas.height + 1].map((y) => (y - top) / height);
+    return { left: xs[0], right: xs[1], top: Math.min(...ys), bottom: Math.max(...ys) };
   }
 
   /** @param {View} view */

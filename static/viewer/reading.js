@@ -2,19 +2,22 @@
 
 /** @import { Rules } from "./controller.js" */
 /** @import { HttpError } from "./network.js" */
-/** @import { Answer, PendingSubmission } from "./outbox.js" */
 /** @import { Reading, State } from "./sitting.js" */
+/** @import { Answer } from "./store.js" */
 import { ReadingController } from "./controller.js";
 import { bindDialogs, openDialog } from "./dialogs.js";
-import { element, embeddedJson, isNotShortcut } from "./dom.js";
+import { browserSupported, element, embeddedJson, isNotShortcut } from "./dom.js";
+import * as interval from "./interval.js";
 import { backOff, isAccessError } from "./network.js";
 import { Outbox } from "./outbox.js";
 import { ScanCache } from "./scan-cache.js";
 import { Sitting } from "./sitting.js";
 import * as status from "./status.js";
+import { storagePrefix } from "./store.js";
 
-// Ask for more of a long sitting's readings when only this many are at hand.
-const FEW_AHEAD = 10;
+// How many cases around the one on screen are loaded, for when the network fails.
+const CASES_AHEAD = 10;
+const CASES_BEHIND = 5;
 const LOOK_AGAIN_MS = 60_000;
 
 /**
@@ -26,13 +29,17 @@ const LOOK_AGAIN_MS = 60_000;
  */
 
 class ReadingPage {
-  scans = new ScanCache();
+  scans = new ScanCache((error) => isAccessError(error) && this.#refresh());
   /** Counts changes of screen, so that a slow download cannot bring back an earlier one. */
   #turn = 0;
+  /** Count the requests for the state, so that a slow response cannot undo a later one. */
+  #asked = 0;
+  #applied = 0;
   /** The reading on screen or on its way; null between sittings. @type {Reading | null} */
   #current = null;
   /** What follows this sitting, once that is known. @type {State | null} */
   #following = null;
+  #signedOut = false;
 
   /** @param {Settings & Rules} settings @param {State} state */
   constructor(settings, state) {
@@ -40,17 +47,16 @@ class ReadingPage {
     this.outbox = new Outbox(state.owner, {
       urlOf: (token) => `${settings.readings_url}${token}/submissions/`,
       csrf: () => this.sitting.state.csrf,
-      checkIn: async () => void (await this.sitting.fetchState(settings.state_url)),
-      report: (save) => {
-        status.showSaveState(settings.preview ? "preview" : save);
-        if (save === "saved" && this.#turn && !this.#current) this.#advance();
-      },
-      refused: (submission, error) => this.#refused(submission, error),
+      fetchState: () => this.#fetchState(),
+      onChange: () => this.#outboxChanged(),
+      // Cases are loaded ahead, so only the state tells of a pause or a withdrawn patient.
+      onSettled: () => (this.#current ? this.#refresh() : this.#refreshUntilKnown()),
     });
-    this.sitting = new Sitting(state, this.outbox.pending());
-    this.controller = new ReadingController(settings, `segpanel.1.${state.owner}.draft.`, (reading, answer) =>
-      this.#answered(reading, answer),
-    );
+    this.sitting = this.#sittingOf(state);
+    this.controller = new ReadingController(settings, storagePrefix(state.owner, "draft"), {
+      onAnswer: (reading, answer) => this.#answered(reading, answer),
+      onDone: () => this.#advance(),
+    });
     this.#bind();
     this.outbox.send();
     if (!state.started) openDialog("instructions");
@@ -61,43 +67,40 @@ class ReadingPage {
   #bind() {
     bindDialogs();
     element("#back").addEventListener("click", () => this.#goBack());
-    element("#forward").addEventListener("click", () => this.#advance());
-    element("#carry-on").addEventListener("click", () => this.#carryOn());
-    element("#notice button").addEventListener("click", status.dismissRefusals);
+    element("#forward").addEventListener("click", () => this.#goOn());
+    element("#carry-on").addEventListener("click", () => this.#startNextSitting());
+    element("#notice button").addEventListener("click", () => this.outbox.dismissRefused());
     addEventListener("keydown", (event) => {
       if (isNotShortcut(event) || event.repeat) return;
       if (event.key.toLowerCase() === "b") this.#goBack();
-      if (event.key.toLowerCase() === "g" && this.#current?.revision) this.#advance();
+      if (event.key.toLowerCase() === "g") this.#goOn();
     });
     addEventListener("beforeunload", (event) => {
-      if (this.outbox.pending().length) event.preventDefault();
+      if (this.outbox.busy) event.preventDefault();
     });
     // Another tab or computer may have rated this case meanwhile, or the next sitting has opened.
     addEventListener("focus", () => this.#refresh());
     setInterval(() => {
-      if (Date.parse(this.#following?.opens_at ?? "") <= Date.now()) this.#refresh();
+      const { opens_at, reason, previous } = this.#following ?? this.sitting.state;
+      const due = reason === "paused" || previous || Date.parse(opens_at ?? "") <= Date.now();
+      if (due && !this.#signedOut && !document.hidden) this.#refresh();
     }, LOOK_AGAIN_MS);
   }
 
   /** @param {Reading} reading @param {Answer} answer */
   #answered(reading, answer) {
-    const { sitting, settings } = this;
-    if (!settings.preview)
-      this.outbox.post(reading.token, sitting.name(reading), reading.revision, answer);
-    sitting.record(reading.token, reading.revision + 1, answer);
-    status.showLast(`${sitting.name(reading)}: ${this.controller.form.wording}`);
-    this.#advance();
-    if (sitting.pending.length <= FEW_AHEAD && sitting.left > sitting.pending.length)
-      this.#refresh();
+    const name = this.sitting.name(reading);
+    const key = this.settings.preview ? undefined : this.outbox.post(reading, name, answer);
+    this.sitting.record(reading.token, { revision: reading.revision + 1, answer, key });
+    status.showLast(`${name}: ${this.controller.form.wording}`);
   }
 
-  /** @param {PendingSubmission} submission @param {HttpError} error */
-  #refused({ token, name }, error) {
-    const reason = error.status === 404 ? "It is no longer open to you." : error.message;
-    status.showRefusal(name, reason);
-    status.showLast("");
-    this.sitting.retract(token);
-    this.#refresh();
+  #outboxChanged() {
+    const { outbox } = this;
+    status.showSaveState(this.settings.preview ? "preview" : outbox.state, outbox.unstored);
+    for (const refused of outbox.refused.all()) {
+      if (this.sitting.retract(refused)) status.showLast("");
+    }
   }
 
   #advance() {
@@ -106,22 +109,35 @@ class ReadingPage {
     else this.#endSitting();
   }
 
-  #previous() {
-    const before = this.#current?.number ?? Infinity;
-    const revisable = this.settings.allow_revision && this.#following?.status !== "closed";
-    return this.sitting.readings.findLast(
-      (each) => revisable && each.revision && each.number < before,
-    );
+  #goOn() {
+    if (this.#current?.revision && this.controller.leave()) this.#advance();
   }
 
   #goBack() {
-    const reading = this.#previous();
-    if (reading) this.#open(reading);
+    const { sitting, readings } = this.#behind();
+    if (!readings.length || !this.controller.leave()) return;
+    this.sitting = sitting;
+    this.#open(readings[0]);
   }
 
-  #carryOn() {
+  /** The readings that Back leads to, nearest first, and their sitting. */
+  #behind() {
+    let { sitting } = this;
+    let before = this.#current?.number ?? Infinity;
+    const none = { sitting, readings: [] };
+    if (!this.settings.allow_revision || this.#signedOut) return none;
+    if (this.#following || !sitting.answered.length) {
+      const state = this.#following ?? sitting.state;
+      if (!state.previous) return none;
+      sitting = this.#sittingOf({ ...state, ...state.previous, status: "open", previous: null });
+      before = Infinity;
+    }
+    return { sitting, readings: sitting.answered.filter((each) => each.number < before).reverse() };
+  }
+
+  #startNextSitting() {
     if (!this.#following) return;
-    this.sitting = new Sitting(this.#following, this.outbox.pending());
+    this.sitting = this.#sittingOf(this.#following);
     status.showLast("");
     this.#advance();
   }
@@ -130,30 +146,32 @@ class ReadingPage {
   #turnTo(reading) {
     this.#current = reading;
     this.controller.clear("Loading the case…");
-    status.showProgress(this.sitting, reading);
-    element("#back").hidden = !this.#previous();
     element("#revising").hidden = !reading?.revision;
+    this.#showPlace();
     return ++this.#turn;
+  }
+
+  /** Say where the reader is, and load the cases around that place. */
+  #showPlace() {
+    const current = this.#current;
+    const behind = this.#behind().readings.slice(0, CASES_BEHIND);
+    const pending = current ? this.sitting.pending : [];
+    const ahead = pending.filter((each) => each.token !== current?.token).slice(0, CASES_AHEAD);
+    const needed = [current, ahead[0], behind[0], ...ahead.slice(1), ...behind.slice(1)];
+    this.scans.keep(needed.flatMap((each) => (each ? [this.#urlOf(each)] : [])));
+    status.showProgress(this.sitting, current);
+    element("#back").hidden = !behind.length;
   }
 
   /** @param {Reading} reading */
   async #open(reading) {
     this.#following = null;
     const turn = this.#turnTo(reading);
-    status.showScreen("case");
-    const url = this.#urlOf(reading);
-    const after = this.sitting.pending.find((each) => each.token !== reading.token);
-    const next = after && this.#urlOf(after);
-    this.scans.keepOnly([url, next]);
+    interval.showScreen("case");
     for (let failures = 0; turn === this.#turn; failures++) {
       try {
-        const scan = await this.scans.get(url);
-        if (turn !== this.#turn) return;
-        this.controller.present(reading, scan);
-        // After the first frame, which should not wait for the rest of the stack.
-        requestAnimationFrame(() =>
-          setTimeout(() => turn === this.#turn && this.scans.load(scan, next)),
-        );
+        const scan = await this.scans.get(this.#urlOf(reading));
+        if (turn === this.#turn) this.controller.present(reading, scan);
         return;
       } catch (error) {
         if (turn !== this.#turn) return;
@@ -166,41 +184,63 @@ class ReadingPage {
     }
   }
 
-  async #endSitting() {
-    const turn = this.#turnTo(null);
-    const { state } = this.sitting;
-    this.scans.keepOnly([]);
-    if (this.settings.preview) return status.showEndOfPreview();
-    if (state.status === "open") status.showInterval(null, state);
-    // The outbox calls again when it is empty.
-    if (this.outbox.pending().length) return;
+  #endSitting() {
+    this.#turnTo(null);
+    if (this.settings.preview) return interval.showEndOfPreview();
+    interval.showWaiting(this.outbox.busy);
+    // A busy outbox calls when it has settled.
+    if (!this.outbox.busy) this.#refreshUntilKnown();
+  }
+
+  async #refreshUntilKnown() {
+    const turn = this.#turn;
     for (let failures = 0; turn === this.#turn && !(await this.#refresh()); failures++) {
       await backOff(failures);
     }
   }
 
+  /** @returns {Promise<State>} */
+  async #fetchState() {
+    try {
+      return await this.sitting.fetchState(this.settings.state_url);
+    } catch (error) {
+      if (isAccessError(error)) this.#showSignedOut(/** @type {HttpError} */ (error));
+      throw error;
+    }
+  }
+
   /**
-   * Bring the list up to date, and leave a case that is no longer to be rated.
+   * Ask where the reader stands. Tells whether that has settled what is on the screen.
    * @param {Reading} [missing] A reading whose pixels the server would not give.
    */
   async #refresh(missing) {
-    const { sitting, settings } = this;
-    if (settings.preview) return true;
-    const state = await sitting.fetchState(settings.state_url).catch((error) => {
-      if (isAccessError(error)) status.showSignedOut(true);
-    });
-    if (!state || sitting !== this.sitting) return false;
-    status.showSignedOut(false);
-    const continues = sitting.continuesIn(state);
-    if (continues) sitting.state = state;
+    if (this.settings.preview) return true;
+    const [sitting, asked] = [this.sitting, ++this.#asked];
+    const state = await this.#fetchState().catch(() => null);
+    if (!state) return this.#signedOut;
+    if (sitting !== this.sitting || asked < this.#applied) return false;
+    this.#applied = asked;
+    this.#signedOut = false;
+    if (state.reason !== "closed") this.outbox.send();
+    return this.#follow(state, missing);
+  }
+
+  /** Bring the list up to date, and leave a case that is no longer to be rated.
+   * @param {State} state @param {Reading} [missing] */
+  #follow(state, missing) {
+    const { sitting } = this;
     const current = this.#current;
-    const revising = current?.revision && current !== missing && state.status !== "closed";
-    if (revising) return true;
-    if (!continues) this.#showFollowing(state);
-    else if (!sitting.pending.some((each) => each.token === current?.token)) {
-      if (current || sitting.pending.length) this.#advance();
-      else return false;
+    /** @param {Reading[]} readings */
+    const among = (readings) => readings.some((each) => each.token === current?.token);
+    const correcting = current?.revision && current !== missing;
+    if (!sitting.continuesIn(state)) {
+      if (!correcting || state.status === "closed") this.#showFollowing(state);
+      return true;
     }
+    sitting.state = state;
+    if (among(correcting ? sitting.readings : sitting.pending)) this.#showPlace();
+    else if (current || sitting.pending.length) this.#advance();
+    else return false;
     return true;
   }
 
@@ -209,8 +249,21 @@ class ReadingPage {
     const ended = this.sitting.state;
     this.#following = state;
     this.#turnTo(null);
-    const saved = !this.outbox.pending().length;
-    status.showInterval(saved ? state : null, ended.status === "open" ? ended : null);
+    if (this.outbox.busy) return interval.showWaiting(true);
+    const allSaved = !this.outbox.unstored.length;
+    interval.showFollowing(state, ended.status === "open" ? ended : null, allSaved);
+  }
+
+  /** No case stays on screen or in memory without the right to see it. @param {HttpError} error */
+  #showSignedOut(error) {
+    this.#signedOut = true;
+    this.#turnTo(null);
+    interval.showSignedOut(error);
+  }
+
+  /** @param {State} state @returns {Sitting} */
+  #sittingOf(state) {
+    return new Sitting(state, this.outbox.pending.all());
   }
 
   /** @param {Reading} reading */
@@ -219,4 +272,4 @@ class ReadingPage {
   }
 }
 
-new ReadingPage(embeddedJson("settings"), embeddedJson("state"));
+if (browserSupported()) new ReadingPage(embeddedJson("settings"), embeddedJson("state"));

@@ -2,24 +2,26 @@
 
 /** @import { Mark } from "./view.js" */
 import { bindDialogs } from "./dialogs.js";
-import { elements, embeddedJson } from "./dom.js";
+import { browserSupported, elements, embeddedJson } from "./dom.js";
 import { Scan } from "./scan.js";
 import { Viewer } from "./viewer.js";
 
-/** @type {{url: string, planes: string[], marks: Mark[]}} */
-const { url, planes, marks } = embeddedJson("settings");
-const viewer = new Viewer(planes, { marking: false });
-bindDialogs();
-
-for (const button of elements("[data-voxel]")) {
-  const voxel = (button.dataset.voxel ?? "").split(",").map(Number);
-  button.addEventListener("click", () => viewer.change((view) => view.goTo(voxel)));
+/** @param {{url: string, planes: string[], marks: Mark[]}} settings */
+async function review({ url, planes, marks }) {
+  const viewer = new Viewer(planes, { marking: false });
+  bindDialogs();
+  for (const button of elements("[data-voxel]")) {
+    const voxel = (button.dataset.voxel ?? "").split(",").map(Number);
+    button.addEventListener("click", () => viewer.change((view) => view.goTo(voxel)));
+  }
+  try {
+    const scan = await Scan.open(url);
+    viewer.show(scan).marks = marks;
+    scan.startDecoding();
+    scan.download();
+  } catch (error) {
+    viewer.clear(`This case has not loaded. ${error instanceof Error ? error.message : ""}`);
+  }
 }
 
-try {
-  const scan = await Scan.open(url);
-  viewer.show(scan).marks = marks;
-  scan.loadAll();
-} catch (error) {
-  viewer.clear(`This case has not loaded. ${error instanceof Error ? error.message : ""}`);
-}
+if (browserSupported()) review(embeddedJson("settings"));

@@ -1,12 +1,26 @@
+import { backOff } from "./network.js";
 import { Scan } from "./scan.js";
 
-// Two ordinary CTs. A larger case waits for its turn before it loads whole.
-const ROOM_BYTES = 400e6;
+// Two ordinary CTs ready to show, and three or four more as they came over the network.
+const ROOM_BYTES = 700e6;
+// The case on screen and the one after it.
+const DECODED_CASES = 2;
 
-/** Holds the case on screen and the one after it, and lets every other go. */
+/**
+ * Holds the case on screen and those around it, so that reading goes on without the network.
+ * Only in memory: patients' images are never written to the reader's disk.
+ */
 export class ScanCache {
   /** @type {Map<string, Promise<Scan>>} */
   #scans = new Map();
+  /** @type {string[]} */
+  #urls = [];
+  #loading = new AbortController();
+
+  /** @param {(error: unknown) => void} onFailure Called whenever a download fails. */
+  constructor(onFailure) {
+    this.onFailure = onFailure;
+  }
 
   /** @param {string} url */
   get(url) {
@@ -19,26 +33,63 @@ export class ScanCache {
     return scan;
   }
 
-  /** @param {(string | undefined)[]} urls */
-  keepOnly(urls) {
+  /** Load these in turn, as far as there is room, and let every other go. @param {string[]} urls */
+  keep(urls) {
+    if (urls.join() === this.#urls.join()) return;
+    this.#urls = urls;
+    this.#loading.abort();
+    this.#loading = new AbortController();
     for (const [url, scan] of this.#scans) {
-      if (urls.includes(url)) continue;
-      this.#scans.delete(url);
-      scan.then((opened) => opened.drop(), ignore);
+      const at = urls.indexOf(url);
+      if (at < 0) this.#scans.delete(url);
+      if (at < 0 || at >= DECODED_CASES) scan.then((opened) => opened.stopDecoding(), ignore);
+    }
+    this.#load(urls, this.#loading.signal);
+  }
+
+  /** @param {string[]} urls @param {AbortSignal} signal */
+  async #load(urls, signal) {
+    let room = ROOM_BYTES;
+    for (const [at, url] of urls.entries()) {
+      const scan = await this.#open(url, signal);
+      if (!at) await afterNextFrame();
+      if (!scan || signal.aborted) return;
+      // The next case's first slice does not wait for the rest of this one.
+      if (!at && urls[1]) this.get(urls[1]);
+      const decoded = !at || (at < DECODED_CASES && scan.packedBytes + scan.decodedBytes <= room);
+      room -= scan.packedBytes + (decoded ? scan.decodedBytes : 0);
+      if (at && room < 0) {
+        for (const each of urls.slice(at + 1)) this.#scans.delete(each);
+        return scan.forgetSlices();
+      }
+      if (decoded) scan.startDecoding();
+      else scan.stopDecoding();
+      await scan.download(signal, this.onFailure);
+      if (signal.aborted) return;
     }
   }
 
-  /**
-   * The next case's first slice comes at once, and its others when this case has all of its own.
-   * @param {Scan} scan @param {string | undefined} next
-   */
-  load(scan, next) {
-    const upcoming = next ? this.get(next) : null;
-    Promise.all([upcoming, scan.loadAll()]).then(([opened]) => {
-      if (opened && opened.bytes + scan.bytes <= ROOM_BYTES) opened.loadAll();
-    }, ignore);
+  /** @param {string} url @param {AbortSignal} signal */
+  async #open(url, signal) {
+    for (let failures = 0; !signal.aborted; failures++) {
+      try {
+        return await this.get(url);
+      } catch (error) {
+        if (!signal.aborted) this.onFailure(error);
+        await backOff(failures);
+      }
+    }
+    return null;
   }
 }
 
-// A failed prefetch is tried again, and reported, when its case comes up.
+/** A case's first frame should not wait for the rest of its stack. A hidden tab draws none. */
+function afterNextFrame() {
+  return new Promise((resolve) => {
+    requestAnimationFrame(() => setTimeout(resolve));
+    setTimeout(resolve, 200);
+  });
+}
+
+// A scan that failed to open holds nothing.
 function ignore() {}

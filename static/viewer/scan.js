@@ -29,6 +29,7 @@ const TIMEOUT_SECONDS = 60;
  * @property {number[]} shape
  * @property {number[]} spacing_mm
  * @property {number} oblique_degrees
+ * @property {boolean} oriented Whether the patient's sides are known.
  * @property {number[]} start The voxel that the viewer opens on.
  * @property {number} slice_bytes What one slice of all layers takes to download, on average.
  * @property {Image[]} images The first layers; maps follow them.
@@ -36,9 +37,12 @@ const TIMEOUT_SECONDS = 60;
  * @property {Side[]} sides
  */
 
-/** The pixels of one case. The outlines and the first slice come in one reply, the rest after. */
+/**
+ * The pixels of one case. The outlines and the first slice come in one response, the rest after.
+ * Slices are kept as they came, and decoded only for a case that is about to be looked at.
+ */
 export class Scan {
-  /** For each axial slice that has arrived, its layers. @type {Uint16Array[][]} */
+  /** For each axial slice that is ready to show, its layers. @type {Uint16Array[][]} */
   slices = [];
   arrived = 0;
   /** Slices load outwards from this one. */
@@ -46,10 +50,15 @@ export class Scan {
   /** Why the latest download failed, until one succeeds. @type {unknown} */
   failure = null;
   onChange = () => {};
+  /** @type {Map<number, Uint8Array<ArrayBuffer>[]>} */
+  #packed = new Map();
   #asked = new Set();
-  #dropped = false;
+  #wantsDecoding = false;
+  #decoding = false;
+  /** @type {{signal?: AbortSignal, onFailure?: (error: unknown) => void}} */
+  #caller = {};
   /** @type {Promise<unknown> | undefined} */
-  #loading;
+  #downloading;
 
   /** @param {string} url @param {Facts} facts @param {Outline[]} outlines */
   constructor(url, facts, outlines) {
@@ -57,39 +66,61 @@ export class Scan {
     this.facts = facts;
     this.outlines = outlines;
     this.depth = facts.shape[2];
+    this.first = this.focus = facts.start[2];
   }
 
   /** @param {string} url */
   static async open(url) {
-    const [head, ...parts] = await download(`${url}opening/`);
+    const [head, ...parts] = await fetchParts(`${url}opening/`);
     /** @type {Facts} */
     const facts = JSON.parse(new TextDecoder().decode(head));
-    const [bits, layers] = await Promise.all([
-      Promise.all(parts.slice(0, facts.outlines.length).map(inflate)),
-      Promise.all(parts.slice(facts.outlines.length).map(decodeSlice)),
-    ]);
+    const bits = await Promise.all(parts.splice(0, facts.outlines.length).map(inflate));
     const outlines = facts.outlines.map((outline, at) => new Outline(outline, bits[at]));
     const scan = new Scan(url, facts, outlines);
-    scan.focus = facts.start[2];
-    scan.#asked.add(scan.focus);
-    scan.#store(scan.focus, layers);
+    scan.#packed.set(scan.first, parts);
+    scan.#show(scan.first, await scan.#decoded(parts));
     return scan;
   }
 
-  /** The memory that all its slices take. */
-  get bytes() {
-    const layers = this.slices[this.facts.start[2]];
+  get packedBytes() {
+    return this.facts.slice_bytes * this.depth;
+  }
+
+  get decodedBytes() {
+    const layers = this.slices[this.first];
     return layers.length * layers[0].byteLength * this.depth;
   }
 
-  /** Resolves once every slice is here, however often the network fails on the way. */
-  loadAll() {
-    return (this.#loading ??= Promise.all(Array.from({ length: PARALLEL_REQUESTS }, () => this.#downloadBatches())));
+  /**
+   * Resolves once every slice is here or the signal aborts, however often the network fails.
+   * @param {AbortSignal} [signal] @param {(error: unknown) => void} [onFailure]
+   */
+  async download(signal, onFailure) {
+    this.#caller = { signal, onFailure };
+    while (!signal?.aborted && this.#packed.size < this.depth) {
+      await (this.#downloading ??= Promise.all(
+        Array.from({ length: PARALLEL_REQUESTS }, () => this.#downloadBatches()),
+      ).finally(() => (this.#downloading = undefined)));
+    }
   }
 
-  drop() {
-    this.#dropped = true;
-    this.onChange = () => {};
+  startDecoding() {
+    this.#wantsDecoding = true;
+    this.#decodeArrivals();
+  }
+
+  /** Frees the decoded slices, but for the one that the viewer opens on. */
+  stopDecoding() {
+    this.#wantsDecoding = false;
+    const layers = this.slices[this.first];
+    [this.slices, this.arrived] = [[], 0];
+    this.#show(this.first, layers);
+  }
+
+  /** Frees all but the slice that the viewer opens on. */
+  forgetSlices() {
+    this.stopDecoding();
+    for (const index of this.#packed.keys()) if (index !== this.first) this.#packed.delete(index);
   }
 
   /**
@@ -107,58 +138,92 @@ export class Scan {
   }
 
   async #downloadBatches() {
-    for (let failures = 0; !this.#dropped;) {
-      const batch = this.#nextBatch();
+    const size = clamp(Math.floor(BATCH_BYTES / this.facts.slice_bytes), 1, BATCH_SLICES);
+    for (let failures = 0; !this.#caller.signal?.aborted;) {
+      const batch = this.#nearest(size, (at) => !this.#packed.has(at) && !this.#asked.has(at));
       if (!batch.length) return;
       try {
-        await this.#load(batch);
+        await this.#downloadBatch(batch);
         failures = 0;
       } catch (error) {
-        for (const index of batch) this.#asked.delete(index);
-        this.failure = error;
-        this.onChange();
+        this.#fail(error);
         await backOff(failures++);
       }
     }
   }
 
-  #nextBatch() {
-    const size = clamp(Math.floor(BATCH_BYTES / this.facts.slice_bytes), 1, BATCH_SLICES);
-    const batch = [];
-    for (let step = 0; step < 2 * this.depth && batch.length < size; step++) {
-      const index = this.focus + (step % 2 ? (step + 1) / 2 : -step / 2);
-      if (index < 0 || index >= this.depth || this.#asked.has(index)) continue;
-      this.#asked.add(index);
-      batch.push(index);
-    }
-    return batch;
-  }
-
   /** @param {number[]} batch */
-  async #load(batch) {
-    const parts = await download(`${this.url}slices/?${batch.map((at) => `at=${at}`).join("&")}`);
-    const layers = parts.length / batch.length;
-    // One slice at a time, so that decoding never holds up a frame.
-    for (const index of batch) {
-      if (this.#dropped) return;
-      this.#store(index, await Promise.all(parts.splice(0, layers).map(decodeSlice)));
+  async #downloadBatch(batch) {
+    for (const index of batch) this.#asked.add(index);
+    try {
+      const parts = await fetchParts(`${this.url}slices/?${batch.map((at) => `at=${at}`).join("&")}`);
+      const layers = this.slices[this.first].length;
+      if (parts.length !== layers * batch.length) throw new Error("Slices arrived incomplete.");
+      for (const index of batch) this.#packed.set(index, parts.splice(0, layers));
+    } finally {
+      for (const index of batch) this.#asked.delete(index);
     }
+    this.failure = null;
+    this.#decodeArrivals();
   }
 
-  /** @param {number} index @param {Uint16Array[]} layers */
-  #store(index, layers) {
+  /** One slice at a time, so that decoding never holds up a frame. */
+  async #decodeArrivals() {
+    if (this.#decoding) return;
+    this.#decoding = true;
+    while (this.#wantsDecoding) {
+      const [index] = this.#nearest(1, (at) => this.#packed.has(at) && !this.slices[at]);
+      const parts = this.#packed.get(index);
+      if (!parts) break;
+      try {
+        const layers = await this.#decoded(parts);
+        if (this.#wantsDecoding) this.#show(index, layers);
+      } catch (error) {
+        this.#fail(error);
+        await backOff(Infinity);
+        this.#packed.delete(index);
+        this.download(this.#caller.signal, this.#caller.onFailure);
+      }
+    }
+    this.#decoding = false;
+  }
+
+  /** Slices outwards from the focus. @param {number} count @param {(index: number) => boolean} wanted */
+  #nearest(count, wanted) {
+    const found = [];
+    for (let step = 0; step < 2 * this.depth && found.length < count; step++) {
+      const index = this.focus + (step % 2 ? (step + 1) / 2 : -step / 2);
+      if (index >= 0 && index < this.depth && wanted(index)) found.push(index);
+    }
+    return found;
+  }
+
+  /** @param {Uint8Array<ArrayBuffer>[]} parts */
+  async #decoded(parts) {
     const [columns, rows] = this.facts.shape;
+    const layers = await Promise.all(parts.map(decodeSlice));
     if (!layers.length || layers.some((pixels) => pixels.length !== columns * rows)) {
       throw new Error("A slice arrived incomplete.");
     }
+    return layers;
+  }
+
+  /** @param {number} index @param {Uint16Array[]} layers */
+  #show(index, layers) {
     if (!this.slices[index]) this.arrived++;
     this.slices[index] = layers;
-    this.failure = null;
+    this.onChange();
+  }
+
+  /** @param {unknown} error */
+  #fail(error) {
+    this.failure = error;
+    this.#caller.onFailure?.(error);
     this.onChange();
   }
 }
 
 /** @param {string} url */
-async function download(url) {
+async function fetchParts(url) {
   return unframe(await (await request(url, {}, TIMEOUT_SECONDS)).arrayBuffer());
 }

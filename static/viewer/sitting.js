@@ -1,4 +1,4 @@
-/** @import { Answer, PendingSubmission } from "./outbox.js" */
+/** @import { Answer, PendingSubmission } from "./store.js" */
 import { HttpError, request } from "./network.js";
 
 /**
@@ -7,11 +7,18 @@ import { HttpError, request } from "./network.js";
  * @property {number} number Its place in the sitting, from 1.
  * @property {number} revision How many answers it has had.
  * @property {Answer | null} answer
+ * @property {string} [key] That of its answer, if only this page knows of it so far.
+ *
+ * @typedef {{revision: number, answer: Answer, key?: string}} GivenAnswer
+ *
+ * @typedef {"draft" | "paused" | "closed" | "withdrawn" | "unassigned"} Reason Why there is no case.
  *
  * @typedef {object} State What studyapp/queries/blinded.py tells a reader.
  * @property {string} owner
  * @property {string} csrf
  * @property {"open" | "waiting" | "finished" | "closed"} status
+ * @property {Reason | null} reason
+ * @property {string} note
  * @property {string | null} opens_at
  * @property {boolean} started Whether the reader has answered anything in the study.
  * @property {boolean} practice
@@ -21,17 +28,20 @@ import { HttpError, request } from "./network.js";
  * @property {number} left
  * @property {number | null} typical_seconds
  * @property {Reading[]} readings The last few answered and the next few dozen.
+ * @property {Partial<State> | null} previous The sitting that has just ended, while it can be corrected.
  */
 
 /** The readings of one sitting, or of the practice, with the answers given here laid over them. */
 export class Sitting {
-  /** @type {Map<string, {revision: number, answer: Answer}>} */
+  /** @type {Map<string, GivenAnswer>} */
   #given = new Map();
 
   /** @param {State} state @param {PendingSubmission[]} unsent */
   constructor(state, unsent) {
     this.state = state;
-    for (const { token, body } of unsent) this.record(token, body.revision + 1, body);
+    for (const { token, body } of unsent) {
+      this.record(token, { revision: body.revision + 1, answer: body, key: body.key });
+    }
   }
 
   /** @returns {Reading[]} */
@@ -44,6 +54,10 @@ export class Sitting {
 
   get pending() {
     return this.readings.filter((reading) => !reading.revision);
+  }
+
+  get answered() {
+    return this.readings.filter((reading) => reading.revision);
   }
 
   get left() {
@@ -64,14 +78,14 @@ export class Sitting {
     return typical === null ? null : Math.ceil((typical * this.left) / 60);
   }
 
-  /** @param {string} token @param {number} revision @param {Answer} answer */
-  record(token, revision, answer) {
-    this.#given.set(token, { revision, answer });
+  /** @param {string} token @param {GivenAnswer} given */
+  record(token, given) {
+    this.#given.set(token, given);
   }
 
-  /** @param {string} token */
-  retract(token) {
-    this.#given.delete(token);
+  /** Tells whether the answer had been recorded here. @param {PendingSubmission} refused */
+  retract({ token, body }) {
+    return this.#given.get(token)?.key === body.key && this.#given.delete(token);
   }
 
   /** @param {State} state */
@@ -87,7 +101,8 @@ export class Sitting {
   /** @param {string} url @returns {Promise<State>} */
   async fetchState(url) {
     const state = await (await request(url)).json();
-    if (state.owner !== this.state.owner) throw new HttpError(403, "Someone else has signed in.");
+    // Someone else has signed in.
+    if (state.owner !== this.state.owner) throw new HttpError(403, {});
     this.state.csrf = state.csrf;
     return state;
   }

@@ -37,14 +37,14 @@ export function drawSliceBar(canvas, view, plane, side) {
   if (waiting) view.scan.slices.forEach((_, index) => tick(index, 0, 1));
 
   const { outlines } = view.facts.sides[side];
-  const seen = view.seen.get(plane);
+  const { seen } = view.coverage[plane.name];
   outlines.forEach((outline, lane) => {
     const areas = view.scan.outlines[outline].areas[plane.through];
     const largest = Math.max(...areas);
     areas.forEach((area, index) => {
       if (!area) return;
       const reach = LEAST_REACH + (1 - LEAST_REACH) * Math.sqrt(area / largest);
-      ctx.fillStyle = (seen?.has(index) ? SEEN_COLOURS : OUTLINE_COLOURS)[lane];
+      ctx.fillStyle = (seen.has(index) ? SEEN_COLOURS : OUTLINE_COLOURS)[lane];
       tick(index, lane / outlines.length, (lane + reach) / outlines.length);
     });
   });

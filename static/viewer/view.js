@@ -1,5 +1,6 @@
 /** @import { Plane } from "./planes.js" */
 /** @import { Scan } from "./scan.js" */
+import { Coverage } from "./coverage.js";
 import { clamp } from "./dom.js";
 
 const ZOOM_RANGE = [0.25, 40];
@@ -22,21 +23,15 @@ export class View {
   windows = [];
   /** @type {Mark[]} */
   marks = [];
-  /** For each plane, the outlined slices that have been on screen. @type {Map<Plane, Set<number>>} */
-  seen;
-  /** For each plane, the slices on which any side has an outline. @type {Map<Plane, number[]>} */
-  outlined;
+  /** By the plane's name. @type {Record<string, Coverage>} */
+  coverage;
 
   /** @param {Scan} scan @param {Plane[]} planes */
   constructor(scan, planes) {
     this.scan = scan;
     this.facts = scan.facts;
-    this.seen = new Map(planes.map((plane) => [plane, new Set()]));
-    this.outlined = new Map(
-      planes.map((plane) => {
-        const slices = new Set(scan.outlines.flatMap((outline) => outline.slices(plane)));
-        return [plane, [...slices].sort((a, b) => a - b)];
-      }),
+    this.coverage = Object.fromEntries(
+      planes.map((plane) => [plane.name, new Coverage(plane, scan.outlines)]),
     );
     this.reset();
   }
@@ -62,19 +57,6 @@ export class View {
   /** @param {Plane} plane @param {number} index */
   goToSlice(plane, index) {
     this.step(plane.through, index - this.voxel[plane.through]);
-  }
-
-  /** @param {Plane} plane */
-  unseen(plane) {
-    return (this.outlined.get(plane) ?? []).filter((index) => !this.seen.get(plane)?.has(index));
-  }
-
-  /** The nearest outlined slice not seen yet; after that, each in turn. @param {Plane} plane */
-  goToNextOutline(plane) {
-    const here = this.voxel[plane.through];
-    const outlined = this.outlined.get(plane) ?? [];
-    const [nearest] = this.unseen(plane).sort((a, b) => Math.abs(a - here) - Math.abs(b - here));
-    this.goToSlice(plane, nearest ?? outlined.find((at) => at > here) ?? outlined[0] ?? here);
   }
 
   /** @param {number} factor @param {number[]} fixed The point that stays where it is on screen. */

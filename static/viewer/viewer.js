@@ -1,8 +1,10 @@
 /** @import { Style } from "./panel.js" */
+/** @import { Plane } from "./planes.js" */
 /** @import { Scan } from "./scan.js" */
 import { bindControls } from "./controls.js";
-import { element, elements, find, setText } from "./dom.js";
+import { element, elements, find, setPressed, setText } from "./dom.js";
 import { Gestures } from "./gestures.js";
+import { SMALLEST_PANEL, bestGrid } from "./layout.js";
 import { MARK_RADIUS, device } from "./overlays.js";
 import { Panel } from "./panel.js";
 import { PLANES } from "./planes.js";
@@ -11,6 +13,7 @@ import { View } from "./view.js";
 // As many as the server accepts with one rating.
 const MOST_MARKS = 100;
 const PROGRESS_MS = 120;
+const SIDE_NAMES = ["Left outline", "Right outline"];
 
 /** The panels and toolbar of templates/reading/viewer.html. */
 export class Viewer {
@@ -18,6 +21,7 @@ export class Viewer {
   stage = element(".stage");
   presets = find("#presets", HTMLSelectElement);
   tool = "scroll";
+  /** Whether each side shows only its active panel. */
   enlarged = false;
   /** @type {View | null} */
   view = null;
@@ -30,6 +34,10 @@ export class Viewer {
   /** Whether the last frame lacked the axial slice that the reader is on. */
   #awaitingSlice = false;
   #layout = "";
+  /** The reader's own choice; without one, panels that would be too small are enlarged. @type {boolean | null} */
+  #enlarge = null;
+  /** The buttons that choose the enlarged panel. @type {Map<HTMLElement, {plane?: Plane, image?: number}>} */
+  #choosers = new Map();
 
   /** @param {string[]} planes @param {{marking: boolean}} options */
   constructor(planes, { marking }) {
@@ -53,7 +61,10 @@ export class Viewer {
   /** @param {Scan} scan */
   show(scan) {
     const view = (this.view = new View(scan, this.planes));
+    // A click that was meant to move the crosshair would leave a mark on the new case.
+    if (this.tool === "mark") this.tool = "scroll";
     this.#buildPanels(view);
+    this.#buildChoosers(view);
     this.applyPreset(view);
     this.presets.hidden = !scan.facts.images.some((image) => image.hounsfield);
     element("[data-key=u]", this.root).hidden = scan.facts.sides.every((side) => side.map === null);
@@ -84,8 +95,12 @@ export class Viewer {
   /** @param {View} view */
   reset(view) {
     this.presets.selectedIndex = 0;
-    this.enlarged = false;
+    this.#enlarge = null;
     view.reset();
+  }
+
+  toggleEnlarged() {
+    this.enlarged = this.#enlarge = !this.enlarged;
   }
 
   /** @param {View} view */
@@ -135,10 +150,11 @@ export class Viewer {
         this.planes.flatMap((plane) => images.map((_, image) => new Panel(plane, image, side))),
       );
       this.stage.replaceChildren(
-        ...groups.map((panels) => {
-          const group = Object.assign(document.createElement("div"), { className: "group" });
-          group.append(...panels.map((panel) => panel.root));
-          return group;
+        ...groups.map((panels, side) => {
+          const copy = document.importNode(find("#side", HTMLTemplateElement).content, true);
+          setText(element(".side-name", copy), sides.length > 1 ? SIDE_NAMES[side] : "");
+          element(".group", copy).append(...panels.map((panel) => panel.root));
+          return copy;
         }),
       );
       this.panels = groups.flat();
@@ -149,54 +165,70 @@ export class Viewer {
   }
 
   /** @param {View} view */
+  #buildChoosers({ facts: { images } }) {
+    const planes = this.planes.map((plane) => ({ label: plane.name, plane }));
+    const sequences = images.map(({ label }, image) => ({ label, image }));
+    this.#choosers.clear();
+    for (const { label, ...choice } of [planes, sequences].filter((each) => each.length > 1).flat()) {
+      const button = Object.assign(document.createElement("button"), { textContent: label });
+      button.addEventListener("click", () => this.change(() => this.#activate(choice)));
+      this.#choosers.set(button, choice);
+    }
+    element(".choosers", this.root).replaceChildren(...this.#choosers.keys());
+  }
+
+  /** @param {{plane?: Plane, image?: number}} choice */
+  #activate({ plane = this.active.plane, image = this.active.image }) {
+    const { side } = this.active;
+    this.active =
+      this.panels.find((each) => each.plane === plane && each.image === image && each.side === side) ??
+      this.active;
+  }
+
+  /** @param {View} view */
   #draw(view) {
     const visible = this.#arrange(view);
     const drawn = visible.filter((panel) => panel.draw(view, this.style));
     for (const panel of visible) panel.caption(view);
-    this.#showChoices();
     this.#awaitingSlice = !view.scan.slices[view.voxel[2]];
     this.onDraw(drawn.length > 0);
   }
 
-  /** Choose the number of columns that makes the panels largest. @param {View} view */
-  #arrange(view) {
+  /** Returns the panels that are to be drawn. @param {View} view */
+  #arrange({ facts: { images } }) {
+    const area = element(".group", this.stage);
+    const several = this.planes.length * images.length > 1;
+    const crowded = bestGrid(area, this.planes.length, images.length).size < SMALLEST_PANEL;
+    this.enlarged = several && (this.#enlarge ?? crowded);
+    this.#showChoices(several);
     const { plane, image } = this.active;
     for (const panel of this.panels) {
       panel.root.hidden = this.enlarged && (panel.plane !== plane || panel.image !== image);
       panel.root.classList.toggle("active", this.panels.length > 1 && panel === this.active);
     }
-    const visible = this.panels.filter((panel) => !panel.root.hidden);
-    const sides = view.facts.sides.length;
-    const count = visible.length / sides;
-    /** @param {number} columns */
-    const size = (columns) =>
-      Math.min(
-        this.stage.clientWidth / sides / columns,
-        this.stage.clientHeight / Math.ceil(count / columns),
-      );
-    // With several planes and several images, a row or a column is always one plane.
-    const choices =
-      this.planes.length > 1 && count > this.planes.length
-        ? [view.facts.images.length, this.planes.length]
-        : Array.from({ length: count }, (_, at) => at + 1);
-    const columns = choices.reduce((best, each) => (size(each) > size(best) ? each : best));
+    const { columns, rows, byColumn } = this.enlarged
+      ? bestGrid(area, 1, 1)
+      : bestGrid(area, this.planes.length, images.length);
     this.stage.style.setProperty("--columns", `${columns}`);
-    this.stage.style.setProperty("--rows", `${Math.ceil(count / columns)}`);
-    this.stage.classList.toggle("by-column", choices.length === 2 && columns !== choices[0]);
+    this.stage.style.setProperty("--rows", `${rows}`);
+    this.stage.classList.toggle("by-column", byColumn);
     this.stage.classList.remove("empty");
-    return visible;
+    return this.panels.filter((panel) => !panel.root.hidden);
   }
 
-  #showChoices() {
+  /** @param {boolean} several Whether a side has more panels than one. */
+  #showChoices(several) {
     const { fill, map, reference } = this.style;
     /** @type {Record<string, boolean>} */
     const pressed = { [this.tool]: true, f: fill, u: map, o: reference, e: this.enlarged };
-    for (const button of elements("[aria-pressed]", this.root)) {
-      const state = `${Boolean(pressed[button.dataset.tool ?? button.dataset.key ?? ""])}`;
-      if (button.ariaPressed !== state) button.ariaPressed = state;
+    for (const button of elements("[data-tool], [data-key][aria-pressed]", this.root)) {
+      setPressed(button, Boolean(pressed[button.dataset.tool ?? button.dataset.key ?? ""]));
     }
-    element("[data-key=e]", this.root).hidden =
-      this.panels.length === this.view?.facts.sides.length;
+    for (const [button, { plane, image }] of this.#choosers) {
+      setPressed(button, plane === this.active.plane || image === this.active.image);
+    }
+    element(".choosers", this.root).hidden = !this.enlarged;
+    element("[data-key=e]", this.root).hidden = !several;
     if (this.stage.dataset.using !== this.tool) this.stage.dataset.using = this.tool;
   }
 }

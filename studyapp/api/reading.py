@@ -60,6 +60,11 @@ class ReadingAnswerSerializer(serializers.Serializer[Any]):
 class SubmissionSerializer(ReadingAnswerSerializer):
     key = serializers.CharField(max_length=64, help_text="Random, and the same on every retry.")
     revision = serializers.IntegerField(min_value=0, help_text="The one that this builds on.")
+    previous_key = serializers.CharField(
+        max_length=64,
+        required=False,
+        help_text="The key of the answer that this corrects. 409 if another was stored instead.",
+    )
 
 
 class ReceiptSerializer(serializers.Serializer[Any]):
@@ -75,11 +80,7 @@ class OpenReadingSerializer(serializers.Serializer[Any]):
     answer = ReadingAnswerSerializer(allow_null=True)
 
 
-class SittingSerializer(serializers.Serializer[Any]):
-    owner = serializers.CharField()
-    csrf = serializers.CharField()
-    status = serializers.CharField(help_text="open, waiting, finished or closed")
-    opens_at = serializers.DateTimeField(allow_null=True)
+class SittingProgressSerializer(serializers.Serializer[Any]):
     started = serializers.BooleanField()
     practice = serializers.BooleanField()
     sitting = serializers.IntegerField()
@@ -88,6 +89,22 @@ class SittingSerializer(serializers.Serializer[Any]):
     left = serializers.IntegerField()
     typical_seconds = serializers.FloatField(allow_null=True)
     readings = OpenReadingSerializer(many=True)
+
+
+class SittingSerializer(SittingProgressSerializer):
+    owner = serializers.CharField()
+    csrf = serializers.CharField()
+    status = serializers.CharField(help_text="open, waiting, finished or closed")
+    reason = serializers.CharField(
+        allow_null=True,
+        help_text="If closed: draft, paused, closed or withdrawn. "
+        "If finished: unassigned, for a reader who has been given no case.",
+    )
+    note = serializers.CharField(help_text="More about a pause or a withdrawal, for the reader.")
+    opens_at = serializers.DateTimeField(allow_null=True)
+    previous = SittingProgressSerializer(
+        allow_null=True, help_text="The sitting that has just ended, while it can be corrected."
+    )
 
 
 # Not even the browser's cache may know that a repeat's pixels have been here before.

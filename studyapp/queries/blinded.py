@@ -1,6 +1,6 @@
 """Everything that a reader's browser receives about a study, and nothing else.
 
-No model object leaves this module for a page or a reply: only plain values, each named here.
+No model object leaves this module for a page or a response: only plain values, each named here.
 """
 
 from collections.abc import Sequence
@@ -27,6 +27,7 @@ from studyapp.models import (
 )
 from studyapp.queries import sittings
 from studyapp.queries.displays import Display, Side, images_on_screen
+from studyapp.queries.invitations import Ending
 
 # How much of a sitting the browser is told at once, and how many cases its time estimate rests on.
 BEHIND, AHEAD, TIMED = 20, 40, 15
@@ -51,7 +52,8 @@ def own_reading(token: str, user: User) -> Reading:
 
 def open_reading(token: str, user: User) -> Reading:
     reading = own_reading(token, user)
-    if not sittings.is_open(reading):
+    # A pause hides the images, but answers that are on their way are still stored.
+    if reading.reader.study.paused_at or not sittings.is_open(reading):
         raise Http404
     return reading
 
@@ -111,15 +113,21 @@ def protocol_of(study: Study) -> dict[str, Any]:
 
 def state_of(reader: Reader) -> dict[str, Any]:
     """Where the reader stands, and the readings around that place."""
-    state = _state(owner=_owner(reader))
+    study, state = reader.study, _state(owner=owner_of(reader))
+    if reader.withdrawn_at:
+        return {**state, "status": "closed", "reason": "withdrawn", "note": Ending.WITHDRAWN.label}
     if not sittings.may_read(reader):
-        return {**state, "status": "closed"}
+        return {**state, "status": "closed", "reason": study.state}
+    if study.paused_at:
+        return {**state, "status": "closed", "reason": "paused", "note": study.pause_note}
     sitting = sittings.current_sitting(reader)
+    state["previous"] = _previous_sitting(reader, sitting)
     if sitting is None:
-        return {**state, "status": "finished"}
+        assigned = reader.readings.filter(~sittings.PRACTICE, cancelled=False).exists()
+        return {**state, "status": "finished", "reason": None if assigned else "unassigned"}
     if not sitting.open:
         return {**state, "status": "waiting", "opens_at": sitting.opens_at}
-    return {**state, **_open_sitting(reader, sitting)}
+    return {**state, **_describe_sitting(reader, sitting)}
 
 
 def preview_state(study: Study) -> dict[str, Any]:
@@ -136,7 +144,7 @@ def preview_state(study: Study) -> dict[str, Any]:
     return _state(owner="preview", started=False, total=count, left=count, readings=readings)
 
 
-def _owner(reader: Reader) -> str:
+def owner_of(reader: Reader) -> str:
     """Names the browser's store of unsent answers, which other readers there leave alone.
 
     It owes nothing to the secret key, so that a site restored from a backup still collects them.
@@ -147,6 +155,8 @@ def _owner(reader: Reader) -> str:
 def _state(**fields: Any) -> dict[str, Any]:
     return {
         "status": "open",
+        "reason": None,
+        "note": "",
         "opens_at": None,
         "started": True,
         "practice": False,
@@ -156,11 +166,19 @@ def _state(**fields: Any) -> dict[str, Any]:
         "left": 0,
         "typical_seconds": None,
         "readings": [],
+        "previous": None,
         **fields,
     }
 
 
-def _open_sitting(reader: Reader, sitting: sittings.Sitting) -> dict[str, Any]:
+def _previous_sitting(reader: Reader, current: sittings.Sitting | None) -> dict[str, Any] | None:
+    ended = sittings.correctable_sitting(reader) if reader.study.protocol.allow_revision else None
+    if ended is None or (current is not None and ended.same_as(current)):
+        return None
+    return _describe_sitting(reader, ended)
+
+
+def _describe_sitting(reader: Reader, sitting: sittings.Sitting) -> dict[str, Any]:
     counted = ~sittings.PRACTICE & Q(cancelled=False)
     counts = reader.readings.aggregate(
         sittings=Count("sitting", distinct=True, filter=counted),
@@ -169,10 +187,14 @@ def _open_sitting(reader: Reader, sitting: sittings.Sitting) -> dict[str, Any]:
     times = Submission.objects.filter(reading__reader=reader).order_by("-pk")
     seconds = list(times.values_list("active_seconds", flat=True)[:TIMED])
     in_order = reader.readings.filter(sitting.readings).order_by("position")
-    rows = list(in_order.values_list("token", "revision"))
-    answered = [at for at, (_, revision) in enumerate(rows) if revision]
-    unanswered = [at for at, (_, revision) in enumerate(rows) if not revision]
-    behind = answered[-BEHIND:] if reader.study.protocol.allow_revision else []
+    rows = list(in_order.values_list("token", "revision", "stimulus"))
+    answered = [at for at, (_, revision, _) in enumerate(rows) if revision]
+    unanswered = [at for at, (_, revision, _) in enumerate(rows) if not revision]
+    recent = answered[-BEHIND:] if reader.study.protocol.allow_revision else []
+    # The browser holds cases that it has shown, and must not go back to a withdrawn patient's.
+    withdrawn = sittings.withdrawn_stimuli().filter(pk__in=[rows[at][2] for at in recent])
+    gone = set(withdrawn.values_list("pk", flat=True))
+    behind = [at for at in recent if rows[at][2] not in gone]
     answers = _latest_answers([rows[at][0] for at in behind])
     return {
         "started": bool(seconds),
@@ -205,18 +227,18 @@ def _latest_answers(tokens: Sequence[str]) -> dict[str, dict[str, Any]]:
 
 
 def _answer(submission: Submission) -> dict[str, Any]:
-    replies: dict[int, dict[str, Any]] = {}
+    given: dict[int, dict[str, Any]] = {}
     for answer in submission.answers.all():
         position = answer.question.position
-        reply = replies.setdefault(position, {"question": position, "options": [], "text": ""})
+        each = given.setdefault(position, {"question": position, "options": [], "text": ""})
         if answer.option:
-            reply["options"].append(answer.option.value)
+            each["options"].append(answer.option.value)
         else:
-            reply["text"] = answer.text
+            each["text"] = answer.text
     return {
-        "rating": replies.pop(0)["options"][0] if 0 in replies else None,
+        "rating": given.pop(0)["options"][0] if 0 in given else None,
         "cannot_assess": submission.cannot_assess,
-        "answers": list(replies.values()),
+        "answers": list(given.values()),
         "comment": submission.comment,
         "marks": [{"voxel": mark["voxel"], "side": mark["side"]} for mark in submission.marks],
         "active_seconds": submission.active_seconds,
@@ -239,6 +261,5 @@ def _question(question: Question) -> dict[str, Any]:
 
 
 def _shortcut(option: Option, options: list[Option]) -> str:
-    """An option's own number is its key, unless the scale has negative numbers."""
-    number = option.value if options[0].value >= 0 else options.index(option) + 1
-    return str(number) if number <= 9 else ""
+    """An option's own number is what to type for it, unless the scale has negative numbers."""
+    return str(option.value if options[0].value >= 0 else options.index(option) + 1)

@@ -79,6 +79,7 @@ class Display:
             "shape": grid.shape,
             "spacing_mm": grid.spacing_mm.round(6).tolist(),
             "oblique_degrees": round(math.degrees(math.acos(min(1, cosines.min())))),
+            "oriented": all(image.oriented for image in layers[: len(self.images)]),
             "slice_bytes": sum(layer.offsets[-1] for layer in layers) // grid.shape[2],
             "images": list(self._described_images(layers[: len(self.images)])),
             "outlines": [{"box": mask.box, "areas": mask.areas} for mask in masks],

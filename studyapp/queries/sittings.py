@@ -66,23 +66,28 @@ def is_open(reading: Reading) -> bool:
     sitting = current_sitting(reader)
     if sitting is not None and sitting.same_as(sitting_of(reading)):
         return sitting.open
-    return reading.revision > 0 and _just_ended(reader, sitting_of(reading))
+    correctable = correctable_sitting(reader) if reading.revision else None
+    return correctable is not None and correctable.same_as(sitting_of(reading))
+
+
+def withdrawn_stimuli() -> QuerySet[Stimulus]:
+    return Stimulus.objects.filter(segmentation__case__patient__withdrawn_at__isnull=False)
 
 
 def patient_withdrawn(reading: Reading) -> bool:
     # Apart from the reading's own query: PostgreSQL takes 2 ms to plan a join of all their tables.
-    return Stimulus.objects.filter(
-        pk=reading.stimulus_id, segmentation__case__patient__withdrawn_at__isnull=False
-    ).exists()
+    return withdrawn_stimuli().filter(pk=reading.stimulus_id).exists()
 
 
-def _just_ended(reader: Reader, sitting: Sitting) -> bool:
-    last = reader.readings.filter(revision__gt=0).latest("answered_at")
-    recent = last.answered_at is not None and timezone.now() - last.answered_at < GRACE
+def correctable_sitting(reader: Reader) -> Sitting | None:
+    """The sitting of the reader's last answer, while it stays open to corrections after its end."""
+    recent = reader.readings.filter(answered_at__gt=timezone.now() - GRACE)
+    last = recent.order_by("answered_at").last()
     # Whoever has another role may have seen the results by now.
     roles = reader.study.memberships.filter(user=reader.user_id)
-    only_reads = not roles.exclude(role=Membership.Role.READER).exists()
-    return recent and only_reads and sitting.same_as(sitting_of(last))
+    if last is None or roles.exclude(role=Membership.Role.READER).exists():
+        return None
+    return sitting_of(last)
 
 
 def _current(study: Study, readings: QuerySet[Reading]) -> dict[int, Sitting]:

@@ -42,6 +42,8 @@ class SubmissionInput:
     key: str
     # The revision that this answer builds on: 0 for the first.
     revision: int = 0
+    # The key of the answer that it corrects. An answer given offline may never get its revision.
+    previous_key: str = ""
     rating: int | None = None
     cannot_assess: bool = False
     answers: Sequence[AnswerInput] = ()
@@ -67,7 +69,7 @@ def submit(token: str, sent: SubmissionInput, *, by: User) -> Submission:
         active_seconds=sent.active_seconds,
         **_coverage(sent, masks, study.protocol),
     )
-    return _store(submission, _answers(sent, study), by)
+    return _store(submission, _answers(sent, study), sent.previous_key, by)
 
 
 def _mask_headers(reading: Reading) -> list[Header]:
@@ -81,13 +83,16 @@ def _mask_headers(reading: Reading) -> list[Header]:
 
 
 @transaction.atomic
-def _store(submission: Submission, answers: list[Answer], by: User) -> Submission:
+def _store(
+    submission: Submission, answers: list[Answer], previous_key: str, by: User
+) -> Submission:
     reading = submission.reading
     study = reading.reader.study
     _hold(reading)
     if first := reading.submissions.filter(key=submission.key).first():
         return first
-    _require_open(reading, builds_on=submission.revision - 1)
+    _require_latest(reading, submission.revision - 1, previous_key)
+    _require_open(reading)
     submission.created_at = timezone.now()
     submission.save()
     for answer in answers:
@@ -120,13 +125,20 @@ def _hold(reading: Reading) -> None:
     reader.withdrawn_at, reader.study.state = row[3:]
 
 
-def _require_open(reading: Reading, builds_on: int) -> None:
-    if reading.revision != builds_on:
-        raise Conflict("It has been rated in another window meanwhile, and that rating stands.")
+def _require_latest(reading: Reading, revision: int, key: str) -> None:
+    corrected = reading.submissions.filter(revision=revision, key=key)
+    if reading.revision != revision or (key and not corrected.exists()):
+        raise Conflict(
+            "It has been rated in another window or on another computer, and that rating stands."
+        )
+
+
+def _require_open(reading: Reading) -> None:
     if not sittings.may_read(reading.reader):
         raise Refused("The study is no longer open to you.")
     if reading.revision >= MOST_REVISIONS or not sittings.is_open(reading):
-        raise Refused("Its rating can no longer be changed." if builds_on else "It is not open.")
+        rated = reading.revision > 0
+        raise Refused("Its rating can no longer be changed." if rated else "It is not open.")
 
 
 def _answers(sent: SubmissionInput, study: Study) -> list[Answer]:

@@ -4,9 +4,19 @@ import shutil
 import pytest
 from django.conf import settings
 from django.test import Client
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+# Long enough for a busy machine. Only a test that fails waits for it.
+expect.set_options(timeout=30_000)
+
+
+def need(program, advice):
+    """The program's path. Without one the test is skipped, except in CI."""
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
+    return program
 
 
 def chromium_path():
@@ -16,10 +26,7 @@ def chromium_path():
 
 @pytest.fixture(scope="module")
 def browser(django_db_setup):
-    path = chromium_path()
-    if path is None:
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("browser tests need Chromium on PATH, or its path in SEGPANEL_CHROMIUM")
+    path = need(chromium_path(), "browser tests need Chromium on PATH, or in SEGPANEL_CHROMIUM")
     # Playwright runs an event loop in this thread, which Django takes for asynchronous code.
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")

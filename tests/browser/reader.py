@@ -11,9 +11,11 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from studyapp.models import Answer
+from studyapp.services.invitations import invite
 from tests import factories as f
 
 OUTLINE = (255, 176, 0)
+SUBMISSIONS = "**/submissions/"
 
 
 def reader_with_cases(count=3, study=None, **protocol):
@@ -22,6 +24,16 @@ def reader_with_cases(count=3, study=None, **protocol):
     for _ in range(count):
         f.make_reading(reader, f.make_stimulus(f.make_segmentation(f.make_case(study))))
     return reader
+
+
+def by_link(reader):
+    """Make the reader one who has no password, and return the path of a new link."""
+    reader.by_link = True
+    reader.save()
+    if reader.user.has_usable_password():
+        reader.user.set_unusable_password()
+        reader.user.save()
+    return invite(reader.study, [reader], by=None)[0].path
 
 
 def start_reading(page, reader):
@@ -44,7 +56,16 @@ def rate(page, key, place=None):
 
 
 def saved(page):
-    expect(page.locator("#save-state")).to_have_text("All ratings saved", timeout=15_000)
+    expect(page.locator("#save-state")).to_have_text("All ratings saved")
+
+
+def unsaved(page):
+    expect(page.locator("#save-state")).to_contain_text("Not saved yet")
+
+
+def refocus(page):
+    """As when the reader comes back to the tab."""
+    page.evaluate("dispatchEvent(new Event('focus'))")
 
 
 def ratings(reader):

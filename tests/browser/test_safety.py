@@ -12,18 +12,19 @@ from playwright.sync_api import expect
 from studyapp import models as m
 from tests import factories as f
 from tests.browser.reader import (
+    SUBMISSIONS,
     rate,
     ratings,
     reader_with_cases,
     ready,
+    refocus,
     saved,
     sign_in,
     start_reading,
+    unsaved,
 )
 
 pytestmark = pytest.mark.browser
-
-SUBMISSIONS = "**/submissions/"
 
 
 @pytest.fixture
@@ -36,10 +37,6 @@ def page(open_page, reader):
     page = open_page(reader.user)
     page.on("dialog", lambda dialog: dialog.accept())
     return start_reading(page, reader)
-
-
-def unsaved(page):
-    expect(page.locator("#save-state")).to_contain_text("Not saved yet")
 
 
 def test_with_the_network_down_a_rating_waits_and_is_then_stored_once(page, reader):
@@ -98,6 +95,7 @@ def test_a_rating_outlasts_the_sign_in(page, reader, cause):
     rate(page, 2)
     expect(page.locator("#save-state")).to_contain_text("until you sign in again")
     expect(page.locator("#signed-out")).to_be_visible()
+    expect(page.locator("#case")).to_be_hidden()
     # Signing in also changes the CSRF secret.
     page.context.clear_cookies()
     sign_in(page, reader.user)
@@ -146,8 +144,8 @@ def test_of_two_tabs_the_second_is_told_that_the_first_rating_stands(page, reade
     expect(other.locator("#notice")).to_contain_text("Case 1: this answer was not stored")
     rate(other, 3, "Case 2")
     ready(other, "Case 3")
-    saved(other)
-    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(other.locator("#save-state")).to_have_text("1 rating not stored")
+    refocus(page)
     ready(page, "Case 3")
     assert ratings(reader) == [2, 3]
 
@@ -188,6 +186,22 @@ def test_a_doubled_or_held_key_rates_one_case(page, reader):
     assert ratings(reader) == [2, 3]
 
 
+@pytest.mark.parametrize(("gap_ms", "count"), [(350, 1), (1500, 2)])
+def test_a_double_click_rates_one_case(page, reader, gap_ms, count):
+    """`count` is 2 where the reader's system takes even so slow a pair for a double click."""
+    page.locator("[data-rating='2']").evaluate(
+        """async (grade, [gap, detail]) => {
+            grade.click();
+            await new Promise((resolve) => setTimeout(resolve, gap));
+            grade.dispatchEvent(new MouseEvent("click", { detail }));
+        }""",
+        [gap_ms, count],
+    )
+    ready(page, "Case 2")
+    saved(page)
+    assert ratings(reader) == [2]
+
+
 def test_the_end_is_not_announced_until_the_last_rating_is_stored(page, reader):
     rate(page, 1)
     rate(page, 2, "Case 2")
@@ -214,8 +228,8 @@ def test_the_notice_names_every_rating_that_came_too_late(page, reader):
     rate(page, 2, "Case 2")
     m.Study.objects.update(state="closed")
     page.unroute(SUBMISSIONS)
-    saved(page)
     expect(page.locator("#notice")).to_contain_text("Case 1, Case 2: these answers were not stored")
+    expect(page.locator("#save-state")).to_have_text("2 ratings not stored")
 
 
 def test_a_waiting_correction_is_stored_before_the_rating_that_ends_the_sitting(page, reader):

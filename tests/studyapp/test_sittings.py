@@ -116,3 +116,25 @@ def test_unsent_answers_are_still_collected_under_another_secret_key(readings, s
     settings.SECRET_KEY = "that of a site restored from a backup"
     assert blinded.state_of(reader)["owner"] == owner
     assert blinded.state_of(f.make_reader(reader.study))["owner"] != owner
+
+
+def test_a_pause_hides_every_case_but_stores_an_answer(client, readings):
+    study = readings[0].reader.study
+    study.paused_at = timezone.now()
+    study.save()
+    now = state(client, readings)
+    assert (now["status"], now["reason"], now["readings"]) == ("closed", "paused", [])
+    assert visible(client, readings) == []
+    body = {"key": "k", "revision": 0, "rating": 1}
+    url = f"/api/readings/{readings[0].token}/submissions/"
+    assert client.post(url, body, "application/json").status_code == 201
+
+
+def test_an_ended_sitting_is_told_only_to_those_who_may_still_correct_it(client, readings):
+    reader = readings[0].reader
+    for reading in readings[:3]:
+        f.make_rating(reading, 3)
+    told = state(client, readings)["previous"]["readings"]
+    assert [each["token"] for each in told] == [readings[1].token, readings[2].token]
+    f.make_member(reader.study, "analyst", reader.user)
+    assert state(client, readings)["previous"] is None

@@ -200,3 +200,12 @@ def test_a_mark_is_stored_as_a_place_in_the_patient():
     post(f.make_reading(f.make_reader(study), stimulus), marks=[{"voxel": [0, 0, 1]}])
     # The screen's top left corner is the patient's right and front: index 23 and 19 of the file.
     assert m.Submission.objects.get().marks[0]["ras_mm"] == [146, 19, -6]
+
+
+@pytest.mark.parametrize(("corrects", "status"), [("first", 201), ("never stored", 409)])
+def test_a_correction_that_names_another_answer_is_a_conflict(corrects, status):
+    reading = one_reading()
+    post(reading)
+    correction = post(reading, key="second", revision=1, previous_key=corrects, rating=1)
+    assert correction.status_code == status
+    assert stored() == ([(1, 3), (2, 1)] if status == 201 else [(1, 3)])
