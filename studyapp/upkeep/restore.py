@@ -166,6 +166,8 @@ def _load_rows(archive: zipfile.ZipFile, migrations: set[tables.Migration]) -> N
         graph = executor.loader.graph
         steps = dict.fromkeys(s for last in sorted(migrations) for s in graph.forwards_plan(last))
         executor.migrate([], plan=[(graph.nodes[step], False) for step in steps])
+        # On PostgreSQL this also defers the new foreign keys again, so rows load in any order.
+        connection.check_constraints()
     models = tables.models_at(migrations)
     tables.empty(models)
     for table, model in models.items():

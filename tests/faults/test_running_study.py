@@ -161,7 +161,7 @@ def test_a_disputed_case_goes_to_the_other_readers_and_on_to_a_replacement(api):
     for name in ("Cat", "Eve"):
         assert set(api.rate(api.invite(name))) == {201}
     ratings, _ = api.report()
-    assert sorted(row["reader"] for row in ratings if row["phase"] == "extra") == ["R3", "R5"]
+    assert sorted(row["reader"] for row in ratings if row["kind"] == "routed") == ["R3", "R5"]
 
 
 def test_amendments_while_readers_save_lose_no_acknowledged_rating(api):
