@@ -9,6 +9,7 @@ import click
 
 from segmentation.manifest import Finding, ManifestError
 from segmentation.progress import Progress
+from studyapp.cli.progress import progress_bar
 from studyapp.errors import Refused
 from studyapp.jobs.runner import run_now
 from studyapp.models import Import, Job, Study, User
@@ -17,6 +18,7 @@ from studyapp.queries.studies import find_study
 from studyapp.services import imports, uploads
 from studyapp.services.accounts import needs_setup
 from studyapp.services.deletion import delete_study
+from studyapp.services.import_names import Renaming, rows_as_suggested
 from studyapp.services.members import find_account
 from studyapp.services.studies import create_study
 from studyapp.wording import counted, listed
@@ -72,16 +74,29 @@ def run(intake: Import, progress: Progress) -> None:
     assert intake.job is not None
     job = run_now(intake.job, progress, parallel=True)
     intake.refresh_from_db()
-    if problems := intake.report.get("problems"):
+    if not intake.report.get("problems"):
+        _require_done(job)
+
+
+def check_or_store(intake: Import, *, storing: bool, leaving_out: bool) -> None:
+    while True:
+        (imports.store if storing else imports.check)(intake, by=None)
+        with progress_bar() as progress:
+            run(intake, progress)
+        if not (problems := intake.report["problems"]):
+            break
         lines = ManifestError(_manifest_name(intake), [Finding(**one) for one in problems])
-        raise Refused(f"{counted(len(problems), 'problem')}; nothing was imported.\n{lines}")
-    _require_done(job)
-
-
-def measure(study: Study, progress: Progress) -> None:
-    """A new reference, or a consensus, leaves metrics of stored cases to be computed."""
-    while job := study.jobs.filter(kind="measure", state=Job.State.QUEUED).first():
-        _require_done(run_now(job, progress, parallel=True))
+        faulty = manifests.cases_with_problems(intake.rows, intake.report)
+        if not (leaving_out and 0 < len(faulty) < len(manifests.names_in(intake.rows, "case"))):
+            _tell_notes(intake)
+            raise Refused(f"{counted(len(problems), 'problem')}; nothing was imported.\n{lines}")
+        imports.leave_out_problems(intake)
+        _note(f"{lines}\n{intake.remarks[-1]}")
+    # A new reference, or a consensus, leaves metrics of stored cases to be computed.
+    waiting = intake.study.jobs.filter(kind="measure", state=Job.State.QUEUED)
+    with progress_bar() as progress:
+        while storing and (job := waiting.first()):
+            _require_done(run_now(job, progress, parallel=True))
 
 
 def _require_done(job: Job) -> None:
@@ -89,15 +104,16 @@ def _require_done(job: Job) -> None:
         raise Refused(job.error or "The job was cancelled.")
 
 
-def renaming(intake: Import, pairs: Sequence[str]) -> imports.Renaming:
-    known = [name for c in manifests.NAMED for name in manifests.names_in(intake.rows, c)]
+def renaming(intake: Import, pairs: Sequence[str]) -> Renaming:
+    rows = [*rows_as_suggested(intake), *intake.rows]
+    known = [name for column in manifests.NAMED for name in manifests.names_in(rows, column)]
     names = {}
     for pair in pairs:
         old, equals, new = pair.partition("=")
         names[old.strip()] = new
         if not equals or old.strip() not in known:
             raise Refused(f'--rename "{pair}" must be OLD=NEW, with one of {listed(known, 30)}.')
-    return imports.Renaming(dict.fromkeys(manifests.NAMED, names))
+    return Renaming(dict.fromkeys(manifests.NAMED, names))
 
 
 def save_manifest(intake: Import, source: Path, target: Path) -> None:
@@ -117,15 +133,19 @@ def tell_proposal(intake: Import) -> None:
     if intake.layout:
         _note(f"There is no manifest, so the layout was taken to be {intake.layout}.")
         for column in manifests.NAMED:
-            if names := manifests.names_in(intake.rows, column):
+            if names := manifests.names_in(rows_as_suggested(intake), column):
                 _note(f"{column.capitalize()}s: {listed(names, 30)}.")
-        for remark in intake.remarks:
-            _note(remark)
+    for remark in intake.remarks:
+        _note(remark)
+
+
+def _tell_notes(intake: Import) -> None:
+    for note in intake.report["notes"]:
+        _note(f"Note: {_manifest_name(intake)}, {Finding(**note)}")
 
 
 def tell_outcome(intake: Import) -> None:
-    for note in intake.report["notes"]:
-        _note(f"Note: {_manifest_name(intake)}, {Finding(**note)}")
+    _tell_notes(intake)
     counts, study = intake.report["counts"], intake.study
     added = listed(counted(counts[f"{noun}s"], noun) for noun in ("case", "image", "segmentation"))
     verb = "Added" if intake.over else "The check found no problem. Importing would add"

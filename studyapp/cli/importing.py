@@ -20,7 +20,7 @@ from studyapp.cli.site import site_command
 @click.option(
     "--reference",
     metavar="SOURCE",
-    help='Measure the other sources against this one. By default, a source named "reference".',
+    help="Measure the other sources against this one. By default, the one that the files call so.",
 )
 @click.option(
     "--rename",
@@ -28,6 +28,9 @@ from studyapp.cli.site import site_command
     multiple=True,
     metavar="OLD=NEW",
     help="Rename a structure, source or sequence; OLD= leaves it out. May be repeated.",
+)
+@click.option(
+    "--leave-out-problems", is_flag=True, help="Import the other cases if some have problems."
 )
 @click.option(
     "--save-manifest",
@@ -43,14 +46,15 @@ def import_(
     splits: tuple[str, ...],
     reference: str | None,
     renamed: tuple[str, ...],
+    leave_out_problems: bool,
     save_manifest: Path | None,
     coordinator: str | None,
 ) -> None:
     """Add cases to a study, creating it if it is new.
 
-    STUDY is its name or number. MANIFEST_OR_FOLDER is a table, a folder or a zip file; a folder
-    with no manifest is read by its layout. Either everything is imported, or nothing is and every
-    problem is listed.
+    STUDY is its name or number. MANIFEST_OR_FOLDER is a table, a folder, a zip file or one mask; a
+    folder with no manifest is read by its layout. Either everything is imported, or nothing is and
+    every problem is listed.
     """
     from studyapp.cli import import_steps as steps
     from studyapp.services import imports
@@ -71,9 +75,5 @@ def import_(
         if save_manifest:
             steps.save_manifest(intake, path, save_manifest)
             return
-        (imports.check if dry_run else imports.store)(intake, by=None)
-        with progress_bar() as progress:
-            steps.run(intake, progress)
-            if not dry_run:
-                steps.measure(target, progress)
+        steps.check_or_store(intake, storing=not dry_run, leaving_out=leave_out_problems)
         steps.tell_outcome(intake)

@@ -1,7 +1,8 @@
 """What an import's manifest holds, read from its rows alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from analysis.tables import csv_bytes
 from segmentation.manifest import COLUMNS, SPLITS
@@ -33,6 +34,11 @@ def labels_in(rows: Rows) -> Counter[tuple[str, str, str]]:
 
 def label_key(cells: Cells) -> tuple[str, str, str]:
     return cells.get("source", ""), cells.get("structure", ""), cells.get("label", "")
+
+
+def cases_with_problems(rows: Rows, report: Mapping[str, Any]) -> list[str]:
+    faulty = {problem["row"] for problem in report.get("problems", [])}
+    return list(dict.fromkeys(cells.get("case", "") for number, cells in rows if number in faulty))
 
 
 def cases_by_split(rows: Rows) -> Counter[str]:

@@ -1,33 +1,31 @@
-"""The quick half of adding to a study (see `staging`), and taking a case out again."""
+"""The quick half of adding to a study: see `staging`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import Q, QuerySet
 
 from studyapp import storage
 from studyapp.batches import in_groups
-from studyapp.errors import Conflict, Refused
+from studyapp.errors import Conflict
 from studyapp.models import (
     Case,
     Image,
     Patient,
-    Reading,
     Segmentation,
-    Source,
-    Stimulus,
     Study,
     User,
 )
-from studyapp.queries.scores import fused_sources
+from studyapp.queries.pseudonyms import case_pseudonym
 from studyapp.services import audit, scores
 from studyapp.services.changes import lock
 from studyapp.services.staging import StagedCase
+from studyapp.wording import listed
 
 # Cases to a statement: memory stays flat, and SQLite's limit on variables is far off.
 _BATCH = 100
+_NAMED_IN_LOG = 100
 
 
 @dataclass
@@ -55,15 +53,20 @@ def insert_staged(study: Study, staged: Iterable[StagedCase], *, by: User | None
     """For a caller that runs `scores.refresh` itself, in the same transaction."""
     lock(study)
     added = Added()
+    names: list[str] = []
     try:
         for batch in in_groups(staged, _BATCH):
-            _insert(study, batch, added)
+            ids = _insert(study, batch, added)
+            gaining = (case for case in batch if case.images or case.segmentations)
+            names += [case_pseudonym(ids[case.name]) for case in gaining]
     except IntegrityError as error:
         raise Conflict(
             "The study already has some of these cases or segmentations, so nothing was added."
         ) from error
     if added != Added():
-        audit.record(study, by, "cases.added", **vars(added))
+        audit.record(
+            study, by, "cases.added", **vars(added), pseudonyms=listed(names, _NAMED_IN_LOG)
+        )
     return added
 
 
@@ -74,64 +77,9 @@ def discard_staged(staged: Iterable[StagedCase]) -> None:
             storage.remove_volume(key)
 
 
-@transaction.atomic
-def remove_case(case: Case, *, by: User | None) -> None:
-    """Undo a wrong import. The case leaves any case set that no schedule has been made from."""
-    study = case.study
-    lock(study)
-    if is_scheduled(case):
-        raise Refused(
-            f'Case "{case.name}" is in a reader\'s schedule, so it cannot be removed. '
-            "Withdraw its patient instead."
-        )
-    storage.remove_volumes_on_commit(case.images.values_list("key", flat=True))
-    _remove_segmentations(study, case.segmentations.all())
-    case.delete()
-    # A withdrawal outlives the cases, so that importing them again does not undo it.
-    study.patients.filter(pk=case.patient_id, cases=None, withdrawn_at=None).delete()
-    audit.record(study, by, "case.removed", case=case.name)
-
-
-@transaction.atomic
-def remove_source(source: Source, *, by: User | None) -> None:
-    """Undo a wrong import or consensus: the source goes, with all of its segmentations."""
-    study = source.study
-    lock(study)
-    if Reading.objects.filter(stimulus__in=_showing(study, source.segmentations.all())).exists():
-        raise Refused(f'"{source}" is in a reader\'s schedule, so it cannot be removed.')
-    for consensus in fused_sources(study):
-        if source.name in consensus.provenance["fused_from"]:
-            raise Refused(f'"{consensus}" was made from "{source}". Remove that first.')
-    if study.reference == source:
-        raise Refused(f'"{source}" is the reference. Choose another, or none, first.')
-    _remove_segmentations(study, source.segmentations.all())
-    study.sources.filter(pk=source.pk).delete()
-    audit.record(study, by, "source.removed", source=source.name)
-
-
-def _showing(study: Study, segmentations: QuerySet[Segmentation]) -> QuerySet[Stimulus]:
-    return study.stimuli.filter(Q(segmentation__in=segmentations) | Q(other__in=segmentations))
-
-
-def _remove_segmentations(study: Study, segmentations: QuerySet[Segmentation]) -> None:
-    files = segmentations.values_list("key", "uncertainty_key")
-    storage.remove_volumes_on_commit(key for keys in files for key in keys)
-    _showing(study, segmentations).delete()
-    segmentations.delete()
-    study.structures.filter(segmentations=None).delete()
-    study.sources.filter(segmentations=None, provenance={}).delete()
-
-
-def is_scheduled(case: Case) -> bool:
-    return Reading.objects.filter(stimulus__segmentation__case=case).exists()
-
-
-def _insert(study: Study, batch: Sequence[StagedCase], added: Added) -> None:
+def _insert(study: Study, batch: Sequence[StagedCase], added: Added) -> dict[str, int]:
     case_ids = _case_ids(study, batch, added)
-    images = [
-        Image(case_id=case_ids[case.name], **vars(image)) for case in batch for image in case.images
-    ]
-    added.images += len(Image.objects.bulk_create(images))
+    added.images += _insert_images(batch, case_ids)
     masks = [(case_ids[case.name], one) for case in batch for one in case.segmentations]
     sources = _named(study.sources, (one.source for _, one in masks))
     structures = _named(study.structures, (one.structure for _, one in masks))
@@ -154,6 +102,24 @@ def _insert(study: Study, batch: Sequence[StagedCase], added: Added) -> None:
         for row, (_, one) in zip(rows, masks, strict=True)
         for value in scores.rows_of(row.pk, one.scored, one.measures)
     )
+    return case_ids
+
+
+def _insert_images(batch: Sequence[StagedCase], case_ids: Mapping[str, int]) -> int:
+    for case in (case for case in batch if case.case_id is not None):
+        for sequence, digests in case.uid_digests.items():
+            stored = Image.objects.filter(case=case.case_id, sequence=sequence)
+            stored.filter(uid_digests=[]).update(uid_digests=digests)
+    images = [
+        Image(
+            case_id=case_ids[case.name],
+            uid_digests=case.uid_digests.get(image.sequence, []),
+            **vars(image),
+        )
+        for case in batch
+        for image in case.images
+    ]
+    return len(Image.objects.bulk_create(images))
 
 
 def _case_ids(study: Study, batch: Sequence[StagedCase], added: Added) -> dict[str, int]:
@@ -187,6 +153,9 @@ def _patients(study: Study, batch: Sequence[StagedCase], added: Added) -> dict[s
         if patient.assumed and case.case_id is None and not case.assumed:
             patient.assumed = False
             study.patients.filter(pk=patient.pk).update(assumed=False)
+        if not set(case.patient_digests) <= set(patient.digests):
+            patient.digests = sorted({*patient.digests, *case.patient_digests})
+            study.patients.filter(pk=patient.pk).update(digests=patient.digests)
         if case.split and patient.split not in ("", case.split):
             raise Conflict(
                 f'Patient "{patient.name}" is in the {patient.split} split, not in {case.split}.'

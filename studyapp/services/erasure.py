@@ -12,6 +12,8 @@ from studyapp.queries.pseudonyms import patient_pseudonym
 from studyapp.services import exports
 from studyapp.services.changes import lock, log, require_idle
 from studyapp.services.deletion import delete_cases
+from studyapp.services.digests import remember_images
+from studyapp.services.removals import remove_empty
 from studyapp.services.reports import remove_reports
 from studyapp.services.withdrawals import withdraw_patient
 from studyapp.wording import counted
@@ -52,7 +54,9 @@ def erase_rows(patient: Patient, *, by: User | None, reason: str = "") -> None:
     log(study, by, "patient.erased", summary, reason)
     _erase_from_models(patient)
     storage.remove_volumes_on_commit(volume_keys(patient.cases.all()))
+    remember_images(patient)
     delete_cases(patient.cases.all())
+    remove_empty(study, by=by)
     # Both may hold the patient, and both can be made again.
     remove_reports(study.reports.all())
     for export in study.exports.all():

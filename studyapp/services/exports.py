@@ -14,8 +14,9 @@ from django.utils.text import slugify
 from studyapp import storage
 from studyapp.errors import Conflict, Refused
 from studyapp.jobs.queue import enqueue
-from studyapp.models import Export, Segmentation, Source, Study, Upload, User
-from studyapp.queries.cases import segmentations_of
+from studyapp.models import Case, Export, Segmentation, Source, Study, Upload, User
+from studyapp.queries.cases import kept_cases, segmentations_of
+from studyapp.queries.pseudonyms import case_pseudonym
 from studyapp.services import audit, uploads
 from studyapp.services.downloads import Download
 
@@ -29,6 +30,14 @@ def contents_of(export: Export) -> QuerySet[Segmentation]:
     if export.sources:
         rows = rows.filter(source__name__in=export.sources)
     return rows.filter(case__from_dicom=True) if export.format == Export.Format.SEG else rows
+
+
+def cases_of(export: Export) -> QuerySet[Case]:
+    """With its images and all sources, an export is the whole study: also cases without a mask."""
+    every = set(export.study.sources.values_list("name", flat=True))
+    if export.with_images and every <= set(export.sources or every):
+        return kept_cases(export.study)
+    return export.study.cases.filter(pk__in=contents_of(export).values("case"))
 
 
 @transaction.atomic
@@ -53,7 +62,7 @@ def start_export(
         with_images=with_images and not seg,
         upload=originals,
     )
-    if not contents_of(export).exists():
+    if not cases_of(export).exists():
         raise Refused(f"There is no segmentation{' of a DICOM case' if seg else ''} to export.")
     export.job = enqueue("export", study=study, by=by, export=export.pk)
     export.save(update_fields=["job"])
@@ -69,7 +78,8 @@ def store_zip(export: Export, archive: Path) -> str:
 def finish_export(export: Export, key: str) -> None:
     if export.upload:
         uploads.remove_upload(export.upload)
-    Export.objects.filter(pk=export.pk).update(key=key)
+    if not Export.objects.filter(pk=export.pk).update(key=key):
+        storage.remove_on_commit([key])  # it holds something that was removed meanwhile
 
 
 @transaction.atomic
@@ -95,10 +105,14 @@ def download_export(export: Export, *, by: User | None) -> FileResponse:
 
 
 def download_segmentation(segmentation: Segmentation, *, by: User | None) -> FileResponse:
+    from segmentation.io.nifti import for_export  # loads nibabel
+
     study = segmentation.case.study
     names = {part: getattr(segmentation, part).name for part in ("case", "source", "structure")}
-    content = storage.get_nifti(segmentation.key)
-    audit.record(study, by, "export.segmentation", **names)
+    content = for_export(storage.get_nifti(segmentation.key))
+    audit.record(
+        study, by, "export.segmentation", **names, pseudonym=case_pseudonym(segmentation.case_id)
+    )
     return Download(f"{_file_name(study, *names.values())}.nii.gz", content).response()
 
 

@@ -1,19 +1,24 @@
 """Set a manifest against the study that it adds to, before any case is loaded."""
 
 import os
-from dataclasses import asdict, dataclass, replace
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from segmentation.io.cases import label_problems
 from segmentation.io.formats import companions
+from segmentation.io.layouts.names import UNDECIDED
 from segmentation.io.manifest_rows import build_manifest
 from segmentation.manifest import CaseEntry, Finding, ImageEntry, MaskEntry
+from segmentation.manifest_columns import misspelt_headings
 from studyapp.errors import Refused
 from studyapp.models import Import, Study
+from studyapp.queries.cases import kept_cases
 from studyapp.queries.manifests import Rows, in_splits
+from studyapp.services.study_description import Description, read_description
 from studyapp.services.unpacking import Files
-from studyapp.wording import counted
+from studyapp.wording import counted, listed
 
 
 @dataclass(frozen=True)
@@ -24,14 +29,22 @@ class Plan:
     reference: str
     problems: list[Finding]
     notes: list[Finding]
+    description: Description = field(default_factory=Description)
+
+    def names(self) -> dict[str, set[str]]:
+        masks = [mask for case in self.cases for mask in case.masks]
+        return {"source": {m.source for m in masks}, "structure": {m.structure for m in masks}}
 
 
 def plan_import(intake: Import, files: Files) -> Plan:
+    # Before the split is chosen, since it may be that heading which is misspelt.
+    if misspelt := misspelt_headings(intake.rows):
+        return Plan([], "", misspelt, [])
     if not (rows := in_splits(intake.rows, intake.splits)):
         raise Refused(f"The manifest has no case in the split {' or '.join(intake.splits or [])}.")
     manifest = build_manifest(rows, files.folder, name=intake.name, roots=files.roots)
     known = _Known(intake.study, rows)
-    problems = manifest.problems + label_problems(manifest.cases)
+    problems = manifest.problems + label_problems(manifest.cases) + _undecided(manifest.cases)
     for case in manifest.cases:
         known.respell(case)
         problems += known.conflicts(case)
@@ -42,7 +55,47 @@ def plan_import(intake: Import, files: Files) -> Plan:
     if intake.reference and not reference and not problems:
         raise Refused(f'No case to be imported has a mask by "{intake.reference}", the reference.')
     new = [case for case in manifest.cases if case.name.casefold() not in known.cases]
-    return Plan(manifest.cases, reference, problems, _without_patient(new))
+    notes = (
+        manifest.notes
+        + _without_patient(new)
+        + _lacking_sequences(intake.study, manifest.cases, rows)
+    )
+    description = Description()
+    if intake.description:
+        found = read_description(files.folder, intake.description["file"], files.roots)
+        description = found.renamed(intake.renamed)
+    return Plan(manifest.cases, reference, problems, notes, description)
+
+
+def _undecided(cases: list[CaseEntry]) -> list[Finding]:
+    masks = {m.source: m for case in cases for m in case.masks if m.source.startswith(UNDECIDED)}
+    cause = (
+        "could be any source's: nothing tells it from another mask of its case. Rename the source"
+    )
+    return [Finding(mask.row, f'{mask.file} {cause} "{name}".') for name, mask in masks.items()]
+
+
+def _lacking_sequences(study: Study, cases: list[CaseEntry], rows: Rows) -> list[Finding]:
+    """Among the cases that get an image, and those of the study. Each sequence gets one note."""
+    has: dict[str, set[str]] = defaultdict(set)
+    spelt: dict[str, str] = {}
+    stored = kept_cases(study).exclude(images=None).values_list("name", "images__sequence")
+    given = [
+        (cells.get("case", ""), cells["sequence"]) for _, cells in rows if cells.get("sequence")
+    ]
+    for name, sequence in [*stored, *given]:
+        has[name].add(spelt.setdefault(sequence.casefold(), sequence))
+    notes = []
+    for sequence in spelt.values():
+        if lacking := [case for case in cases if case.images and sequence not in has[case.name]]:
+            others = sum(sequence in sequences for sequences in has.values())
+            names = listed(f'"{case.name}"' for case in lacking)
+            note = (
+                f"{sequence} is missing for {counted(len(lacking), 'case')}: {names}. "
+                f"It is there for {counted(others, 'other')}."
+            )
+            notes.append(Finding(first_row(lacking[0]), note))
+    return notes
 
 
 def _without_patient(cases: list[CaseEntry]) -> list[Finding]:

@@ -1,35 +1,22 @@
 """An import's steps: open the files, edit the manifest, check it, store the cases."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import IO
 
 from django.db import transaction
 
-from segmentation.io.layouts.structures import map_structures
-from segmentation.io.roots import is_inside
-from segmentation.manifest import MAX_NAME_LENGTH, SPLITS
-from segmentation.progress import Progress
+from segmentation.manifest import SPLITS
 from studyapp.errors import Conflict, Refused
 from studyapp.jobs import queue
 from studyapp.models import Import, Job, Study, Upload, User
-from studyapp.queries.manifests import NAMED, Cells, Rows, label_key, names_in
-from studyapp.services import cases, scores, sources, uploads
+from studyapp.queries.manifests import Cells, Rows, cases_with_problems, names_in
+from studyapp.services import cases, import_names, scores, sources, uploads
+from studyapp.services.import_names import Renaming
 from studyapp.services.staging import StagedCase
-from studyapp.services.unpacking import Files
-from studyapp.services.uploads import printable
-from studyapp.wording import listed
+from studyapp.wording import counted, listed
 
 Stage = Import.Stage
 USUAL_REFERENCE = "reference"
-
-
-@dataclass(frozen=True)
-class Renaming:
-    """New names by column and old name; "" leaves those rows out. New labels, by `label_key`."""
-
-    names: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    labels: Mapping[tuple[str, str, str], str] = field(default_factory=dict)
 
 
 @transaction.atomic
@@ -38,22 +25,6 @@ def start_import(upload: Upload, *, by: User | None) -> Import:
     intake = upload.study.imports.create(upload=upload, name=upload.name)
     _run(intake, "unpack", by)
     return intake
-
-
-def read_files(intake: Import, files: Files, progress: Progress) -> None:
-    """Fill in the manifest, unsaved: the folder's own, or else one proposed from its layout."""
-    from segmentation.io.layouts.propose import propose
-    from studyapp.standalone.manifests import find_manifest, read_rows
-
-    if table := files.table or find_manifest(files.folder):
-        if files.roots is not None and not is_inside(table, files.roots):
-            raise Refused(f"{table.name} lies outside the folders that may be imported from.")
-        intake.rows, intake.manifest_name = read_rows(table, name=table.name), table.name
-    else:
-        proposal = propose(files.folder, roots=files.roots, progress=progress)
-        intake.rows = list(enumerate(proposal.rows, 2))
-        intake.layout, intake.remarks = proposal.layout, list(map(printable, proposal.notes))
-    intake.reference = _usual_reference(intake.study, intake.rows)
 
 
 @transaction.atomic
@@ -72,76 +43,85 @@ def revise(
     renaming: Renaming | None = None,
 ) -> None:
     """`reference` is a source's name, before or after the renaming."""
-    _hold(intake)
+    hold(intake)
     if splits is not None and (not splits or set(splits) - set(SPLITS.values())):
         raise Refused("Choose one or more of the splits train, validation and test.")
     intake.splits = None if splits is None else sorted(splits)
-    if renaming:
-        reference = renaming.names.get("source", {}).get(reference, reference).strip()
-        _rename(intake, renaming)
+    reference = _rename(intake, renaming or Renaming()).name("source", reference)
     if reference and reference not in (present := names_in(intake.rows, "source")):
         raise Refused(
             f'The manifest has no source "{reference}" to be the reference. '
             f"It has {listed(present) or 'none'}."
         )
     intake.reference = reference
-    _changed(intake)
+    forget_check(intake)
 
 
-def _rename(intake: Import, renaming: Renaming) -> None:
-    """Labels of one file that come to share a structure are united."""
-    names = {column: renaming.names.get(column, {}) for column in NAMED}
-    if any(len(name) > MAX_NAME_LENGTH for new in names.values() for name in new.values()):
-        raise Refused(f"A name may have up to {MAX_NAME_LENGTH} characters.")
-    kept = []
-    for number, cells in intake.rows:
-        new = {c: names[c].get(cells[c], cells[c]).strip() for c in NAMED if cells.get(c)}
-        if all(new.values()):
-            if (label := renaming.labels.get(label_key(cells))) is not None:
-                new["label"] = label.strip()
-            kept.append(
-                cells | new | {"": str(number)}
-            )  # the number travels under no column's name
-    if any(old != new for old, new in names["structure"].items()):
-        kept = map_structures(kept, {})
-    _set_rows(intake, [(int(cells.pop("")), cells) for cells in kept])
+def _rename(intake: Import, renaming: Renaming) -> Renaming:
+    """Carry it out with any suggestions that are still open, and return the two as one."""
+    renaming = renaming.after(intake.suggested)
+    intake.renamed, intake.suggested = import_names.history_after(intake, renaming), {}
+    intake.reference = renaming.name("source", intake.reference)
+    _set_rows(intake, import_names.renamed_rows(intake.rows, renaming))
+    return renaming
 
 
 @transaction.atomic
 def edit_rows(intake: Import, edited: Mapping[int, Cells | None]) -> None:
     """New cells by row number. None removes the row, and a new number adds one."""
-    _hold(intake)
+    hold(intake)
+    _rename(intake, Renaming())
     rows = dict(intake.rows) | dict(edited)
     _set_rows(intake, sorted((number, cells) for number, cells in rows.items() if cells))
-    _changed(intake)
+    forget_check(intake)
 
 
 def replace_manifest(intake: Import, name: str, file: IO[bytes]) -> None:
-    from analysis.sheets import MAX_BYTES
-    from studyapp.standalone.manifests import read_rows
+    from studyapp.standalone.manifests import read_rows_with_notes
 
-    rows = read_rows(file.read(MAX_BYTES + 1), name=name)
+    rows, notes = read_rows_with_notes(file, name=name)
     with transaction.atomic():
-        _hold(intake)
-        intake.manifest_name, intake.layout, intake.remarks = name[:255], "", []
+        hold(intake)
+        intake.manifest_name, intake.layout, intake.remarks = name[:255], "", notes
+        _rename(intake, Renaming())
         _set_rows(intake, rows)
-        intake.reference = intake.reference or _usual_reference(intake.study, rows)
-        _changed(intake)
+        intake.reference = intake.reference or first_reference(intake.study, usual_reference(rows))
+        forget_check(intake)
+
+
+@transaction.atomic
+def leave_out_problems(intake: Import) -> list[str]:
+    """Drop every case in which the last check found a problem, and return their names."""
+    hold(intake)
+    if not (faulty := cases_with_problems(intake.rows, intake.report)):
+        raise Refused("The last check found no case with a problem.")
+    kept = [(number, cells) for number, cells in intake.rows if cells.get("case", "") not in faulty]
+    if not kept:
+        raise Refused(
+            "Every case has a problem, so leaving them out would leave nothing to import."
+        )
+    _set_rows(intake, kept)
+    names = listed((f'"{uploads.printable(name)}"' for name in faulty), 30)
+    intake.remarks.append(f"Left out {counted(len(faulty), 'case')} with problems: {names}.")
+    forget_check(intake)
+    return faulty
 
 
 @transaction.atomic
 def check(intake: Import, *, by: User | None) -> Job:
     """Read every file and list every problem. Nothing is stored."""
-    _hold(intake)
-    _changed(intake)
+    hold(intake)
+    _rename(intake, Renaming())
+    forget_check(intake)
     return _run(intake, "importing", by, store=False)
 
 
 @transaction.atomic
 def store(intake: Import, *, by: User | None) -> Job:
     """The same check, after which all of the cases are stored, or none if it finds a problem."""
-    _hold(intake)
-    _changed(intake)
+    hold(intake)
+    _rename(intake, Renaming())
+    forget_check(intake)
     return _run(intake, "importing", by, store=True)
 
 
@@ -157,6 +137,7 @@ def publish(
 ) -> None:
     study = intake.study
     cases.insert_staged(study, staged, by=by)
+    import_names.remember_names(intake)
     if reference:
         sources.set_reference(study, study.sources.get(name=reference), by=by)
     else:
@@ -183,6 +164,7 @@ def end(intake: Import, stage: str) -> None:
     if intake.upload:
         uploads.remove_upload(intake.upload)
     intake.stage, intake.upload, intake.rows, intake.remarks = stage, None, [], []
+    intake.suggested, intake.renamed, intake.description = {}, {}, {}
     intake.save()
 
 
@@ -203,7 +185,7 @@ def _lock(intake: Import) -> None:
     intake.refresh_from_db(from_queryset=Import.objects.select_for_update())
 
 
-def _hold(intake: Import) -> None:
+def hold(intake: Import) -> Upload:
     _lock(intake)
     if intake.upload is None:
         raise Conflict(f"This import is {intake.stage}, and its files are gone. Start a new one.")
@@ -212,6 +194,7 @@ def _hold(intake: Import) -> None:
     if intake.stage == Stage.OPENING:
         raise Conflict("These files could not be opened. Discard them and start again.")
     uploads.touch(intake.upload)
+    return intake.upload
 
 
 def _run(intake: Import, kind: str, by: User | None, **parameters: object) -> Job:
@@ -231,7 +214,7 @@ def _set_rows(intake: Import, rows: Rows) -> None:
         intake.reference = ""
 
 
-def _changed(intake: Import) -> None:
+def forget_check(intake: Import) -> None:
     """An earlier check no longer holds, and its job can no longer be tried again."""
     intake.stage, intake.report, intake.job = Stage.REVIEW, {}, None
     intake.save()
@@ -244,8 +227,10 @@ def _require_storable(rows: Rows) -> None:
             raise Refused(f"Row {number} of the manifest holds characters that are not text.")
 
 
-def _usual_reference(study: Study, rows: Rows) -> str:
-    """A study's first source named "reference" is its reference, unless the user says otherwise."""
-    if study.reference_id or study.sources.filter(name__iexact=USUAL_REFERENCE).exists():
-        return ""
+def usual_reference(rows: Rows) -> str:
     return next((name for name in names_in(rows, "source") if name.lower() == USUAL_REFERENCE), "")
+
+
+def first_reference(study: Study, name: str) -> str:
+    """The source that the files call the reference, if it is new and the study has none."""
+    return "" if study.reference_id or study.sources.filter(name__iexact=name).exists() else name

@@ -30,11 +30,16 @@ def ensure_source(
     return study.sources.get_or_create(name=name, defaults=defaults)[0]
 
 
-def free_name(study: Study, name: str) -> str:
-    """For a source that is made here. A model keeps its name free for its segmentations."""
+def checked_name(name: str) -> str:
     name = name.strip()
     if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
         raise Refused(f"The name must be one line of at most {MAX_NAME_LENGTH} characters.")
+    return name
+
+
+def free_name(study: Study, name: str) -> str:
+    """For a source that is made here. A model keeps its name free for its segmentations."""
+    name = checked_name(name)
     if any(rows.filter(name__iexact=name) for rows in (study.trained_models, study.sources)):
         raise Refused(f'There is already a model or a source named "{name}". Choose another name.')
     return name

@@ -71,6 +71,9 @@ class StagedCase:
     from_dicom: bool = False
     # No patient was given, so `patient` is the case's own name.
     assumed: bool = False
+    # Keyed digests from DICOM headers: the patient's, and by sequence those of the images' UIDs.
+    patient_digests: list[str] = field(default_factory=list)
+    uid_digests: dict[str, list[str]] = field(default_factory=dict)
     images: list[StagedImage] = field(default_factory=list)
     segmentations: list[StagedSegmentation] = field(default_factory=list)
 
@@ -131,11 +134,15 @@ def score(mask: Volume, reference: Volume | None, digest: str, tolerance_mm: flo
 class Stager:
     """Stages cases against a study's reference and tolerances as they are now."""
 
-    def __init__(self, study: Study, *, reference: str = "") -> None:
+    def __init__(
+        self, study: Study, *, reference: str = "", tolerances_mm: Mapping[str, float] | None = None
+    ) -> None:
+        """`tolerances_mm` are those that new structures will get."""
         self.study_id = study.pk
         stored = Study.objects.values_list("reference__name", flat=True).get(pk=study.pk)
         self.reference = reference or stored
-        self.tolerances = dict(study.structures.values_list("name", "tolerance_mm"))
+        self.tolerances = dict(tolerances_mm or {})
+        self.tolerances.update(study.structures.values_list("name", "tolerance_mm"))
 
     def fill(
         self,

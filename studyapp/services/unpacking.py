@@ -25,11 +25,11 @@ _DAMAGED = "The upload is damaged. Choose the folder and upload it again."
 
 @dataclass(frozen=True)
 class Files:
-    """Nothing outside `roots` may be read. `table` is set if the user named a manifest."""
+    """Nothing outside `roots` may be read. `file` is set if the user named a manifest or mask."""
 
     folder: Path
     roots: list[Path] | None
-    table: Path | None = None
+    file: Path | None = None
 
 
 def unpack(upload: Upload, scratch: Path, progress: Progress) -> Files:
@@ -79,6 +79,18 @@ def local_files(upload: Upload, scratch: Path, names: Iterable[str] | None = Non
                 with default_storage.open(f"{stored}/{name}") as file, path.open("wb") as copy:
                     shutil.copyfileobj(file, copy, _BLOCK_BYTES)
     return Files(folder, [folder])
+
+
+def put_file(upload: Upload, name: str, content: IO[bytes]) -> None:
+    """Add a file to an unpacked upload, or overwrite one. `name` is its path from the folder."""
+    if (path := safe_path(Path(), name)) is None:
+        raise Refused(f"The name {name!r} is that of a hidden file. Rename it.")
+    default_storage.save(f"{_stored_folder(upload)}/{path.as_posix()}", File(content))
+
+
+def holds_folder(upload: Upload, name: str) -> bool:
+    path = safe_path(Path(), name)
+    return bool(path and any(storage.files_in(f"{_stored_folder(upload)}/{path.as_posix()}")))
 
 
 def is_fetched(upload: Upload) -> bool:

@@ -3,19 +3,19 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 from analysis.numbers import MISSING, readings
 from analysis.tables import read_table
 from segmentation.errors import SegmentationError
 from segmentation.io.errors import listed
-from segmentation.io.formats import visible
 from segmentation.io.manifest_rows import build_manifest
 from segmentation.manifest import KNOWN_COLUMNS, Manifest, ManifestError
 from segmentation.manifest_columns import misspelt_headings
+from studyapp.standalone.manifest_search import Search, find_manifest
 
 logger = logging.getLogger(__name__)
 
-_TABLE_NAMES = ("manifest.csv", "manifest.tsv", "manifest.xlsx")
 # Left as attributes, these would split a patient's visits, or make every label the foreground.
 _OTHER_NAMES = {
     "patient": ("patient id", "patients", "subject", "subject id"),
@@ -31,8 +31,10 @@ def read_manifest(path_or_folder: Path | str) -> Manifest:
     renames is logged as a warning, which by default goes to standard error.
     """
     path = Path(path_or_folder)
-    table = find_manifest(path) if path.is_dir() else path
-    if table is None:
+    search = find_manifest(path) if path.is_dir() else Search(path, [])
+    for note in search.notes:
+        logger.warning("%s", note)
+    if (table := search.table) is None:
         from segmentation.io.layouts.propose import propose
 
         name = f"The manifest proposed for {path.resolve().name}"
@@ -41,7 +43,10 @@ def read_manifest(path_or_folder: Path | str) -> Manifest:
             logger.warning("%s", note)
         manifest = build_manifest(enumerate(proposal.rows, 2), path, name=name)
     else:
-        manifest = build_manifest(read_rows(table, name=table.name), table.parent, name=table.name)
+        rows, notes = read_rows_with_notes(table, name=table.name)
+        for note in notes:
+            logger.warning("%s", note)
+        manifest = build_manifest(rows, table.parent, name=table.name)
     for finding in manifest.notes:
         logger.warning("%s, %s", manifest.name, finding)
     if manifest.problems:
@@ -51,6 +56,13 @@ def read_manifest(path_or_folder: Path | str) -> Manifest:
 
 def read_rows(source: Path | bytes, *, name: str) -> list[tuple[int, dict[str, str]]]:
     """A manifest's numbered rows, for `build_manifest`. None of its files is looked at."""
+    return read_rows_with_notes(source, name=name)[0]
+
+
+def read_rows_with_notes(
+    source: Path | bytes | IO[bytes], *, name: str
+) -> tuple[list[tuple[int, dict[str, str]]], list[str]]:
+    """The notes say what was assumed or passed over in reading the table."""
     table = read_table(source, name=name, expect=KNOWN_COLUMNS, other_names=_OTHER_NAMES)
     if missing := [column for column in ("case", "file") if column not in table.columns]:
         if misspelt := misspelt_headings([*zip(table.row_numbers, table.rows, strict=True)]):
@@ -66,7 +78,8 @@ def read_rows(source: Path | bytes, *, name: str) -> list[tuple[int, dict[str, s
         if column in table.columns:
             table.require_names(column)
     cleared = {column: _without_missing(column, cells) for column, cells in table.cells.items()}
-    return list(zip(table.row_numbers, replace(table, cells=cleared).rows, strict=True))
+    rows = list(zip(table.row_numbers, replace(table, cells=cleared).rows, strict=True))
+    return rows, [f"{name}: {note}" for note in table.notes]
 
 
 def _without_missing(column: str, cells: list[str]) -> list[str]:
@@ -81,11 +94,3 @@ def _without_missing(column: str, cells: list[str]) -> list[str]:
         if "+" in cells:
             marks.remove("-")
     return ["" if cell.lower() in marks else cell for cell in cells]
-
-
-def find_manifest(folder: Path) -> Path | None:
-    tables = [path for path in visible(folder) if path.name.lower() in _TABLE_NAMES]
-    if len(tables) > 1:
-        names = listed(path.name for path in tables)
-        raise SegmentationError(f"The folder holds {names}. Name the one to use, or keep only one.")
-    return tables[0] if tables else None

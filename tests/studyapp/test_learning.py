@@ -23,8 +23,8 @@ from studyapp.jobs.runner import run_now
 from studyapp.models import Job, Segmentation, TrainedModel
 from studyapp.queries.learning import Training, scores_of
 from studyapp.services import learning, model_files
-from studyapp.services.cases import remove_source
 from studyapp.services.erasure import erase_patient
+from studyapp.services.removals import remove_source
 from tests.factories import box, make_case, make_member, make_segmentation, make_study
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -1,41 +1,81 @@
 """A DICOM export, in any folders: series and masks are matched by their headers.
 
-No name is copied from a header but a segment's, because a proposal that is accepted as it stands
-must not store a patient's number or a series' free text.
+No patient's ID and no image's description is copied from a header, because a proposal that is
+accepted as it stands must not store a patient's number or a series' free text.
 """
 
+import filecmp
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import takewhile
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 from segmentation.io.dicom.headers import Header, read_header
 from segmentation.io.dicom.series import Series, group_series
-from segmentation.io.errors import FileError, reading
+from segmentation.io.errors import FileError, listed, reading
 from segmentation.io.layouts import names
-from segmentation.io.layouts.draft import Case, Draft
+from segmentation.io.layouts.case_names import CaseNames
+from segmentation.io.layouts.dicom_sources import add_masks
+from segmentation.io.layouts.draft import Draft, Mask, shared_start
+from segmentation.io.layouts.stored import Case
+from segmentation.io.read import list_labels
+
+# What anonymisers write for every patient alike.
+_NO_ID = {"", "0", "anon", "anonymous", "anonymized", "anonymised", "unknown", "none", "removed"}
+
+
+@dataclass
+class _Scan:
+    """A case to be. The masks were drawn on the first of its images."""
+
+    images: list[Series]
+    masks: list[Header] = field(default_factory=list)
+
+
+@dataclass
+class _Patient:
+    headers: list[Header]
+    scans: list[_Scan]
+    name: str = ""
+
+
+def patient_identity(header: Header) -> str:
+    """Equal in all of one patient's files. Where they have no ID, each study stands for one."""
+    if header.patient.casefold() in _NO_ID:
+        return header.study or header.series
+    return header.patient
+
+
+def patient_code(headers: Sequence[Header]) -> str:
+    """From a study's UID: a hash of the patient's number could be reversed by trying them all."""
+    _, study, series = min((header.date, header.study, header.series) for header in headers)
+    return f"patient-{hashlib.sha256((study or series).encode()).hexdigest()[:10]}"
 
 
 def add_export(draft: Draft, files: Sequence[Path]) -> dict[Path, Case]:
     """Add each outlined series, or else each study, as a case. Returns the cases' own folders."""
-    patients: dict[str, list[Header]] = defaultdict(list)
-    for header in _headers(draft, files):
-        patients[header.patient or header.study].append(header)
+    headers = _headers(draft, files)
+    every: dict[str, list[Header]] = defaultdict(list)
+    for header in headers:
+        every[patient_identity(header)].append(header)
+    scans = {identity: _scans(draft, own) for identity, own in every.items()}
+    patients = [_Patient(every[identity], own) for identity, own in scans.items() if own]
+    _name_patients(draft, patients)
     homes: dict[Path, set[Case]] = defaultdict(set)
-    for patient, headers in zip(_patient_names(draft, patients), patients.values(), strict=True):
-        groups = _cases(draft, headers)
-        for number, (images, masks) in enumerate(groups, 1):
-            first = images[0].headers[0].path
-            name = patient if len(groups) == 1 else f"{patient}_{number}"
-            case = Case(name, patient, names.split_of(draft.relative(first.parent)))
-            for series in images:
-                draft.add(case, series.headers[0].path, sequence=_sequence(series.headers[0]))
-            # In the same order in every case, should two masks need numbering.
-            for mask in sorted(masks, key=lambda mask: mask.description):
-                draft.add_mask(case, mask.path, "automatic" if mask.automatic else names.REFERENCE)
-            for folder in draft.relative(first).parents:
+    masks = []
+    for patient in patients:
+        for scan, case in zip(patient.scans, _cases(draft, patient), strict=True):
+            _add_images(draft, case, scan.images)
+            frame = scan.images[0].headers[0].frame_of_reference
+            masks += [(_mask(case, mask, frame), mask) for mask in scan.masks]
+            for folder in draft.relative(scan.images[0].headers[0].path).parents:
                 homes[draft.folder / folder].add(case)
+    placed = {mask.path for mask, _ in masks}
+    alone = [header for header in headers if header.kind != "image" and header.path not in placed]
+    masks += _join_stored(draft, alone)
+    add_masks(draft, masks, [header for header in headers if header.kind == "image"])
     return {folder: cases.pop() for folder, cases in homes.items() if len(cases) == 1}
 
 
@@ -54,64 +94,160 @@ def _headers(draft: Draft, files: Sequence[Path]) -> list[Header]:
             headers.append(header)
         elif path.name != "DICOMDIR":
             draft.skip(path, f"it is {header.what}.")
-    return headers
+    return _without_copies(headers)
 
 
-def _patient_names(draft: Draft, patients: dict[str, list[Header]]) -> list[str]:
-    """The patients' folders, if each has one; else a code that is the same at the next import."""
+def _without_copies(headers: Sequence[Header]) -> list[Header]:
+    """One mask that was saved twice under one name is not two sources."""
+    firsts: dict[tuple[str, str, str], Header] = {}
+    kept = []
+    for header in headers:
+        first = firsts.setdefault((header.instance, header.series, header.path.name), header)
+        if (
+            header.kind == "image"
+            or first is header
+            or not filecmp.cmp(first.path, header.path, shallow=False)
+        ):
+            kept.append(header)
+    return kept
+
+
+def _name_patients(draft: Draft, patients: Sequence[_Patient]) -> None:
+    """As the study knows them; else by their folders, if each has one; else by a code."""
     folders = [
-        [draft.relative(header.path).parent.parts for header in headers]
-        for headers in patients.values()
+        shared_start(
+            [draft.relative(h.path).parent.parts for h in one.headers if h.kind == "image"]
+        )
+        for one in patients
     ]
-    common = [_shared_start(parts) for parts in folders]
-    for depth in range(min(map(len, common), default=0) if len(patients) > 1 else 0):
-        if len({parts[depth] for parts in common}) == len(patients):
-            return [parts[depth] for parts in common]
-    # From a study's UID: a hash of the patient's number could be reversed by trying them all.
-    earliest = [min((h.date, h.study, h.series) for h in headers) for headers in patients.values()]
-    digests = (hashlib.sha256((study or series).encode()) for _, study, series in earliest)
-    return [f"patient-{digest.hexdigest()[:10]}" for digest in digests]
+    depths = range(min(map(len, folders), default=0) if len(patients) > 1 else 0)
+    depth = next((d for d in depths if len({f[d] for f in folders}) == len(patients)), None)
+    known = []
+    for patient, parts in zip(patients, folders, strict=True):
+        images = [series for scan in patient.scans for series in scan.images]
+        if name := draft.stored.patient_of(images, [*parts, draft.name]):
+            known.append(f'"{name}"')
+        patient.name = name or (patient_code(patient.headers) if depth is None else parts[depth])
+    if known:
+        draft.notes.append(f"Recognised as the study's own, and named as there: {listed(known)}.")
 
 
-def _shared_start(paths: Sequence[tuple[str, ...]]) -> list[str]:
-    levels = map(set, zip(*paths, strict=False))
-    return [level.pop() for level in takewhile(lambda level: len(level) == 1, levels)]
-
-
-def _cases(draft: Draft, headers: list[Header]) -> list[tuple[list[Series], list[Header]]]:
-    """One patient's cases: the images, of which the first is outlined, and the masks."""
-    every = sorted(group_series(headers), key=lambda series: series.headers[0].date)
-    outlines: dict[Series, list[Header]] = defaultdict(list)
-    for mask in headers:
-        if mask.kind != "image":
-            if series := _drawn_on(mask, every):
-                outlines[series].append(mask)
-            else:
-                draft.skip(mask.path, "the series that it was drawn on is not in the folder.")
-    scans: dict[tuple[str, str], list[Series]] = defaultdict(list)
-    for series in every:
-        # An outlined series stays even if it is faulty, so that the check reports it.
-        if series in outlines or _is_volume(draft, series):
-            scans[series.headers[0].study, series.headers[0].frame_of_reference].append(series)
-    cases = []
-    for scan in scans.values():
-        plain = [series for series in scan if series not in outlines]
-        plain.sort(key=lambda series: -len(series.frames))
-        outlined = [([series, *plain], outlines[series]) for series in scan if series in outlines]
-        cases += outlined or [(plain, [])]
+def _cases(draft: Draft, patient: _Patient) -> list[Case]:
+    """The stored case of each scan or, for a new one, a name that no other case of theirs has."""
+    taken = {case.name for case in draft.stored.cases if case.patient == patient.name}
+    numbered = (f"{patient.name}_{number}" for number in count(2 if patient.name in taken else 1))
+    free = (name for name in numbered if name not in taken)
+    cases: list[Case] = []
+    for scan in patient.scans:
+        case = next((c for c in draft.stored.images_of(scan.images[0]) if c not in cases), None)
+        if case is None:
+            name = patient.name if len(patient.scans) == 1 and not taken else next(free)
+            split = names.split_of(draft.relative(scan.images[0].headers[0].path.parent))
+            case = Case(name, patient.name, split)
+        cases.append(case)
     return cases
 
 
-def _drawn_on(mask: Header, every: Sequence[Series]) -> Series | None:
-    """The series that the mask cites or, failing that, the nearest in its frame of reference."""
-    cited = [series for series in every if series.headers[0].series in mask.drawn_on]
-    aligned = [s for s in every if s.headers[0].frame_of_reference == mask.frame_of_reference]
+def _add_images(draft: Draft, case: Case, images: Sequence[Series]) -> None:
+    stored = {series: draft.stored.images_of(series).get(case, "") for series in images}
+    # The stored ones first, so that they keep their names should a new one need a number.
+    for series in sorted(images, key=lambda series: not stored[series]):
+        path = series.headers[0].path
+        sequence = stored[series] or _sequence(series.headers[0])
+        if (channels := series.channel_count) == 1:
+            draft.add(case, path, sequence=sequence)
+            continue
+        for channel in range(channels):
+            draft.add(case, path, sequence=_sequence(series.headers[0]), channel=str(channel))
+        draft.notes.append(
+            f"{draft.relative(path).as_posix()} holds {channels} images, and readers see the "
+            "first. Leave out those before the one that was outlined."
+        )
 
-    def nearness(series: Series) -> tuple[int, int]:
-        shared = _shared_start([mask.path.parts, series.headers[0].path.parts])
-        return len(shared), len(series.frames)
 
-    return max(cited or aligned, key=nearness, default=None)
+def _mask(case: Case, header: Header, frame_of_reference: str) -> Mask:
+    """A structure set may span scans. Only the outlines that were drawn on this one are taken."""
+    spans = len(header.frames_of_reference) > 1
+    try:
+        labels = list_labels(header.path, frame_of_reference=frame_of_reference if spans else "")
+    except FileError:
+        labels = []  # it keeps a row, so that the check says what is wrong with it
+    return Mask(case, header.path, "", labels=labels)
+
+
+def _join_stored(draft: Draft, masks: Sequence[Header]) -> list[tuple[Mask, Header]]:
+    """By the images that a mask cites or, where those do not decide, by the name in its path."""
+    joined = []
+    for header in masks:
+        cases = draft.stored.cases_under(header)
+        if len(cases) != 1:
+            named = CaseNames(draft, cases or draft.stored.cases, strict=True).place(header.path)
+            cases = [named.case] if named else cases
+        if len(cases) == 1:
+            joined.append((_mask(cases[0], header, ""), header))
+        elif cases:
+            choices = listed(f'"{case.name}"' for case in cases)
+            draft.skip(header.path, f"it fits {choices}. Name the file after the case.")
+        else:
+            draft.skip(
+                header.path, "the series that it was drawn on is not in the folder or the study."
+            )
+    return joined
+
+
+def _scans(draft: Draft, headers: list[Header]) -> list[_Scan]:
+    """One patient's."""
+    every = sorted(group_series(headers), key=lambda series: series.headers[0].date)
+    outlines: dict[Series, list[Header]] = defaultdict(list)
+    for mask in (header for header in headers if header.kind != "image"):
+        for series in _drawn_on(draft, mask, every):
+            outlines[series].append(mask)
+    studies: dict[tuple[str, str], list[Series]] = defaultdict(list)
+    for series in every:
+        # An outlined series stays even if it is faulty, so that the check reports it.
+        if series in outlines or _is_volume(draft, series):
+            studies[series.headers[0].study, series.headers[0].frame_of_reference].append(series)
+    scans = []
+    for study in studies.values():
+        plain = [series for series in study if series not in outlines]
+        plain.sort(key=lambda series: -len(series.frames))
+        outlined = [_Scan([one, *plain], outlines[one]) for one in study if one in outlines]
+        scans += outlined or [_Scan(plain)]
+    return scans
+
+
+def _drawn_on(draft: Draft, mask: Header, every: Sequence[Series]) -> list[Series]:
+    """In each frame of reference: the series that it cites, by slices first, or the nearest."""
+
+    def evidence(series: Series) -> tuple[int, int, int]:
+        first = series.headers[0]
+        shared = shared_start([mask.path.parts, first.path.parts])
+        return (
+            len(series.instances & mask.cited_instances),
+            first.series in mask.drawn_on,
+            len(shared),
+        )
+
+    aligned = {
+        frame: [series for series in every if series.headers[0].frame_of_reference == frame]
+        for frame in sorted(mask.frames_of_reference or [mask.frame_of_reference])
+    }
+    choices = list(aligned.values())
+    if len(choices) == 1:
+        cited = [series for series in every if series.headers[0].series in mask.drawn_on]
+        # What it cites may be stored, and is then no guess.
+        choices = [cited or ([] if draft.stored.cases_under(mask, cited=True) else choices[0])]
+    found = []
+    for candidates in filter(None, choices):
+        best = max(candidates, key=lambda series: (evidence(series), len(series.frames)))
+        if (equal := Counter(map(evidence, candidates))[evidence(best)]) > 1:
+            draft.notes.append(
+                f"{draft.relative(mask.path).as_posix()} does not say on which of {equal} images "
+                "it was drawn. It was given that of "
+                f"{draft.relative(best.headers[0].path).as_posix()}."
+            )
+        found.append(best)
+    return found
 
 
 def _is_volume(draft: Draft, series: Series) -> bool:

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 REFERENCE = "reference"
+UNNAMED = "unnamed"
+# Starts the name of a source that cannot be told from another. No import accepts it.
+UNDECIDED = "? "
 FOREGROUND = "foreground"
 
 _SEQUENCES = {
@@ -24,13 +27,22 @@ _SEQUENCES = {
     for word in spellings.split()
 }
 _CONTRAST = {"c", "ce", "gd", "gad", "post", "contrast"}
-_MASK = re.compile(r"(seg(mentation)?|mask|label|annotation)s?(tr|ts)?|gt|ground|(ground)?truth")
-_REFERENCE = {"ref", "reference", "manual"}
+_MASK = re.compile(r"(seg(mentation)?|mask|label|annotation)s?(tr|ts)?")
+_REFERENCE = re.compile(r"ref(erence)?s?|manual|gt|ground|(ground)?truth|labels(tr|ts)")
 _SOURCE = re.compile(
     r"(model|pred(ict(ion|ed))?|auto(matic)?|ai|(nn)?unet|output|rater|read(er|ing)|observer"
     r"|expert|annotator)s?[0-9]*"
 )
-_NUMBERED = {"model", "rater", "reader", "reading", "observer", "expert", "annotator"}
+# These name a source too, but say less of whether a file is a mask: a vendor also makes scanners.
+_MAKER = re.compile(r"(vendor|product|algo(rithm)?|method|software|tool|fold|net(work)?)[a-z0-9]?")
+_PERSON = re.compile(
+    r"(dr|doctor|obs|clinic(al|ian)|physician|resident|consultant|student|oncologist|radiologist"
+    r"|radiographer|dosimetrist|junior|senior|consensus|staple)s?[0-9]*"
+)
+_TAG = re.compile(r"[a-z]|v?[0-9]+(\.[0-9]+)*|one|two|three|four|five|six|seven|eight|nine|ten")
+_CONTAINER = re.compile(r"anat|nifti|nrrd|data(set)?|(result|export|contour|structure|roi|file)s?")
+_VERTEBRA = re.compile(r"vert(ebra[els]?)?|dis[ck]s?|ivd|c[1-7]|t([3-9]|1[0-2])|l[1-5]")
+_NUMBERED = {"model", "rater", "reader", "reading", "observer", "expert", "annotator", "vendor"}
 _SPLITS = {
     **dict.fromkeys(("train", "training", "trainingdata"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "validationdata"), "validation"),
@@ -39,7 +51,8 @@ _SPLITS = {
 
 
 def words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", name.lower())
+    """A plus sign and a decimal point count: PTV+3 is not PTV-3."""
+    return re.findall(r"[^\W_]+(?:(?<=\d)\.\d+)*|\+", name.lower())
 
 
 def without(name: Sequence[str], known: Iterable[str]) -> list[str]:
@@ -68,23 +81,43 @@ def sequence_of(name: Sequence[str]) -> str:
 
 
 def names_a_mask(name: Sequence[str]) -> bool:
-    return any(_MASK.fullmatch(w) or _SOURCE.fullmatch(w) or w in _REFERENCE for w in name)
+    return any(is_mask_word(word) or _SOURCE.fullmatch(word) for word in name)
 
 
-def source_and_structure(name: Sequence[str]) -> tuple[str, str]:
-    """("model-a", "liver") for model_a_liver_mask; ("reference", "") for seg."""
-    left = [word for word in name if not _MASK.fullmatch(word) and word not in _REFERENCE]
-    source: list[str] = []
-    structure: list[str] = []
-    follows_source = False
-    for word in left:
-        tag = follows_source and bool(re.fullmatch(r"[a-z]|v?[0-9]+", word))
-        follows_source = bool(_SOURCE.fullmatch(word))
-        if follows_source or tag:
-            source.append(word)
-        elif word not in _SEQUENCES:
-            structure.append(word)
-    return "-".join(source) or REFERENCE, " ".join(structure)
+def is_mask_word(word: str) -> bool:
+    return bool(_MASK.fullmatch(word) or _REFERENCE.fullmatch(word))
+
+
+def is_container_word(word: str) -> bool:
+    return bool(_CONTAINER.fullmatch(word))
+
+
+def names_the_reference(name: Sequence[str]) -> bool:
+    return any(map(_REFERENCE.fullmatch, name))
+
+
+def names_a_person(name: Sequence[str]) -> bool:
+    return any(map(_PERSON.fullmatch, name))
+
+
+def names_a_vertebra(name: Sequence[str]) -> bool:
+    """By any word but T1 and T2, which are sequences too."""
+    return any(map(_VERTEBRA.fullmatch, name))
+
+
+def source_words(name: Sequence[str]) -> list[bool]:
+    """For each word, whether it is part of a source's name: the first two of model_a_liver."""
+    roles = [any(kind.fullmatch(word) for kind in (_SOURCE, _MAKER, _PERSON)) for word in name]
+    return [
+        roles[n] or (n > 0 and roles[n - 1] and (bool(_TAG.fullmatch(word)) or name[n - 1] == "dr"))
+        for n, word in enumerate(name)
+    ]
+
+
+def source_name(name: Sequence[str], spelt: str = "") -> str:
+    """model-a, however a file spells it. A less usual name stays as it is `spelt`."""
+    usual = all(_SOURCE.fullmatch(word) or re.fullmatch(r"[a-z]|v?[0-9]+", word) for word in name)
+    return "-".join(name) if usual and any(source_words(name)) else spelt or "_".join(name)
 
 
 def split_of(relative: Path) -> str:

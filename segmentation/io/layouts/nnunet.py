@@ -8,8 +8,9 @@ from typing import Any
 
 from segmentation.io.errors import reading
 from segmentation.io.formats import stem
-from segmentation.io.layouts.draft import Case, Draft
+from segmentation.io.layouts.draft import Draft, Mask
 from segmentation.io.layouts.names import REFERENCE, sequence_of, words
+from segmentation.io.layouts.stored import Case
 
 IMAGE_FOLDERS = {"imagesTr": "train", "imagesTs": "test"}
 _REFERENCE_FOLDERS = ("labelsTr", "labelsTs")
@@ -41,7 +42,7 @@ def add_dataset(draft: Draft, top: Path, files: Sequence[Path]) -> None:
             continue
         source = path.parent.relative_to(top).as_posix()
         source = REFERENCE if source in _REFERENCE_FOLDERS else source
-        draft.add_mask(cases[stem(path)], path, source, declared=structures)
+        draft.add_mask(Mask(cases[stem(path)], path, source, declared=structures))
 
 
 def _names_end_in_channels(files: Sequence[Path]) -> bool:

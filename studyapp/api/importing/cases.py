@@ -2,6 +2,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema, extend_schema_field
@@ -15,8 +16,8 @@ from studyapp.api.jobs import JobSerializer
 from studyapp.api.views import StudyView
 from studyapp.models import Case, Segmentation, Source, Structure, Study
 from studyapp.queries import cases, scores
-from studyapp.services import sources
-from studyapp.services.cases import remove_case, remove_source
+from studyapp.services import renames, sources
+from studyapp.services.removals import remove_case, remove_source, remove_structure
 from studyapp.services.sources import CONSENSUS_METHODS
 
 _VALUE = {
@@ -68,14 +69,15 @@ class SourceSerializer(Input, serializers.ModelSerializer[Source]):
     class Meta:
         model = Source
         fields = ["id", "name", "kind", "provenance"]
-        read_only_fields = ["name", "provenance"]
+        read_only_fields = ["provenance"]
+        extra_kwargs = {"name": {"required": False}}
 
 
 class StructureSerializer(Input, serializers.ModelSerializer[Structure]):
     class Meta:
         model = Structure
         fields = ["id", "name", "tolerance_mm"]
-        read_only_fields = ["name"]
+        extra_kwargs = {"name": {"required": False}}
 
 
 class ConsensusSerializer(Input):
@@ -149,9 +151,11 @@ class SourceDetail(CasesView):
     serializer_class = SourceSerializer
 
     def patch(self, request: Request, study_id: int, source_id: int) -> Response:
-        """Say whether a source is a person or a model."""
-        source = get_object_or_404(self.study.sources, pk=source_id)
-        sources.set_kind(source, self.validated().get("kind", source.kind), by=self.user)
+        """Rename a source, or say whether it is a person or a model."""
+        source, given = get_object_or_404(self.study.sources, pk=source_id), self.validated()
+        with transaction.atomic():
+            sources.set_kind(source, given.get("kind", source.kind), by=self.user)
+            renames.rename_source(source, given.get("name", source.name), by=self.user)
         return Response(SourceSerializer(source).data)
 
     def delete(self, request: Request, study_id: int, source_id: int) -> Response:
@@ -204,8 +208,18 @@ class StructureDetail(CasesView):
     serializer_class = StructureSerializer
 
     def patch(self, request: Request, study_id: int, structure_id: int) -> Response:
-        """Set the surface tolerance. `reference/` shows the job that measures again."""
-        structure = get_object_or_404(self.study.structures, pk=structure_id)
-        tolerance_mm = self.validated().get("tolerance_mm", structure.tolerance_mm)
-        sources.set_tolerance(structure, tolerance_mm, by=self.user)
+        """Rename it, or set its tolerance. `reference/` shows the job that measures again."""
+        structure, given = (
+            get_object_or_404(self.study.structures, pk=structure_id),
+            self.validated(),
+        )
+        with transaction.atomic():
+            renames.rename_structure(structure, given.get("name", structure.name), by=self.user)
+            tolerance_mm = given.get("tolerance_mm", structure.tolerance_mm)
+            sources.set_tolerance(structure, tolerance_mm, by=self.user)
         return Response(StructureSerializer(structure).data)
+
+    def delete(self, request: Request, study_id: int, structure_id: int) -> Response:
+        """Remove a structure that is in no reader's schedule, with its segmentations."""
+        remove_structure(get_object_or_404(self.study.structures, pk=structure_id), by=self.user)
+        return Response(status=status.HTTP_204_NO_CONTENT)

@@ -16,6 +16,8 @@ from studyapp.api.views import StudyView
 from studyapp.models import Import
 from studyapp.queries.manifests import NAMED
 from studyapp.services import imports
+from studyapp.services.import_names import Renaming, rows_as_suggested
+from studyapp.services.import_replacements import replace_file
 
 
 class FindingSerializer(serializers.Serializer[None]):
@@ -70,6 +72,11 @@ class TableSerializer(serializers.Serializer[None]):
     file = serializers.FileField(help_text="CSV, TSV or xlsx.")
 
 
+class ReplacementSerializer(Input):
+    row = serializers.IntegerField(help_text="Any row of the manifest that names the old file.")
+    file = serializers.FileField()
+
+
 @extend_schema(tags=["import"])
 class ImportView(StudyView):
     serializer_class: Any = ImportSerializer
@@ -108,7 +115,7 @@ class ImportDetail(ImportView):
             intake,
             splits=given.get("splits", intake.splits),
             reference=given.get("reference", intake.reference),
-            renaming=imports.Renaming({column: given.get(f"{column}s", {}) for column in NAMED}),
+            renaming=Renaming({column: given.get(f"{column}s", {}) for column in NAMED}),
         )
         return Response(ImportSerializer(intake).data)
 
@@ -125,7 +132,7 @@ class Manifest(ImportView):
     @extend_schema(responses=ManifestRowSerializer(many=True))
     def get(self, request: Request, study_id: int, import_id: int) -> Response:
         """The manifest's rows, as found or proposed."""
-        rows: Any = self.intake().rows
+        rows: Any = rows_as_suggested(self.intake())
         page = self.paginate_queryset(rows) or []
         return self.get_paginated_response([{"row": row, "cells": cells} for row, cells in page])
 
@@ -134,6 +141,26 @@ class Manifest(ImportView):
         """Replace the manifest. Its paths start at the imported folder."""
         intake, file = self.intake(), self.validated()["file"]
         imports.replace_manifest(intake, file.name, file)
+        return Response(ImportSerializer(intake).data)
+
+
+class File(ImportView):
+    serializer_class = ReplacementSerializer
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(responses=ImportSerializer)
+    def put(self, request: Request, study_id: int, import_id: int) -> Response:
+        """Replace one uploaded file. A DICOM slice joins its series under its own name."""
+        intake, given = self.intake(), self.validated()
+        replace_file(intake, given["row"], given["file"].name, given["file"])
+        return Response(ImportSerializer(intake).data)
+
+
+class LeaveOut(ImportView):
+    @extend_schema(request=None, responses=ImportSerializer)
+    def post(self, request: Request, study_id: int, import_id: int) -> Response:
+        """Drop the cases in which the last check found problems. `remarks` names them."""
+        imports.leave_out_problems(intake := self.intake())
         return Response(ImportSerializer(intake).data)
 
 

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from itertools import groupby
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from segmentation.io.nifti import for_export
 from studyapp import __version__, storage
 from studyapp.errors import Refused
 from studyapp.jobs.work import Work
-from studyapp.models import Case, Export, Image, Segmentation, Source
+from studyapp.models import Case, Export, Image, MetricValue, Segmentation, Source
 from studyapp.queries.manifests import manifest_csv
 from studyapp.services import exports
+from studyapp.services.study_description import FILE_NAME, ModelOutput, describe
 from studyapp.services.unpacking import unpack
 from studyapp.services.uploads import require_room
 from studyapp.wording import listed
@@ -28,7 +30,7 @@ def run(work: Work) -> None:
         if export.format == Export.Format.SEG:
             left_out = _write_seg(work, export, zipped)
         else:
-            _write_nifti(_cases(work, export), _images(export), zipped)
+            _write_nifti(export, _cases(work, export), zipped)
         if export.study.synthetic:
             zipped.writestr("README.txt", "These images and segmentations are synthetic.\n")
     key = exports.store_zip(export, archive)
@@ -38,12 +40,13 @@ def run(work: Work) -> None:
 
 
 def _cases(work: Work, export: Export) -> Cases:
-    rows = exports.contents_of(export).select_related("case__patient")
-    ordered = list(rows.order_by("case", "source", "structure"))
-    total = len({row.case_id for row in ordered})
-    for done, (case, group) in enumerate(groupby(ordered, lambda row: row.case)):
-        work.progress(done, total, "Writing the files")
-        yield case, list(group)
+    by_case = defaultdict(list)
+    for row in exports.contents_of(export).order_by("source", "structure"):
+        by_case[row.case_id].append(row)
+    cases = list(exports.cases_of(export).select_related("patient"))
+    for done, case in enumerate(cases):
+        work.progress(done, len(cases), "Writing the files")
+        yield case, by_case[case.pk]
 
 
 def _images(export: Export) -> dict[int, list[Image]]:
@@ -53,21 +56,49 @@ def _images(export: Export) -> dict[int, list[Image]]:
     return by_case
 
 
-def _write_nifti(cases: Cases, images: dict[int, list[Image]], zipped: ZipFile) -> None:
-    rows, names = [], _Names()
+def _write_nifti(export: Export, cases: Cases, zipped: ZipFile) -> None:
+    rows, names, images = [], _Names(), _images(export)
+    measures = _model_measures(export)
+    outputs: dict[str, ModelOutput] = {}
+
+    def write(key: str, *path: str) -> str:
+        file = f"{names.path(*path)}.nii.gz"
+        require_room(len(content := for_export(storage.get_nifti(key))))
+        zipped.writestr(file, content)
+        return file
+
     for case, segmentations in cases:
         patient = "" if case.patient.assumed else case.patient.name
-        cells = {"patient": patient, "case": case.name, "split": case.patient.split}
-        files = [({"sequence": image.sequence}, image.key) for image in images[case.pk]] + [
-            ({"source": one.source.name, "structure": one.structure.name}, one.key)
-            for one in segmentations
-        ]
-        for what, key in files:
-            file = f"{names.path(case.name, *what.values())}.nii.gz"
-            require_room(len(content := storage.get_nifti(key)))
-            zipped.writestr(file, content)
-            rows.append(case.attributes | cells | what | {"file": file})
+        cells = case.attributes | {
+            "patient": patient,
+            "case": case.name,
+            "split": case.patient.split,
+        }
+        for image in images[case.pk]:
+            file = write(image.key, case.name, image.sequence)
+            rows.append(cells | {"sequence": image.sequence, "file": file})
+        for one in segmentations:
+            path = case.name, one.source.name, one.structure.name
+            file = write(one.key, *path)
+            rows.append(cells | {"source": path[1], "structure": path[2], "file": file})
+            if export.with_images and (measures[one.pk] or one.uncertainty_key):
+                outputs[file] = ModelOutput(
+                    {measure.name: measure.value for measure in measures[one.pk]},
+                    {measure.name: measure.note for measure in measures[one.pk] if measure.note},
+                    one.uncertainty_key and write(one.uncertainty_key, *path, "uncertainty"),
+                )
     zipped.writestr("manifest.csv", manifest_csv(list(enumerate(rows))), ZIP_DEFLATED)
+    if export.with_images:
+        description = describe(export.study, outputs, list(dict.fromkeys(r["case"] for r in rows)))
+        zipped.writestr(FILE_NAME, description.to_json(), ZIP_DEFLATED)
+
+
+def _model_measures(export: Export) -> dict[int, list[MetricValue]]:
+    by_segmentation = defaultdict(list)
+    values = MetricValue.objects.filter(segmentation__case__study=export.study)
+    for value in values.filter(origin=MetricValue.Origin.MODEL) if export.with_images else []:
+        by_segmentation[value.segmentation_id].append(value)
+    return by_segmentation
 
 
 def _write_seg(work: Work, export: Export, zipped: ZipFile) -> list[str]:

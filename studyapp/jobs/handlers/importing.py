@@ -8,15 +8,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from segmentation.manifest import CaseEntry
 from studyapp.batches import in_groups
 from studyapp.errors import Refused
 from studyapp.jobs.work import Work
 from studyapp.models import Import, Upload
 from studyapp.services import import_plans, imports
 from studyapp.services.cases import discard_staged
-from studyapp.services.import_checks import Examiner, Report
+from studyapp.services.import_checks import Examiner, Exported, Report
+from studyapp.services.import_plans import Plan
 from studyapp.services.staging import StagedCase, Stager
+from studyapp.services.study_description import ModelOutput, create_described
 from studyapp.services.unpacking import is_fetched, local_files
 from studyapp.wording import counted
 
@@ -31,22 +32,30 @@ def run(work: Work) -> None:
     files = local_files(upload, work.scratch)
     plan = import_plans.plan_import(intake, files)
     store = work.job.parameters["store"] and not plan.problems
-    shared = {"upload": upload.pk, "reference": plan.reference, "store": store}
-    parts = [shared | part for part in _parts(plan.cases, upload, files.folder)]
+    shared: dict[str, Any] = {"upload": upload.pk, "reference": plan.reference, "store": store}
+    shared["tolerances_mm"] = plan.description.tolerances_mm
+    parts = [shared | part for part in _parts(plan, upload, files.folder)]
     message = f"{'Importing' if store else 'Checking'} {counted(len(plan.cases), 'case')}"
+    names = plan.names()
     plan.cases.clear()  # the parts hold them now, in far less memory
     results = work.fan_out(parts, message)
     report = Report(problems=plan.problems, notes=plan.notes)
     for result in results:
         report.include(result["report"])
-    _finish(work, intake, report, results, plan.reference)
+    _finish(work, intake, report, results, plan, names)
 
 
-def _parts(cases: list[CaseEntry], upload: Upload, folder: Path) -> Iterator[dict[str, Any]]:
-    for part in in_groups(cases, min(MOST_CASES_IN_A_PART, math.ceil(len(cases) / LEAST_PARTS))):
+def _parts(plan: Plan, upload: Upload, folder: Path) -> Iterator[dict[str, Any]]:
+    size = min(MOST_CASES_IN_A_PART, math.ceil(len(plan.cases) / LEAST_PARTS))
+    dicom_cases, every = set(plan.description.dicom_cases), plan.description.model_outputs
+    for part in in_groups(plan.cases, size):
+        outputs = {m.file: every[m.file] for case in part for m in case.masks if m.file in every}
+        maps = [one.uncertainty for one in outputs.values() if one.uncertainty]
         yield {
             "cases": _packed([import_plans.to_data(case, folder) for case in part]),
-            "files": import_plans.files_needed(part, folder) if is_fetched(upload) else [],
+            "files": import_plans.files_needed(part, folder) + maps if is_fetched(upload) else [],
+            "dicom_cases": [case.name for case in part if case.name in dicom_cases],
+            "model_outputs": _packed([outputs]),
         }
 
 
@@ -54,10 +63,19 @@ def run_part(work: Work) -> None:
     given = work.job.parameters
     if not (upload := Upload.objects.filter(pk=given["upload"]).first()):
         raise Refused("This import has been discarded.")
-    folder = local_files(upload, work.scratch, given["files"]).folder
-    cases = [import_plans.from_data(case, folder) for case in _unpacked(given["cases"])]
-    stager = Stager(upload.study, reference=given["reference"]) if given["store"] else None
-    examiner = Examiner(upload.study, (case.name for case in cases), stager)
+    files = local_files(upload, work.scratch, given["files"])
+    cases = [import_plans.from_data(case, files.folder) for case in _unpacked(given["cases"])]
+    stager = Stager(
+        upload.study, reference=given["reference"], tolerances_mm=given["tolerances_mm"]
+    )
+    [outputs] = _unpacked(given["model_outputs"])
+    outputs = {file: ModelOutput(**one) for file, one in outputs.items()}
+    examiner = Examiner(
+        upload.study,
+        (case.name for case in cases),
+        stager if given["store"] else None,
+        Exported(files, given["dicom_cases"], outputs),
+    )
     for done, case in enumerate(cases):
         work.progress(done, len(cases), "")
         examiner.examine(case)
@@ -75,7 +93,12 @@ def _unpacked(text: str) -> list[dict[str, Any]]:
 
 
 def _finish(
-    work: Work, intake: Import, report: Report, results: list[dict[str, Any]], reference: str
+    work: Work,
+    intake: Import,
+    report: Report,
+    results: list[dict[str, Any]],
+    plan: Plan,
+    names: dict[str, set[str]],
 ) -> None:
     intake.report = report.as_data()
     store = work.job.parameters["store"]
@@ -88,7 +111,8 @@ def _finish(
         )
     with work.finishing() as result:
         if store:
-            imports.publish(intake, staged, reference, by=work.job.created_by)
+            create_described(intake.study, plan.description, names)
+            imports.publish(intake, staged, plan.reference, by=work.job.created_by)
         else:
             imports.record_check(intake)
         result.update(

@@ -9,7 +9,7 @@ _one_import = [
     path("rows/", imports.rows, name="import-rows"),
     path("manifest.csv", imports.download_manifest, name="import-manifest"),
     path("replace/", imports.replace_manifest, name="import-replace"),
-    path("store/", imports.store, name="import-store"),
+    path("file/", imports.replace_file, name="import-file"),
     path("discard/", imports.discard, name="import-discard"),
 ]
 _tab: list[URLPattern | URLResolver] = [
@@ -20,7 +20,8 @@ _tab: list[URLPattern | URLResolver] = [
     path("<int:case_id>/remove/", cases.remove, name="case-remove"),
     path("sources/", sources.index, name="sources"),
     path("sources/consensus/", sources.consensus, name="consensus"),
-    path("sources/remove/", sources.remove, name="source-remove"),
+    path("sources/remove/", sources.remove_source, name="source-remove"),
+    path("structures/remove/", sources.remove_structure, name="structure-remove"),
     path("import/", imports.start, name="import"),
     path("import/<int:import_id>/", include(_one_import)),
     path("export/", exports.index, name="export-segmentations"),

@@ -9,12 +9,12 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from segmentation.metrics.catalogue import DEFAULT_METRICS, METRICS
+from segmentation.metrics.catalogue import METRICS, USUAL_METRICS
 from segmentation.uncertainty import MEASURES
 from studyapp.models import MetricValue, Patient, Segmentation, Source, Structure, Study
 from studyapp.queries import cases, scores
 from studyapp.queries.access import Need
-from studyapp.services.cases import is_scheduled, remove_case
+from studyapp.services.removals import is_scheduled, remove_case
 from studyapp.web.checklist import may_still_read, next_step
 from studyapp.web.views import StudyRequest, page_of, study_view
 
@@ -148,7 +148,7 @@ def _metric_tables(segmentations: list[Segmentation]) -> tuple[Table, Table]:
         present = [name for name in names if any(name in column for column in columns)]
         return [(labels[name], [_cell(column.get(name)) for column in columns]) for name in present]
 
-    main = [*DEFAULT_METRICS, *MEASURES]
+    main = [*USUAL_METRICS, *MEASURES]
     return table(main), table([name for name in METRICS if name not in main])
 
 

@@ -10,7 +10,7 @@ from segmentation.manifest import MAX_NAME_LENGTH
 from studyapp.models import Import, Study, Upload
 from studyapp.queries import manifests
 from studyapp.services import uploads
-from studyapp.services.imports import Renaming
+from studyapp.services.import_names import Renaming
 from studyapp.wording import counted
 
 # Django takes a thousand fields in a form. Longer lists are edited in the downloaded table.
@@ -50,9 +50,8 @@ class ReviewForm(forms.Form):
         self.too_many = max(len(self.labels), *map(len, self.names.values())) > MOST_NAMES
         for column, names in self.names.items():
             for name, _ in _first(names):
-                self._text(
-                    _key(column, name), name, f"New name of {column} {name}", MAX_NAME_LENGTH
-                )
+                new = intake.suggested.get(column, {}).get(name, name)
+                self._text(_key(column, name), new, f"New name of {column} {name}", MAX_NAME_LENGTH)
         for key, _ in _first(self.labels):
             self._text(_key("label", key), key[2], f"Label of {key[1]} by {key[0]}", 2000)
         self.splits = manifests.cases_by_split(rows)
@@ -155,6 +154,22 @@ class ManifestForm(forms.Form):
         label="Replace it with your own table",
         help_text="CSV, TSV or xlsx. Its paths start at the folder that you brought.",
     )
+
+
+class ReplacementForm(forms.Form):
+    def __init__(self, data: Any, files: Any, intake: Import) -> None:
+        super().__init__(data, files)
+        faulty = {problem["row"] for problem in intake.report.get("problems", [])}
+        rows = {cells["file"]: n for n, cells in intake.rows if n in faulty and cells.get("file")}
+        self.fields["row"] = forms.TypedChoiceField(
+            label="File with a problem",
+            choices=[(number, file) for file, number in rows.items()][:MOST_NAMES],
+            coerce=int,
+        )
+        self.fields["file"] = forms.FileField(
+            label="New file",
+            help_text="For a DICOM series: a missing slice, or a sound one named as the damaged.",
+        )
 
 
 def _first(values: Counter[Any]) -> list[tuple[Any, int]]:

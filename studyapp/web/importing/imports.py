@@ -1,6 +1,7 @@
 """An import's pages: choose the files, review the manifest, check, import."""
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -11,11 +12,18 @@ from studyapp.errors import Refused
 from studyapp.models import Import, Study
 from studyapp.queries import manifests
 from studyapp.queries.access import Need
-from studyapp.services import imports
+from studyapp.services import import_replacements, imports
 from studyapp.services.downloads import Download
+from studyapp.services.import_names import rows_as_suggested
 from studyapp.web.checklist import may_still_read, next_step
 from studyapp.web.form_pages import posted
-from studyapp.web.importing.forms import FilesForm, ManifestForm, ReviewForm, RowsForm
+from studyapp.web.importing.forms import (
+    FilesForm,
+    ManifestForm,
+    ReplacementForm,
+    ReviewForm,
+    RowsForm,
+)
 from studyapp.web.views import PAGE_SIZE, StudyRequest, page_of, refusals_on, study_view
 
 FINDINGS_ON_A_PAGE = 200
@@ -40,19 +48,9 @@ def review(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
     intake = _import(study, import_id)
     form = ReviewForm(posted(request), intake)
     if form.is_valid():
-        with refusals_on(form):
-            # Revising forgets the check, whose problems the rows' page shows.
-            if form.has_changed():
-                imports.revise(
-                    intake,
-                    splits=form.chosen_splits(),
-                    reference=form.cleaned_data["reference"],
-                    renaming=form.renaming(),
-                )
-            if "rows" in request.POST:
-                return redirect("import-rows", study.pk, intake.pk)
-            imports.check(intake, by=request.user)
-            return redirect("import-review", study.pk, intake.pk)
+        with refusals_on(form), transaction.atomic():
+            return _act(request, intake, form)
+        intake.refresh_from_db()
     report = intake.report
     findings = report.get("problems") or report.get("notes") or []
     counts = report.get("counts", {})
@@ -66,8 +64,29 @@ def review(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
         "next_step": next_step(request.access, "cases"),
         "adds": any(count for kind, count in counts.items() if kind != "unchanged"),
         "page": page_of(request, findings, FINDINGS_ON_A_PAGE),
+        "notes_too": report["notes"][:FINDINGS_ON_A_PAGE] if report.get("problems") else [],
+        "faulty_count": len(manifests.cases_with_problems(intake.rows, report)),
+        "replacement": ReplacementForm(None, None, intake),
     }
     return render(request, "importing/review.html", context)
+
+
+def _act(request: StudyRequest, intake: Import, form: ReviewForm) -> HttpResponse:
+    """Every button of the page belongs to one form, so that none drops what was typed."""
+    if "leave_out" in request.POST:
+        imports.leave_out_problems(intake)
+    # Revising forgets the check, whose problems the rows' page shows.
+    if form.has_changed():
+        imports.revise(
+            intake,
+            splits=form.chosen_splits(),
+            reference=form.cleaned_data["reference"],
+            renaming=form.renaming(),
+        )
+    if "rows" in request.POST:
+        return redirect("import-rows", intake.study_id, intake.pk)
+    (imports.store if "store" in request.POST else imports.check)(intake, by=request.user)
+    return redirect("import-review", intake.study_id, intake.pk)
 
 
 @study_view(Need.CURATE)
@@ -78,7 +97,7 @@ def rows(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
     numbers = [number for number, _ in intake.rows]
     if (row := request.GET.get("row")) in (texts := list(map(str, numbers))):
         return redirect(f"{request.path}?page={texts.index(row) // PAGE_SIZE + 1}#row-{row}")
-    page = page_of(request, intake.rows)
+    page = page_of(request, rows_as_suggested(intake))
     columns = [column for column in manifests.columns_of(intake.rows) if column in KNOWN_COLUMNS]
     form = RowsForm(posted(request), list(page), columns, max(numbers) + 1)
     if form.is_valid():
@@ -104,7 +123,7 @@ def rows(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
 @study_view(Need.CURATE)
 def download_manifest(request: StudyRequest, study: Study, import_id: int) -> HttpResponseBase:
     return Download(
-        "manifest.csv", manifests.manifest_csv(_import(study, import_id).rows)
+        "manifest.csv", manifests.manifest_csv(rows_as_suggested(_import(study, import_id)))
     ).response()
 
 
@@ -123,8 +142,14 @@ def replace_manifest(request: StudyRequest, study: Study, import_id: int) -> Htt
 
 @require_POST
 @study_view(Need.CURATE)
-def store(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
-    imports.store(_import(study, import_id), by=request.user)
+def replace_file(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
+    intake = _import(study, import_id)
+    form = ReplacementForm(request.POST, request.FILES, intake)
+    if not form.is_valid():
+        raise Refused("Choose one of the files with a problem, and a new file that is not empty.")
+    file = form.cleaned_data["file"]
+    import_replacements.replace_file(intake, form.cleaned_data["row"], file.name, file)
+    imports.check(intake, by=request.user)
     return redirect("import-review", study.pk, import_id)
 
 

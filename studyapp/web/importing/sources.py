@@ -4,17 +4,18 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from segmentation.manifest import MAX_NAME_LENGTH
 from studyapp.errors import Refused
-from studyapp.models import Source, Study
+from studyapp.models import Source, Structure, Study
 from studyapp.queries import cases, scores
 from studyapp.queries.access import Need
-from studyapp.services import sources
-from studyapp.services.cases import remove_source
+from studyapp.services import removals, renames, sources
 from studyapp.web.form_pages import posted
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 
@@ -31,6 +32,13 @@ class SourcesForm(forms.Form):
             empty_label="None",
             help_text="Every other source is measured against it.",
         )
+        for row in (*self.sources, *self.structures):
+            self.fields[_name_key(row)] = forms.CharField(
+                initial=row.name,
+                required=False,
+                max_length=MAX_NAME_LENGTH,
+                widget=forms.TextInput({"aria-label": f"Name of {row._meta.model_name} {row}"}),
+            )
         for source in self.sources:
             self.fields[f"kind-{source.pk}"] = forms.ChoiceField(
                 choices=Source.Kind.choices,
@@ -45,6 +53,14 @@ class SourcesForm(forms.Form):
                 max_value=sources.MAX_TOLERANCE_MM,
                 widget=forms.NumberInput({"aria-label": f"Tolerance of {structure} in mm"}),
             )
+
+    def new_name(self, row: Source | Structure) -> str:
+        """One that the page did not show, as when it is out of date, stays as it is."""
+        return self.cleaned_data[_name_key(row)] if _name_key(row) in self.data else row.name
+
+
+def _name_key(row: Source | Structure) -> str:
+    return f"name-{row._meta.model_name}-{row.pk}"
 
 
 class ConsensusForm(forms.Form):
@@ -71,11 +87,15 @@ class ConsensusForm(forms.Form):
 
 
 class RemovalForm(forms.Form):
-    def __init__(self, data: Any, study: Study) -> None:
+    def __init__(self, data: Any, name: str, rows: QuerySet[Any]) -> None:
         super().__init__(data)
-        self.fields["source"] = forms.ModelChoiceField(
-            study.sources.all(), label="Source to remove"
-        )
+        self.name = name
+        self.fields[name] = forms.ModelChoiceField(rows, label=f"{name.capitalize()} to remove")
+
+    def chosen(self) -> Any:
+        if not self.is_valid():
+            raise Refused(f"Choose the {self.name} to remove.")
+        return self.cleaned_data[self.name]
 
 
 @study_view(Need.CURATE)
@@ -83,7 +103,7 @@ def index(request: StudyRequest, study: Study) -> HttpResponse:
     form = SourcesForm(posted(request), study)
     if form.is_valid():
         given = form.cleaned_data
-        with refusals_on(form):
+        with refusals_on(form), transaction.atomic():
             sources.update_all(
                 study,
                 given["reference"],
@@ -91,14 +111,21 @@ def index(request: StudyRequest, study: Study) -> HttpResponse:
                 {one: given[f"tolerance-{one.pk}"] for one in form.structures},
                 by=request.user,
             )
+            for source in form.sources:
+                renames.rename_source(source, form.new_name(source), by=request.user)
+            for one in form.structures:
+                renames.rename_structure(one, form.new_name(one), by=request.user)
             messages.success(request, "Saved.")
             return redirect("sources", study.pk)
     context = {
         "study": study,
         "form": form,
-        "sources": [(source, form[f"kind-{source.pk}"]) for source in form.sources],
-        "structures": [(one, form[f"tolerance-{one.pk}"]) for one in form.structures],
-        "removal": RemovalForm(None, study),
+        "sources": [(one, form[_name_key(one)], form[f"kind-{one.pk}"]) for one in form.sources],
+        "structures": [
+            (one, form[_name_key(one)], form[f"tolerance-{one.pk}"]) for one in form.structures
+        ],
+        "source_removal": RemovalForm(None, "source", study.sources.all()),
+        "structure_removal": RemovalForm(None, "structure", study.structures.all()),
         "without_reference": scores.without_reference(study),
         "measuring": scores.unfinished_measuring(study),
     }
@@ -117,10 +144,17 @@ def consensus(request: StudyRequest, study: Study) -> HttpResponse:
 
 @require_POST
 @study_view(Need.CURATE)
-def remove(request: StudyRequest, study: Study) -> HttpResponse:
-    form = RemovalForm(request.POST, study)
-    if not form.is_valid():
-        raise Refused("Choose the source to remove.")
-    remove_source(form.cleaned_data["source"], by=request.user)
-    messages.success(request, f'"{form.cleaned_data["source"]}" was removed.')
+def remove_source(request: StudyRequest, study: Study) -> HttpResponse:
+    source = RemovalForm(request.POST, "source", study.sources.all()).chosen()
+    removals.remove_source(source, by=request.user)
+    messages.success(request, f'"{source}" was removed.')
+    return redirect("sources", study.pk)
+
+
+@require_POST
+@study_view(Need.CURATE)
+def remove_structure(request: StudyRequest, study: Study) -> HttpResponse:
+    structure = RemovalForm(request.POST, "structure", study.structures.all()).chosen()
+    removals.remove_structure(structure, by=request.user)
+    messages.success(request, f'"{structure}" was removed.')
     return redirect("sources", study.pk)

@@ -13,6 +13,7 @@ from studyapp.jobs import queue
 from studyapp.jobs.runner import run_now
 from studyapp.models import MetricValue, Segmentation
 from studyapp.services import imports
+from studyapp.services.import_names import Renaming
 from tests.imports import (
     HEADER,
     cube,
@@ -173,7 +174,7 @@ def test_labels_are_mapped_and_united_by_name(study, tmp_path):
         "structure": {"label 1": "tumour", "label 3": "tumour", "label 4": ""},
         "source": {"truth": "expert"},
     }
-    renaming = imports.Renaming(names, {("truth", "label 3", "3"): "2"})
+    renaming = Renaming(names, {("truth", "label 3", "3"): "2"})
     imports.revise(intake, splits=None, reference="truth", renaming=renaming)
     stored(intake)
     study.refresh_from_db()

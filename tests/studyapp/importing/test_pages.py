@@ -120,10 +120,10 @@ def test_the_manifest_is_downloaded_edited_and_replaced(client, study, tmp_path)
     table = client.get(reverse("import-manifest", args=at)).getvalue()
     edited = SimpleUploadedFile("mine.csv", table.replace(b"tumour", b"core").replace(b",", b";"))
     client.post(reverse("import-replace", args=at), {"manifest": edited})
-    client.post(reverse("import-store", args=at))
+    client.post(reverse("import-review", args=at), {"store": ""})
     intake.refresh_from_db()
     assert finish(intake).stage == "done" and study.structures.get().name == "core"
-    again = client.post(reverse("import-store", args=at), follow=True)
+    again = client.post(reverse("import-review", args=at), {"store": ""}, follow=True)
     assert "This import is done" in again.text
 
 

@@ -7,7 +7,7 @@ from studyapp.errors import Conflict, Refused
 from studyapp.jobs.runner import run_now
 from studyapp.models import MetricValue
 from studyapp.queries.scores import waiting
-from studyapp.services import cases, sources
+from studyapp.services import cases, removals, sources
 from studyapp.services.staging import NewSegmentation, stage_case, stage_segmentations
 from tests.factories import make_reader, make_reading, make_stimulus
 from tests.imports import cube, interrupt, kept_files, metrics, run_jobs
@@ -164,12 +164,12 @@ def test_a_case_is_removed_with_its_files_unless_it_is_scheduled(study):
     wrong = add(study, "wrong", a=0, stray=1)
     case_set = study.case_sets.create(name="A")
     case_set.stimuli.add(make_stimulus(wrong.segmentations.first()))
-    cases.remove_case(wrong, by=None)
+    removals.remove_case(wrong, by=None)
     assert kept_files(study) == files and not case_set.stimuli.exists()
     assert (study.patients.count(), study.sources.count()) == (1, 1)
     make_reading(make_reader(study), make_stimulus(kept.segmentations.get()))
     with pytest.raises(Refused, match="Withdraw its patient"):
-        cases.remove_case(kept, by=None)
+        removals.remove_case(kept, by=None)
 
 
 def test_a_source_is_removed_only_if_nothing_rests_on_it(study):
@@ -180,8 +180,8 @@ def test_a_source_is_removed_only_if_nothing_rests_on_it(study):
     make_reading(make_reader(study), make_stimulus(*pair))
     for name, cause in (("a", "was made from"), ("shown", "schedule")):
         with pytest.raises(Refused, match=cause):
-            cases.remove_source(study.sources.get(name=name), by=None)
+            removals.remove_source(study.sources.get(name=name), by=None)
     files = len(kept_files(study))
     for name in ("spare", "panel"):
-        cases.remove_source(study.sources.get(name=name), by=None)
+        removals.remove_source(study.sources.get(name=name), by=None)
     assert (study.sources.count(), len(kept_files(study))) == (4, files - 2)
