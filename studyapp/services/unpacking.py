@@ -89,8 +89,8 @@ def put_file(upload: Upload, name: str, content: IO[bytes]) -> None:
 
 
 def holds_folder(upload: Upload, name: str) -> bool:
-    path = safe_path(Path(), name)
-    return bool(path and any(storage.files_in(f"{_stored_folder(upload)}/{path.as_posix()}")))
+    below = f"{_stored_folder(upload)}/{name}/"
+    return any(file.name.startswith(below) for file in storage.files_in(_stored_folder(upload)))
 
 
 def is_fetched(upload: Upload) -> bool:

@@ -4,14 +4,14 @@ No patient's ID and no image's description is copied from a header, because a pr
 accepted as it stands must not store a patient's number or a series' free text.
 """
 
-import filecmp
 import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import compress, count
 from pathlib import Path
 
+from segmentation.io.dicom.belonging import OTHER_SLICES
 from segmentation.io.dicom.headers import Header, read_header
 from segmentation.io.dicom.series import Series, group_series
 from segmentation.io.errors import FileError, listed, reading
@@ -20,7 +20,7 @@ from segmentation.io.layouts.case_names import CaseNames
 from segmentation.io.layouts.dicom_sources import add_masks
 from segmentation.io.layouts.draft import Draft, Mask, shared_start
 from segmentation.io.layouts.stored import Case
-from segmentation.io.read import list_labels
+from segmentation.io.read import list_labels, open_mask
 
 # What anonymisers write for every patient alike.
 _NO_ID = {"", "0", "anon", "anonymous", "anonymized", "anonymised", "unknown", "none", "removed"}
@@ -94,22 +94,7 @@ def _headers(draft: Draft, files: Sequence[Path]) -> list[Header]:
             headers.append(header)
         elif path.name != "DICOMDIR":
             draft.skip(path, f"it is {header.what}.")
-    return _without_copies(headers)
-
-
-def _without_copies(headers: Sequence[Header]) -> list[Header]:
-    """One mask that was saved twice under one name is not two sources."""
-    firsts: dict[tuple[str, str, str], Header] = {}
-    kept = []
-    for header in headers:
-        first = firsts.setdefault((header.instance, header.series, header.path.name), header)
-        if (
-            header.kind == "image"
-            or first is header
-            or not filecmp.cmp(first.path, header.path, shallow=False)
-        ):
-            kept.append(header)
-    return kept
+    return headers
 
 
 def _name_patients(draft: Draft, patients: Sequence[_Patient]) -> None:
@@ -219,15 +204,6 @@ def _scans(draft: Draft, headers: list[Header]) -> list[_Scan]:
 def _drawn_on(draft: Draft, mask: Header, every: Sequence[Series]) -> list[Series]:
     """In each frame of reference: the series that it cites, by slices first, or the nearest."""
 
-    def evidence(series: Series) -> tuple[int, int, int]:
-        first = series.headers[0]
-        shared = shared_start([mask.path.parts, first.path.parts])
-        return (
-            len(series.instances & mask.cited_instances),
-            first.series in mask.drawn_on,
-            len(shared),
-        )
-
     aligned = {
         frame: [series for series in every if series.headers[0].frame_of_reference == frame]
         for frame in sorted(mask.frames_of_reference or [mask.frame_of_reference])
@@ -237,17 +213,37 @@ def _drawn_on(draft: Draft, mask: Header, every: Sequence[Series]) -> list[Serie
         cited = [series for series in every if series.headers[0].series in mask.drawn_on]
         # What it cites may be stored, and is then no guess.
         choices = [cited or ([] if draft.stored.cases_under(mask, cited=True) else choices[0])]
-    found = []
-    for candidates in filter(None, choices):
-        best = max(candidates, key=lambda series: (evidence(series), len(series.frames)))
-        if (equal := Counter(map(evidence, candidates))[evidence(best)]) > 1:
-            draft.notes.append(
-                f"{draft.relative(mask.path).as_posix()} does not say on which of {equal} images "
-                "it was drawn. It was given that of "
-                f"{draft.relative(best.headers[0].path).as_posix()}."
-            )
-        found.append(best)
-    return found
+    return [_likeliest(draft, mask, candidates) for candidates in choices if candidates]
+
+
+def _likeliest(draft: Draft, mask: Header, candidates: list[Series]) -> Series:
+    tests: list[Callable[[Series], int]] = [
+        lambda series: len(series.instances & mask.cited_instances),
+        lambda series: len(shared_start([mask.path.parts, series.headers[0].path.parts])),
+        lambda series: _lies_on_slices(mask, series),
+    ]
+    for test in tests:
+        if len(candidates) > 1:
+            scores = list(map(test, candidates))
+            candidates = list(compress(candidates, [score == max(scores) for score in scores]))
+    best = max(candidates, key=lambda series: len(series.frames))
+    if len(candidates) > 1:
+        draft.notes.append(
+            f"{draft.relative(mask.path).as_posix()} does not say on which of {len(candidates)} "
+            "images it was drawn. It was given that of "
+            f"{draft.relative(best.headers[0].path).as_posix()}."
+        )
+    return best
+
+
+def _lies_on_slices(mask: Header, series: Series) -> bool:
+    try:
+        with reading(mask.path):
+            file = open_mask(mask.path, series.grid)
+            first = file.labels_in(series.headers[0].frame_of_reference)[:1]
+            return not any(OTHER_SLICES in file.notes_on(label) for label in first)
+    except FileError:
+        return False
 
 
 def _is_volume(draft: Draft, series: Series) -> bool:

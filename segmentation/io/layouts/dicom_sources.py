@@ -3,10 +3,12 @@
 A file's place among its patient's files means nothing: one of them may be missing.
 """
 
+import filecmp
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from pydicom import dcmread
 
@@ -14,6 +16,7 @@ from segmentation.io.dicom.headers import Header
 from segmentation.io.formats import stem
 from segmentation.io.layouts import names
 from segmentation.io.layouts.draft import Draft, Mask, shared_start
+from segmentation.io.layouts.stored import Case
 from segmentation.io.layouts.structures import spelling_key
 from segmentation.manifest import MAX_NAME_LENGTH
 
@@ -52,13 +55,16 @@ class _File:
 
 def add_masks(draft: Draft, masks: Sequence[tuple[Mask, Header]], images: Sequence[Header]) -> None:
     above = shared_start([draft.relative(image.path).parent.parts for image in images])
-    files = [_file(draft, mask, header, above) for mask, header in masks]
+    # A mask may be named after the folder of its images, which says nothing of who drew it.
+    homes = {row["case"]: Path(row["file"]).parent.as_posix() for row in reversed(draft.rows)}
+    files = [_file(draft, m, header, above, homes.get(m.case.name, "")) for m, header in masks]
     ours = [file for file in files if file.makers[0] == _OURS and file.name]
     others = [file for file in files if not (file.makers[0] == _OURS and file.name)]
     _forget_what_varies(others)
     for file in others:
         told = " ".join(filter(None, file.place)) or next(filter(_names_a_source, file.labels), "")
         file.name = told or next(filter(None, [*file.makers, *file.labels]), "")
+    ours, others = _without_copies(ours), _without_copies(others)
     _tell_apart(others)
     imaged = {row["case"] for row in draft.rows}
     if not ours and _are_the_only_outlines(draft, others, imaged):
@@ -67,11 +73,11 @@ def add_masks(draft: Draft, masks: Sequence[tuple[Mask, Header]], images: Sequen
     for file in others:
         file.name = file.name or ("automatic" if file.automatic else names.UNNAMED)
     draft.reference = _reference(others)
-    for file in files:
+    for file in (*ours, *others):
         draft.add_mask(replace(file.mask, source=file.name[:MAX_NAME_LENGTH].strip()))
 
 
-def _file(draft: Draft, mask: Mask, header: Header, above: Sequence[str]) -> _File:
+def _file(draft: Draft, mask: Mask, header: Header, above: Sequence[str], home: str) -> _File:
     keywords = [*_LABELS, *_MAKERS, *_DETAILS, *_OTHERS]
     dataset = dcmread(mask.path, force=True, stop_before_pixels=True, specific_tags=keywords)
     text = {key: " ".join(str(dataset.get(key) or "").split()) for key in keywords[:-2]}
@@ -83,6 +89,7 @@ def _file(draft: Draft, mask: Mask, header: Header, above: Sequence[str]) -> _Fi
     # liver.dcm, which holds the liver alone, is named after its structure.
     segments = " ".join(mask.labels) if mask.labels and len(mask.labels) == 1 else ""
     unwanted = set(names.words(f"{private} {segments}"))
+    unwanted |= {word for word in names.words(home) if not names.names_the_reference([word])}
     folders = draft.relative(mask.path).parent.parts
     place = [*folders[len(shared_start([above, folders])) :], stem(mask.path)]
     if not above and any(names.source_words(names.words(draft.name))):
@@ -111,6 +118,7 @@ def _telling(name: str, unwanted: set[str]) -> str:
         or not (
             word in unwanted
             or _USUAL.fullmatch(word)
+            or names.is_sequence_word(word)
             or names.is_sequence_word(word.rstrip("0123456789"))
             or names.is_container_word(word)
         )
@@ -130,12 +138,24 @@ def _forget_what_varies(files: Sequence[_File]) -> None:
         for word in names.words(" ".join([*file.place, *file.labels])):
             patients[word].add(file.patient)
     # With one patient nothing can recur, and only several files need telling apart.
-    alone = len({file.patient for file in files}) == 1 and len(files) > 1
+    alone = len({file.patient for file in files}) == 1 and len({f.mask.case for f in files}) < len(
+        files
+    )
     rare = {word for word, having in patients.items() if len(having) == 1 and not alone}
     rare -= {word for word in rare if names.names_the_reference([word])}
     for file in files:
         file.place = [_telling(name, rare) for name in file.place]
         file.labels = [_telling(name, rare) for name in file.labels]
+
+
+def _without_copies(files: Sequence[_File]) -> list[_File]:
+    """A file that one source has twice counts once."""
+    kept: dict[tuple[Case, str], list[_File]] = defaultdict(list)
+    for file in files:
+        same = kept[file.mask.case, file.name]
+        if not any(filecmp.cmp(one.mask.path, file.mask.path, shallow=False) for one in same):
+            same.append(file)
+    return sorted((file for same in kept.values() for file in same), key=lambda f: f.mask.path)
 
 
 def _tell_apart(files: Sequence[_File]) -> None:

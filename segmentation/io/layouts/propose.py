@@ -64,10 +64,11 @@ def propose(
     draft.note_skipped()
     if not draft.rows:
         raise SegmentationError(" ".join([_why_nothing(draft), *draft.notes]))
-    rows = _tidy(draft)
-    sources = {row["source"] for row in rows}
-    reference = next((name for name in (names.REFERENCE, draft.reference) if name in sources), "")
-    return Proposal(listed(layouts), rows, draft.notes, reference)
+    sources = {row["source"] for row in draft.rows}
+    reference = names.REFERENCE if names.REFERENCE in sources else draft.reference
+    rows = _tidy(draft, reference)
+    decided = any(row["source"] == reference for row in rows)
+    return Proposal(listed(layouts), rows, draft.notes, reference if decided else "")
 
 
 def _why_nothing(draft: Draft) -> str:
@@ -89,8 +90,8 @@ def _stays_inside(draft: Draft, path: Path, roots: Sequence[Path]) -> bool:
     return True
 
 
-def _tidy(draft: Draft) -> list[Row]:
-    spellings = common_spellings(draft.rows)
+def _tidy(draft: Draft, reference: str) -> list[Row]:
+    spellings = common_spellings(draft.rows, reference)
     draft.notes += [f'"{rare}" is taken to be "{usual}".' for rare, usual in spellings.items()]
     rows = map_structures(draft.rows, spellings)
     _number_sequences(draft, rows)

@@ -33,8 +33,8 @@ def map_structures(rows: Sequence[Row], names: Mapping[str, str]) -> list[Row]:
     return mapped
 
 
-def common_spellings(rows: Sequence[Row]) -> dict[str, str]:
-    """For each rarer spelling of a structure, the most common: Lung_L for "left lung".
+def common_spellings(rows: Sequence[Row], reference: str) -> dict[str, str]:
+    """For other spellings of a structure, the reference's or most common: Lung_L for "left lung".
 
     Spellings that one source uses side by side in a case are different structures.
     """
@@ -46,7 +46,8 @@ def common_spellings(rows: Sequence[Row]) -> dict[str, str]:
         if used.setdefault((row["case"], row["source"], key), row["structure"]) != row["structure"]:
             distinct.add(key)
     usual: dict[str, str] = {}
-    for name, _ in counts.most_common():
+    preferred = {row["structure"] for row in rows if row["source"] == reference}
+    for name in sorted(counts, key=lambda name: (name not in preferred, -counts[name])):
         usual.setdefault(spelling_key(name), name)
     keys = {name: spelling_key(name) for name in counts}
     return {n: usual[key] for n, key in keys.items() if usual[key] != n and key not in distinct}

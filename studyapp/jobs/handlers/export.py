@@ -13,6 +13,7 @@ from studyapp.jobs.work import Work
 from studyapp.models import Case, Export, Image, MetricValue, Segmentation, Source
 from studyapp.queries.manifests import manifest_csv
 from studyapp.services import exports
+from studyapp.services.recognition import Recogniser
 from studyapp.services.study_description import FILE_NAME, ModelOutput, describe
 from studyapp.services.unpacking import unpack
 from studyapp.services.uploads import require_room
@@ -110,8 +111,11 @@ def _write_seg(work: Work, export: Export, zipped: ZipFile) -> list[str]:
     files = unpack(export.upload, work.scratch, work.progress)
     work.progress(0, 0, "Reading the original files")
     candidates = find_series(files.folder, files.roots)
-    left_out, names = [], _Names()
+    left_out, names, recogniser = [], _Names(), Recogniser(export.study)
+    owners = {series: recogniser.patient_digest(series.headers[0]) for series in candidates}
     for case, segmentations in _cases(work, export):
+        # Their own first: a phantom's scan, say, may have been filed under several patients.
+        candidates.sort(key=lambda series: owners[series] not in case.patient.digests)
         series = original_series(candidates, storage.get_image(case.images.all()[0].key))
         if series is None:
             left_out.append(case.name)

@@ -79,3 +79,11 @@ def test_the_real_command_imports_on_several_cores(tmp_path):
         [sys.executable, "-m", "studyapp", *words], capture_output=True, text=True
     )
     assert done.stdout.startswith("Added 200 cases, 200 images and 400 segmentations"), done.stderr
+
+
+def test_cases_with_problems_are_left_out_only_if_asked(command, study, tmp_path):
+    (write_cases(tmp_path) / "c0/model.nii.gz").write_bytes(b"damaged")
+    assert command(study.pk, tmp_path).exit_code == 1
+    result = command(study.pk, tmp_path, "--leave-out-problems")
+    assert 'Left out 1 case with problems: "c0"' in result.stderr
+    assert (result.exit_code, study.cases.get().name) == (0, "c1")

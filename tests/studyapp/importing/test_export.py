@@ -8,13 +8,33 @@ import pydicom
 import pytest
 from django.utils import timezone
 
+from segmentation.volume import Volume
+from studyapp import storage
 from studyapp.errors import Refused
 from studyapp.jobs.runner import run_now
-from studyapp.services import exports
+from studyapp.models import MetricValue
+from studyapp.services import exports, imports, sources
+from studyapp.services.cases import add_staged
+from studyapp.services.import_names import Renaming
+from studyapp.services.staging import NewSegmentation, stage_segmentations
 from studyapp.services.tidying import tidy
-from tests.factories import make_case, make_segmentation
-from tests.imports import cube, files_of, imported, kept_files, upload_folder, write_cases
+from tests.factories import make_case, make_segmentation, make_study
+from tests.imports import (
+    cube,
+    files_of,
+    imported,
+    kept_files,
+    opened,
+    run_jobs,
+    stored,
+    upload,
+    upload_folder,
+    write_case,
+    write_cases,
+    write_manifest,
+)
 from tests.segmentation.io.samples import rectangle, rtstruct, series
+from tests.segmentation.io.test_layout_sources import ids, scan
 
 
 def exported(study, format="nifti", **options):
@@ -80,3 +100,66 @@ def test_a_seg_is_never_filed_with_another_patients_series(study, dicom_files, t
     assert "no series with the voxels" in run_now(export.job).error
     with pytest.raises(Refused, match="original DICOM files"):
         exports.start_export(study, "seg", by=None)
+
+
+def test_a_seg_export_imports_again_with_its_sources(study, tmp_path):
+    for patient, names in {"p1": ["Zoe", "Acme"], "p2": ["Zoe"]}.items():
+        scan(tmp_path / "in" / patient / "ct", patient)
+        for name in names:
+            square = [rectangle(4.4, 8.6 + len(name), 4.4, 9.6)]
+            path = tmp_path / f"in/{patient}/rs{len(name)}.dcm"
+            rtstruct(path, {"GTV": square}, Manufacturer=name, **ids(patient))
+    intake = opened(study, tmp_path / "in")
+    names = {"source": {"Zoe": "Dr. Zoë", "Acme": "Acme (v2)"}}
+    imports.revise(intake, splits=None, reference="", renaming=Renaming(names))
+    stored(intake)
+    originals = upload_folder(study, files_of(tmp_path / "in"))
+    exported(study, "seg", originals=originals).extractall(tmp_path / "out")
+    counts = imported(study, tmp_path / "out").report["counts"]
+    assert (counts["unchanged"], counts["segmentations"]) == (3, 0)
+
+
+def everything(study):
+    values = MetricValue.objects.filter(segmentation__case__study=study)
+    names = [f"segmentation__{part}__name" for part in ("case", "source", "structure")]
+    return {
+        "reference": study.reference.name,
+        "sources": list(study.sources.values_list("name", "kind", "provenance")),
+        "structures": list(study.structures.values_list("name", "tolerance_mm")),
+        "cases": list(study.cases.values_list("name", "patient__name", "attributes", "from_dicom")),
+        "values": set(values.values_list(*names, "name", "origin", "value", "note")),
+        "maps": [
+            storage.get_image(key).array.tolist()
+            for key in study.sources.values_list("segmentations__uncertainty_key", flat=True)
+            if key
+        ],
+    }
+
+
+def test_an_export_imports_as_the_same_study(study, tmp_path):
+    rows = write_case(tmp_path, "c0", expert=cube(), reference=cube(1), model=cube(3))
+    imported(study, write_manifest(tmp_path, [*rows, write_case(tmp_path, "bare")[0]]))
+    expert, other, model = study.sources.all()
+    said = {"measures": {"u_labelled": 0.25, "volume_cv": None}, "notes": {"volume_cv": "Empty."}}
+    doubt = Volume(cube().astype(np.float32) / 2, np.eye(4))
+    new = NewSegmentation("=net", "tumour", Volume(cube(2) > 0, np.eye(4)), doubt, **said)
+    add_staged(study, [stage_segmentations(study.cases.first(), [new])], by=None)
+    sources.add_consensus(study, [expert, other], "majority", by=None)
+    kinds = {expert: "person", model: "model"}
+    sources.update_all(study, expert, kinds, {study.structures.get(): 2.5}, by=None)
+    study.cases.filter(name="c0").update(from_dicom=True, attributes={"age": "-3"})
+    run_jobs(study)
+
+    copy = make_study()
+    storage.remove_folder(storage.study_folder(copy.pk))
+    archive = exported(study, with_images=True)
+    imported(copy, upload(copy, archive.fp.getvalue()))
+    run_jobs(copy)
+    assert everything(copy) == everything(study)
+    assert len(everything(copy)["maps"]) == 1
+
+
+@pytest.mark.parametrize("damage", ["[]", "{", '{"format": 2}'])
+def test_a_damaged_description_is_refused(study, tmp_path, damage):
+    (write_cases(tmp_path, 1) / "segpanel.json").write_text(damage)
+    assert "segpanel.json is damaged" in opened(study, tmp_path).job.error
