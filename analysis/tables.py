@@ -221,7 +221,8 @@ def _header_index(sheet: Sheet, expected: Collection[str]) -> int:
     wide = next(
         (i for i, end in enumerate(ends) if end >= usual and (filled[i] > 1 or max(filled) == 1)), 0
     )
-    matches = [_merit(cells, expected)[0] for cells in top]
+    # Three settle it. Of two such rows, as in Qualtrics' header, the first is the header.
+    matches = [min(3, _merit(cells, expected)[0]) for cells in top]
     best = max(range(len(top)), key=lambda i: (matches[i], -abs(i - wide)))
     # One match may be chance: "Reader: Smith" above the table, or a value within it.
     sure = matches[best] > 1 or (matches[best] and (max(ends) == 0 or best == wide + 1))

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from unicodedata import normalize
 
 import numpy as np
@@ -14,7 +16,7 @@ from analysis.errors import AnalysisError
 from analysis.statistics.jackknife import Bools
 from analysis.tables import Table, read_table
 
-Source = str | Path | Table | pd.DataFrame
+Source = str | PathLike[str] | IO[bytes] | Table | pd.DataFrame
 Note = Callable[[str], None]
 
 # In order of preference. Each may also end in "id", "name" or "number".
@@ -34,6 +36,7 @@ USUAL_NAMES = {
     "repeat": "repeat round session occasion attempt",
 }
 EXPECTED = [name for names in USUAL_NAMES.values() for name in names.split()]
+IDS = ("item", "case", "patient")
 
 
 def plain(name: str) -> str:
@@ -43,17 +46,40 @@ def plain(name: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """A file or a DataFrame, by heading. `table` is there for a file."""
+    """A file or a DataFrame, by heading. A file's rows are indexed by their numbers."""
 
     name: str
     frame: pd.DataFrame
-    table: Table | None
-    _texts: dict[str, pd.Categorical] = field(default_factory=dict)
+    table: Table | None  # of a file, as it was read
+    places: Mapping[str, int]  # of the columns, from 0
+    other_names: Mapping[str, str] = field(default_factory=dict)  # of columns that were renamed
+    _texts: dict[str, pd.Categorical] = field(default_factory=dict, init=False)
+
+    @property
+    def headings(self) -> list[str]:
+        return list(self.frame.columns)
+
+    @property
+    def repeated(self) -> frozenset[str]:
+        return self.table.repeated if self.table else frozenset()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.table.notes if self.table else ()
+
+    def only(self, rows: Bools) -> "Sheet":
+        if not rows.any():
+            raise AnalysisError(f"{self.name} has no rows.")
+        return replace(self, frame=self.frame[rows])
+
+    def renamed(self, names: Mapping[str, str]) -> "Sheet":
+        """`names` has every heading. The user may go on calling a column by its old one."""
+        places = {names[heading]: place for heading, place in self.places.items()}
+        frame = self.frame.rename(columns=names)
+        return replace(self, frame=frame, places=places, other_names=names)
 
     def row(self, index: int) -> str:
-        if self.table:
-            return f"row {self.table.row_numbers[index]}"
-        return f"index {self.frame.index[index]}"
+        return f"{'row' if self.table else 'index'} {self.frame.index[index]}"
 
     def fail(self, rows: Bools, cause: Callable[[int], str], advice: str = "") -> None:
         """Raises if any row is marked, and lists the first few."""
@@ -76,20 +102,39 @@ class Sheet:
 
     def require_names(self, headings: Iterable[str]) -> None:
         """Refuses ids that a spreadsheet has spoilt."""
-        if table := self.table:
-            for heading in headings:
-                table.require_names(table.columns[table.headings.index(heading)])
+        for heading in headings if self.table else ():
+            cells = {heading.lower(): self.cells(heading)}
+            column = Table(self.name, (heading,), cells, self.frame.index.tolist())
+            column.require_names(heading.lower())
 
-    def find(self, name: str) -> str:
-        for heading in self.frame.columns:
-            if plain(heading) == plain(name):
-                return heading
-        raise AnalysisError(f'{self.name} has no column "{name}". {self.listing}')
+    def matching(self, name: str) -> list[str]:
+        """The column of that name or else, with * for any text, all that fit."""
+        if name in self.places:
+            return [name]
+        names = {heading: heading for heading in self.headings} | dict(self.other_names)
+        if "*" in name:
+            pattern = re.sub(r"[?\[]", r"[\g<0>]", name.casefold())  # forms' headings hold both
+            return [
+                *dict.fromkeys(h for n, h in names.items() if fnmatchcase(n.casefold(), pattern))
+            ]
+        return [heading for other, heading in names.items() if plain(other) == plain(name)][:1]
+
+    def find_all(self, names: Iterable[str]) -> list[str]:
+        found = []
+        for name in names:
+            if not (headings := self.matching(name)):
+                raise AnalysisError(f'{self.name} has no column "{name}". {self.listing}')
+            found += headings
+        return list(dict.fromkeys(found))
 
     @property
     def listing(self) -> str:
         more = ", ..." * (self.frame.shape[1] > 30)
         return f"Its columns are: {', '.join(self.frame.columns[:30])}{more}."
+
+
+def repeated_heading(sheet: Sheet, heading: str) -> AnalysisError:
+    return AnalysisError(f'{sheet.name}: the header has "{heading}" twice. Rename or remove one.')
 
 
 def recode(numbers: Any, texts: list[str]) -> pd.Categorical:
@@ -105,40 +150,47 @@ def _text(value: object) -> str:
 
 
 def open_sheet(source: Source, name: str, expect: Collection[str] = ()) -> Sheet:
-    """`name` is for a DataFrame."""
+    """`name` is for a source that has none, such as a DataFrame."""
     if isinstance(source, pd.DataFrame):
         labelled = any(source.index.names) or not pd.api.types.is_integer_dtype(source.index)
         frame = source
         if labelled and not set(source.index.names) & set(source.columns):
             frame = source.reset_index()
-        sheet = Sheet(name, frame.rename(columns=str), None)
-        if frame.columns.has_duplicates:
-            raise AnalysisError(f"{name} has two columns of one name. {sheet.listing}")
+        frame, table = frame.rename(columns=str), None
     else:
-        if not isinstance(source, Table):
-            source = read_table(Path(source), name=Path(source).name, expect=[*EXPECTED, *expect])
-        cells = dict(zip(source.headings, source.cells.values(), strict=True))
-        sheet = Sheet(source.name, pd.DataFrame(cells, dtype=object), source)
-    if not len(sheet.frame):
-        raise AnalysisError(f"{sheet.name} has no rows.")
+        table = source if isinstance(source, Table) else _read(source, name, [*EXPECTED, *expect])
+        cells = dict(zip(table.headings, table.cells.values(), strict=True))
+        frame, name = pd.DataFrame(cells, index=table.row_numbers, dtype=object), table.name
+    places = table.places if table else range(frame.shape[1])
+    sheet = Sheet(name, frame, table, dict(zip(frame.columns, places, strict=True)))
+    if frame.columns.has_duplicates:
+        raise AnalysisError(f"{name} has two columns of one name. {sheet.listing}")
+    if frame.empty:
+        raise AnalysisError(f"{name} has no rows.")
     return sheet
 
 
-def assign_roles(sheet: Sheet, named: Mapping[str, str]) -> dict[str, str]:
-    """Each role's heading. A role named with "" is not looked for."""
+def _read(source: str | PathLike[str] | IO[bytes], name: str, expect: list[str]) -> Table:
+    file = Path(source) if isinstance(source, str | PathLike) else source
+    if not isinstance(file, Path) and not hasattr(file, "seek"):
+        raise AnalysisError(f"{name} must be a path or a DataFrame, not {type(file).__name__}.")
+    name = Path(getattr(file, "name", name)).name
+    return read_table(file, name=name, expect=expect, number_repeats=True)
+
+
+def assign_roles(
+    sheet: Sheet, named: Mapping[str, str], among: Iterable[str] | None = None
+) -> dict[str, str]:
+    """Each role's heading. A role named with "" is not looked for; others are, `among` these."""
     if unknown := [role for role in named if role not in USUAL_NAMES]:
         raise AnalysisError(f'A column can be {", ".join(USUAL_NAMES)}; not "{unknown[0]}".')
-    roles = {role: sheet.find(name) for role, name in named.items() if name}
-    free = {plain(h): h for h in sheet.frame.columns if h not in roles.values()}
+    roles = {role: sheet.find_all([name])[0] for role, name in named.items() if name}
+    free = {plain(h): h for h in (sheet.headings if among is None else among)}
+    free = {key: heading for key, heading in free.items() if heading not in roles.values()}
     for role, names in USUAL_NAMES.items():
         keys = [name + end for name in names.split() for end in ("", "id", "name", "number")]
         found = [key for key in keys if key in free]
-        if role in named or not found:
-            continue
-        if role == "rating" and len(found) > 1:
-            raise AnalysisError(
-                f"{sheet.name} has several columns that could hold the rating: "
-                f"{', '.join(free[key] for key in found)}. Name the one that does."
-            )
-        roles[role] = free.pop(found[0])
+        # Of several that could hold the rating, none is taken on its name alone.
+        if found and role not in named and (role != "rating" or len(found) == 1):
+            roles[role] = free.pop(found[0])
     return roles

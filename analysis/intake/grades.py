@@ -5,11 +5,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
+import numpy as np
+import pandas as pd
+
 from analysis.errors import AnalysisError
 from analysis.numbers import MISSING, readings
+from analysis.statistics.jackknife import Floats
 from analysis.statistics.scale import MAX_GRADES, Scale
 
 CANNOT_ASSESS = ("cannot assess", "cannot_assess", "not assessable", "unassessable")
+
+_NUMBER_FIRST = re.compile(r"(?P<number>[0-9]+)\s*[-–:=.()]\s*(?P<label>[^\W\d].*?)\)?")
+_NUMBER_LAST = re.compile(r"(?P<label>[^\W\d][^()]*)\((?P<number>[0-9]+)\)")
+_LONE_NUMBER = re.compile(r"(?<![<>≤≥\d])[0-9]+(?![0-9]*\s*(?:%|[a-zA-Z]))")
 
 
 def declare_scale(
@@ -51,17 +59,52 @@ class Grades:
 
     def match(self, text: str) -> str | None:
         """The grade; "" if the cell holds no rating; None if it is not on the scale."""
-        key, values = text.casefold(), self.scale.values
-        for names in (values, self.scale.labels):
-            for value, name in zip(values, names, strict=False):
-                if name and key == name.casefold():
-                    return value
-        if key in MISSING or self.is_unassessed(text):
+        if grade := self._named(text):
+            return grade
+        if not self.is_written(text):
             return ""
-        # Forms export "3 - Acceptable", and spreadsheets "3.0" or "3,0".
-        labelled = re.fullmatch(r"([0-9]+)\s*[-–:=.(]\s*[^\W\d]\D*", text)
-        numbers = set(readings(labelled[1] if labelled else text).values())
-        return next((v for v in values if numbers and numbers == set(readings(v).values())), None)
+        # Forms export "3 - Acceptable" or "Acceptable (3)", and spreadsheets "3.0" or "3,0".
+        if not (labelled := _NUMBER_FIRST.fullmatch(text) or _NUMBER_LAST.fullmatch(text)):
+            return self._numbered(text)
+        label = labelled["label"].strip()
+        # "2 (maybe 3)" is no grade, but "3 - Edits to <10% of slices" is.
+        if not self._named(label) and any(map(self._numbered, _LONE_NUMBER.findall(label))):
+            return None
+        named = self._named(label)
+        if not any(map(readings, self.scale.values)):
+            return named
+        numbered = self._numbered(labelled["number"])
+        return numbered if named in (None, numbered) else None
+
+    def fill(self, text: pd.Categorical) -> float:
+        """The share of grades among what is written in a column, from its commonest values."""
+        counts = np.bincount(text.codes, minlength=len(text.categories))
+        usual = [(self.match(text.categories[n]), counts[n]) for n in counts.argsort()[::-1][:50]]
+        written = sum(count for grade, count in usual if grade != "")
+        return float(written and sum(count for grade, count in usual if grade) / written)
+
+    def levels(self, text: pd.Categorical) -> Floats:
+        """Each cell's place on the scale; NaN where it has none."""
+        places = {value: float(place) for place, value in enumerate(self.scale.values)}
+        found = [places.get(self.match(value) or "", np.nan) for value in text.categories]
+        return np.array(found)[text.codes]
+
+    def is_written(self, text: str) -> bool:
+        return text.casefold() not in MISSING and not self.is_unassessed(text)
 
     def is_unassessed(self, text: str) -> bool:
         return text.casefold() in (mark.casefold() for mark in (*CANNOT_ASSESS, *self.unassessed))
+
+    def _named(self, text: str) -> str | None:
+        for names in (self.scale.values, self.scale.labels):
+            for value, name in zip(self.scale.values, names, strict=False):
+                if name and text.casefold() == name.casefold():
+                    return value
+        return None
+
+    def _numbered(self, text: str) -> str | None:
+        if numbers := set(readings(text).values()):
+            return next(
+                (v for v in self.scale.values if numbers == set(readings(v).values())), None
+            )
+        return None

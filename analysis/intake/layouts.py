@@ -1,169 +1,256 @@
-"""Finds the ratings in a long or a wide table."""
+"""Works out where a table has its readers, cases and ratings."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-
-import numpy as np
-import pandas as pd
-from pandas.api.types import union_categoricals
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from analysis.errors import AnalysisError
-from analysis.intake.columns import USUAL_NAMES, Note, Sheet, plain, recode
+from analysis.intake import headings as said
+from analysis.intake.columns import IDS, Sheet, assign_roles, plain
+from analysis.intake.export_roles import add_export_roles, find_respondent
+from analysis.intake.exports import Export
 from analysis.intake.grades import Grades
-from analysis.statistics.jackknife import Ints
-
-# Beside a wide table's readers, these can hold small whole numbers too.
-NOT_A_READER = re.compile(
-    r"(mean|average|avg|median|mode|min|max|range|sd|std|sum|total|count|consensus|majority|final"
-    r"|diff|difference|age|sex|visit|timepoint|slice|site|centre|center|group|batch|set|fold|n|no)"
-    r"(rating|score|grade|id|number)?"
+from analysis.intake.rating_columns import (
+    Choice,
+    choose_cases,
+    choose_rating,
+    choose_readers,
+    graded_columns,
 )
-ALSO_NAMES = ("min", "max", "sd")  # of people
-READER_STEMS = {*USUAL_NAMES["reader"].split(), "reading", "r"}
+
+LONG, READER_COLUMNS, READER_ROWS = "long", "reader-columns", "reader-rows"
+LAYOUTS = {
+    LONG: "a row for each rating",
+    READER_COLUMNS: "a column for each reader",
+    READER_ROWS: "a row for each reader and a column for each case",
+}
 NAME_THEM = "Name the columns of a long table (reader, rating, case), or the readers of a wide one."
+
+_EITHER = "either"  # the table does not say whether its readers are rows or columns
+_DIGIT = re.compile(r"\d")
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """What the user states about a table of ratings. The rest is worked out."""
+
+    layout: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)  # by role; "" turns a role off
+    readers: Sequence[str] = ()  # headings, in which * stands for any text
+    cases: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.layout and self.layout not in LAYOUTS:
+            raise AnalysisError(f'The layout is one of {", ".join(LAYOUTS)}; not "{self.layout}".')
+        if self.readers and self.cases:
+            raise AnalysisError("Name the columns of the readers or those of the cases, not both.")
+
+    def __bool__(self) -> bool:
+        return bool(self.layout or self.columns or self.readers or self.cases or self.ignore)
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
-    """One entry for each rating: its row in the sheet, and the text of each role."""
+class Layout:
+    export: Export
+    kind: str  # one of LAYOUTS
+    roles: dict[str, str]  # each role's heading
+    ratings: list[str]  # the headings of a wide table's readers or cases
+    graded: Sequence[str]  # every column with no role that holds grades
+    ignored: Sequence[str]  # on the user's word
+    doubts: dict[str, str]  # by heading: why it could be ratings or not
+    either_way: bool  # whether the readers could be its rows or its columns
 
-    rows: Ints
-    columns: dict[str, pd.Categorical]
+    @property
+    def sheet(self) -> Sheet:
+        return self.export.sheet
 
-
-def find_ratings(
-    sheet: Sheet, roles: dict[str, str], grades: Grades, readers: Sequence[str], note: Note
-) -> Found:
-    if readers:
-        headings = [sheet.find(name) for name in readers]
-        return _wide(
-            sheet, {r: h for r, h in roles.items() if h not in headings}, headings, grades, note
-        )
-    if "reader" not in roles and "rating" in roles:
-        raise AnalysisError(f"{sheet.name} has no column of readers. {sheet.listing} {NAME_THEM}")
-    if "rating" not in roles:
-        if _reader_holds_ratings(sheet, roles, grades):
-            del roles["reader"]
-        candidates = _graded_columns(sheet, roles, grades, note)
-        if "reader" not in roles or not roles.keys() & {"item", "case", "patient"}:
-            return _wide(sheet, roles, candidates, grades, note)
-        if len(candidates) != 1:
-            raise AnalysisError(f"{sheet.name}: name the column of ratings. {sheet.listing}")
-        roles = roles | {"rating": candidates[0]}
-    if not roles.keys() & {"item", "case", "patient"}:
-        raise AnalysisError(f"{sheet.name}: name the column of cases. {sheet.listing}")
-    note(f"{sheet.name} is a long table, with {_described(roles)}.")
-    columns = {role: sheet.text(heading) for role, heading in roles.items()}
-    columns["rating"] = _graded(sheet, roles["rating"], grades)
-    # A row with nothing but an id is a place that was never filled in.
-    rows = np.flatnonzero((columns["rating"] != "") | (columns["reader"] != ""))
-    return Found(rows, {role: column[rows] for role, column in columns.items()})
-
-
-def _reader_holds_ratings(sheet: Sheet, roles: dict[str, str], grades: Grades) -> bool:
-    """As "Radiologist" does beside "Resident": it has only grades, and no item has two rows."""
-    if "reader" not in roles or not roles.keys() & {"item", "case", "patient"}:
-        return False
-    others = [heading for role, heading in roles.items() if role != "reader"]
-    graded = None not in _matches(sheet.text(roles["reader"]), grades)
-    return graded and not sheet.frame.duplicated(others).any()
-
-
-def _described(roles: dict[str, str]) -> str:
-    return ", ".join(f'{role} in "{heading}"' for role, heading in roles.items())
-
-
-def _matches(text: pd.Categorical, grades: Grades) -> list[str | None]:
-    return [grades.match(value) for value in text.categories]
-
-
-def _graded(sheet: Sheet, heading: str, grades: Grades) -> pd.Categorical:
-    text = sheet.text(heading)
-    matches = _matches(text, grades)
-    sheet.fail(
-        np.array([match is None for match in matches])[text.codes],
-        lambda row: f'{heading} is "{text[row]}", which is not on the scale',
-        f"The scale is {', '.join(grades.scale.values)}. Correct the table or the scale, or "
-        'declare that this value means "cannot assess". If the column holds no ratings, name '
-        "those that do.",
-    )
-    return recode(text.codes, [match or "" for match in matches])
-
-
-def _graded_columns(sheet: Sheet, roles: dict[str, str], grades: Grades, note: Note) -> list[str]:
-    """Any grade makes a column one of ratings, so that a reader's typing errors get reported."""
-    chosen, ignored = [], []
-    for place, heading in enumerate(sheet.frame.columns):
-        if heading in roles.values():
-            continue
-        text = sheet.text(heading)
-        distinct = len(text.unique())
-        usual = text.categories[np.bincount(text.codes).argsort()[::-1][:50]]
-        matches = [grades.match(value) for value in usual]
-        unnamed = heading in ("column 1", "index") or heading.startswith("Unnamed")
-        names_rows = distinct == len(text) and (unnamed or None in matches)
-        if place == 0 and names_rows and not roles.keys() & {"item", "case", "patient", "reader"}:
-            roles["case"] = heading
-        elif any(matches) and not unnamed and not NOT_A_READER.fullmatch(plain(heading)):
-            chosen.append(heading)
-        elif any(match != "" for match in matches):
-            ignored.append(heading)
-    # "Reader 3" is a reader beside "Reader 1", even if it holds no grade at all.
-    stems = [_stem(heading) for heading in chosen]
-    chosen += [heading for heading in ignored if _stem(heading) in stems]
-    ignored = [heading for heading in ignored if heading not in chosen]
-    _refuse_doubtful_summary(sheet, ignored, grades)
-    numbered = [heading for heading in chosen if _stem(heading) in READER_STEMS]
-    if 2 <= len(numbered) < len(chosen):
-        odd = next(heading for heading in chosen if heading not in numbered)
-        raise AnalysisError(
-            f'{sheet.name}: "{odd}" holds grades, but is not named like "{numbered[0]}". Name the '
-            "columns that are readers."
-        )
-    if ignored:
-        note(f"{sheet.name}: these columns were not read as ratings: {', '.join(ignored)}.")
-    return chosen
-
-
-def _refuse_doubtful_summary(sheet: Sheet, ignored: list[str], grades: Grades) -> None:
-    found = {plain(heading): heading for heading in ignored if plain(heading) in ALSO_NAMES}
-    if found.keys() >= {"min", "max"}:
-        return
-    for heading in found.values():
-        if None not in _matches(sheet.text(heading), grades):
+    def require_certain(self) -> None:
+        name = self.sheet.name
+        if self.either_way:
             raise AnalysisError(
-                f'{sheet.name}: "{heading}" could be a reader or a summary. Name the columns that '
-                "are readers."
+                f"{name}: the readers could be its rows or its columns. State the layout, "
+                f'{READER_ROWS} or {READER_COLUMNS}, or head the names "reader" or "case".'
             )
+        if self.doubts:
+            lines = [f'{name}: "{heading}" {why}.' for heading, why in self.doubts.items()]
+            more = [f"And {len(lines) - 5:,} more columns."] * (len(lines) > 5)
+            what = {LONG: "column of ratings", READER_ROWS: "columns that are cases"}
+            advice = (
+                f"Name the {what.get(self.kind, 'columns that are readers')}, or those to ignore."
+            )
+            raise AnalysisError("\n".join([*lines[:5], *more, advice]))
 
 
-def _stem(heading: str) -> str:
-    return re.sub(r"[0-9.]+", "", plain(heading))
+def find_layout(export: Export, grades: Grades, stated: Corrections) -> Layout:
+    sheet = export.sheet
+    listed = sheet.find_all([*stated.readers, *stated.cases])
+    ignored = sheet.find_all(stated.ignore)
+    listed = [heading for heading in listed if heading not in ignored]
+    taken = {*export.own, *listed, *ignored}
+    if export.tool:  # its questions may all have one title, and its first column is its own
+        taken |= sheet.repeated | {export.record}
+        taken |= {heading for heading in sheet.headings if not any(sheet.text(heading).categories)}
+    free = [heading for heading in sheet.headings if heading not in taken]
+    wide = bool(listed) or stated.layout in (READER_COLUMNS, READER_ROWS)
+    roles = assign_roles(
+        sheet, {"rating": ""} | dict(stated.columns) if wide else stated.columns, free
+    )
+    _release_readers(sheet, roles, grades, stated)
+    free = [
+        heading
+        for heading in sheet.headings
+        if heading not in {*export.own, *listed, *ignored, export.record, *roles.values()}
+    ]
+    labels = "" if export.tool else _row_labels(sheet, roles, free, grades)
+    graded = graded_columns(sheet, [h for h in free if h != labels and not _unnamed(h)], grades)
+    if export.tool:
+        add_export_roles(export, roles, free, graded, grades, stated.columns)
+        graded = [heading for heading in graded if heading not in roles.values()]
+    kind = _stated_kind(stated, roles) or _kind(export, roles, graded, labels)
+    either_way, kind = kind == _EITHER, READER_COLUMNS if kind == _EITHER else kind
+    if kind != LONG and "rating" in roles:
+        graded += graded_columns(sheet, [roles.pop("rating")], grades)
+    _identify_rows(export, kind, roles, labels, stated.columns)
+    graded = [heading for heading in graded if heading not in roles.values()]
+    if listed:
+        choice = Choice(listed)
+    elif kind == LONG:
+        choice = _long_choice(sheet, roles, graded, grades, stated)
+    elif kind == READER_ROWS:
+        choice = choose_cases(graded, is_form=bool(export.tool))
+    else:
+        choice = choose_readers(sheet, graded, grades)
+    ratings = sorted(choice.ratings, key=sheet.places.__getitem__)
+    return Layout(export, kind, roles, ratings, graded, ignored, choice.doubts, either_way)
 
 
-def _wide(
-    sheet: Sheet, roles: dict[str, str], headings: list[str], grades: Grades, note: Note
-) -> Found:
-    """A column for each reader or, if the rows are readers, for each case."""
-    across = "case" if "reader" in roles else "reader"
-    if len(headings) < 2:
-        raise AnalysisError(
-            f"{sheet.name} has no column called rating, and fewer than two columns with grades of "
-            f"the scale {', '.join(grades.scale.values)}. {sheet.listing} {NAME_THEM}"
-        )
-    shown = ", ".join(headings[:20]) + ", ..." * (len(headings) > 20)
-    note(f"{sheet.name} is a wide table, with {_described(roles) or 'no ids'}; {across}s: {shown}.")
-    ratings, rows = [], []
-    for heading in headings:
-        graded, text = _graded(sheet, heading, grades), sheet.text(heading)
-        unassessed = np.array([grades.is_unassessed(value) for value in text.categories])
-        rows.append(np.flatnonzero((graded != "") | unassessed[text.codes]))
-        ratings.append(graded[rows[-1]])
-    every = np.concatenate(rows)
-    columns = {role: sheet.text(heading)[every] for role, heading in roles.items()}
-    columns["rating"] = union_categoricals(ratings)
-    columns[across] = recode(np.repeat(np.arange(len(rows)), list(map(len, rows))), headings)
-    if not columns.keys() & {"item", "case", "patient"}:
-        columns["case"] = recode(every, [sheet.row(index) for index in range(len(sheet.frame))])
-    return Found(every, columns)
+def _unnamed(heading: str) -> bool:
+    return heading in ("column 1", "index") or heading.startswith("Unnamed")
+
+
+def _release_readers(
+    sheet: Sheet, roles: dict[str, str], grades: Grades, stated: Corrections
+) -> None:
+    """Beside "Resident", "Radiologist" holds one reader's ratings and not the readers' names."""
+    if "reader" not in roles or "reader" in stated.columns or stated.layout == LONG:
+        return
+    text = sheet.text(roles["reader"])
+    ids = [heading for role, heading in roles.items() if role not in ("reader", "rating")]
+    if roles.keys() & set(IDS):
+        holds_ratings = not sheet.frame.duplicated(ids).any()
+        holds_ratings &= "rating" not in roles or sum(map(said.names_a_person, sheet.headings)) > 1
+    else:
+        holds_ratings = "rating" not in roles and len(text.categories) - 1 < len(text)
+    if holds_ratings and grades.fill(text) == 1:
+        del roles["reader"]
+
+
+def _row_labels(sheet: Sheet, roles: dict[str, str], free: list[str], grades: Grades) -> str:
+    """The column that names the rows, if no heading says what they are."""
+    if roles.keys() & {*IDS, "reader"}:
+        return ""
+    for heading in (*filter(said.asks_for_a_name, free), *free[:1]):
+        text = sheet.text(heading)
+        names = _unnamed(heading) or grades.fill(text) < 1
+        if said.asks_for_a_name(heading) or (names and len(text.unique()) == len(text)):
+            return heading
+    return ""
+
+
+def _stated_kind(stated: Corrections, roles: dict[str, str]) -> str:
+    if stated.cases or (stated.readers and "reader" in roles):
+        return READER_ROWS
+    if stated.readers:
+        return READER_COLUMNS
+    return stated.layout or (LONG if stated.columns.get("rating") else "")
+
+
+def _kind(export: Export, roles: dict[str, str], graded: list[str], labels: str) -> str:
+    sheet, ids = export.sheet, [roles[role] for role in IDS if role in roles]
+    people, cases = (sum(map(bool, map(test, graded))) for test in (said.names_a_person, _is_case))
+    rows_are_cases = any(said.has(h, said.CASE - {"subject"}) for h in ids if h != export.record)
+    if people > 1 and ("reader" not in roles or (export.tool and "rating" not in roles)):
+        return READER_COLUMNS
+    if "reader" in roles:
+        wide = not ids or (cases > 1 and not rows_are_cases)
+        return READER_ROWS if wide and ("rating" not in roles or cases > 1) else LONG
+    if cases > 1:
+        return _EITHER if rows_are_cases else READER_ROWS
+    if "rating" in roles:
+        return LONG if sum(not said.names_other_data(h) for h in graded) < 2 else READER_COLUMNS
+    if export.tool and ids and len(choose_rating(graded).ratings) == 1:
+        return LONG
+    numbered = _most(graded, _DIGIT.search)
+    if export.is_form and not ids:
+        return READER_ROWS if numbered or _most(graded, lambda h: "[" in h) else _EITHER
+    if rows_are_cases:
+        return READER_COLUMNS
+    name = labels or next((h for h in sheet.headings if plain(h) in ("name", "yourname")), "")
+    if kind := name and _kind_by_names(name, list(sheet.text(name)[:200]), numbered):
+        return kind
+    # Studies have more cases than readers.
+    return _EITHER if numbered and len(graded) > len(sheet.frame) else READER_COLUMNS
+
+
+def _kind_by_names(heading: str, rows: list[str], columns_numbered: bool) -> str:
+    """People have names, and cases have numbers. Empty if the names say nothing."""
+    if _most(rows, said.names_a_person):
+        return READER_ROWS
+    rows_numbered = _most(rows, _DIGIT.search)
+    if _most(rows, _is_case) or (rows_numbered and not columns_numbered):
+        return READER_COLUMNS
+    if said.asks_for_a_name(heading):
+        return READER_ROWS if columns_numbered and not rows_numbered else _EITHER
+    named = not rows_numbered and _most(rows, lambda name: len(name) > 1)
+    return _EITHER if columns_numbered and named else ""
+
+
+def _most(names: Sequence[str], test: Callable[[str], object]) -> bool:
+    return 2 * sum(map(bool, map(test, names))) > len(names)
+
+
+def _is_case(heading: str) -> bool:
+    return bool(said.case_mark(heading)) and not said.reader_mark(heading)
+
+
+def _identify_rows(
+    export: Export, kind: str, roles: dict[str, str], labels: str, named: Mapping[str, str]
+) -> None:
+    """Fill in the roles that only the layout settles."""
+    if kind == READER_COLUMNS:
+        if not named.get("reader"):
+            roles.pop("reader", None)
+        if labels and "case" not in named:
+            roles["case"] = labels
+        return
+    spare = ""
+    if kind == READER_ROWS:
+        # Its cases are columns, so an id is the reader's.
+        ids = [roles.pop(role) for role in IDS if role in roles and role not in named]
+        spare = labels or next(iter(ids), "")
+    reader = find_respondent(export, roles, each_row=kind == READER_ROWS) or spare
+    if reader and "reader" not in named:
+        roles.setdefault("reader", reader)
+
+
+def _long_choice(
+    sheet: Sheet, roles: dict[str, str], graded: list[str], grades: Grades, stated: Corrections
+) -> Choice:
+    """The rating goes into `roles`, unless it is in doubt."""
+    rivals = choose_rating(graded)
+    if "rating" not in roles:
+        if rivals.ratings and "rating" not in stated.columns:
+            roles["rating"] = rivals.ratings[0]
+        return Choice(doubts=rivals.doubts)
+    choice, ids = Choice(), [roles[role] for role in IDS if role in roles]
+    if ids and "rating" not in stated.columns:
+        # A tumour's grade is the same for every reader.
+        def varies(heading: str) -> bool:
+            return bool(sheet.frame.groupby(ids)[heading].nunique().max() > 1)
+
+        others = [h for h in (*rivals.ratings, *rivals.doubts) if grades.fill(sheet.text(h)) == 1]
+        if others and not varies(roles["rating"]) and any(map(varies, others)):
+            choice.doubt([roles.pop("rating")], "is the same for all readers of a case")
+            choice.doubt(filter(varies, others), "could hold the rating")
+    return choice

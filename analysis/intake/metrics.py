@@ -1,13 +1,14 @@
 """A user's table of metrics, matched to the rated items."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from analysis.errors import AnalysisError
-from analysis.intake.columns import Note, Sheet, assign_roles, plain
-from analysis.intake.ratings import IDS
+from analysis.intake.columns import IDS, Sheet, assign_roles, plain, repeated_heading
+from analysis.intake.records import IGNORED, METRICS, UNUSED, role_label
 from analysis.numbers import MISSING, readings
 from analysis.statistics.inputs import MetricInfo
 from analysis.statistics.jackknife import Floats
@@ -18,17 +19,26 @@ TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 NOT_METRICS = {"label", "fold", "index", "column1", "unnamed0"}
 
 
+@dataclass(frozen=True, eq=False)
+class Metrics:
+    values: pd.DataFrame  # as `Dataset.metrics`
+    uses: dict[str, str]  # by heading
+    sentences: list[str]
+
+
 def read_metrics(
     sheet: Sheet,
     names: pd.DataFrame,
     named: Mapping[str, str],
+    ignored: Collection[str],
     descriptions: Mapping[str, MetricInfo],
-    note: Note,
-) -> pd.DataFrame:
+) -> Metrics:
     """`names` is `Ratings.names`. Each metric has a column, or rows of `metric` and `value`."""
-    headings = {plain(heading): heading for heading in sheet.frame.columns}
+    if sheet.repeated:
+        raise repeated_heading(sheet, min(sheet.repeated))
+    headings = {plain(heading): heading for heading in sheet.headings if heading not in ignored}
     own = {role: name for role, name in named.items() if plain(name) in headings}
-    roles = assign_roles(sheet, own | {"rating": "", "reader": ""})
+    roles = assign_roles(sheet, own | {"rating": "", "reader": ""}, headings.values())
     if "label" in headings and "structure" in names:
         roles.setdefault("structure", headings["label"])
     if not roles.keys() & set(IDS):
@@ -39,25 +49,29 @@ def read_metrics(
         table = _ids(sheet, keys | {"metric": headings["metric"]})
         table["value"] = _numbers(sheet, headings["value"])
         values = table.pivot(index=list(keys), columns="metric", values="value")
+        uses = {headings["metric"]: "The metric's name", headings["value"]: "The metric's value"}
     else:
         numbers = {
             heading: _numbers(sheet, heading)
             for heading in sheet.frame.columns
-            if heading not in roles.values()
+            if heading not in (*roles.values(), *ignored)
             and plain(heading) not in NOT_METRICS
             and (plain(heading) in usual or _has_numbers(sheet, heading))
         }
         values = pd.DataFrame(numbers, index=_ids(sheet, keys).set_index(list(keys)).index)
+        uses = dict.fromkeys(numbers, METRICS)
     if values.isna().all(axis=None):
         raise AnalysisError(f"{sheet.name} has no column of numbers. {sheet.listing}")
-    note(f"{sheet.name} has the metrics {', '.join(values.columns)}.")
+    sentences = [*sheet.notes, f"Its metrics are {', '.join(values.columns)}."]
     wanted = names.set_index(list(keys)).index
     if unmatched := int((~wanted.isin(values.index)).sum()):
-        note(f"{sheet.name} has no row for {unmatched:,} of the {len(names):,} rated items.")
+        sentences.append(f"It has no row for {unmatched:,} of the {len(names):,} rated items.")
     matched = values.reindex(wanted).rename(columns=lambda name: usual.get(plain(name), name))
     if len(twice := values.columns[matched.columns.duplicated(keep=False)]):
         raise AnalysisError(f"{sheet.name} has the same metric twice: {', '.join(twice)}.")
-    return matched.reset_index(drop=True).assign(item=names.index)
+    uses = dict.fromkeys(sheet.headings, UNUSED) | dict.fromkeys(ignored, IGNORED) | uses
+    uses |= {heading: role_label(role) for role, heading in keys.items()}
+    return Metrics(matched.reset_index(drop=True).assign(item=names.index), uses, sentences)
 
 
 def _ids(sheet: Sheet, keys: dict[str, str]) -> pd.DataFrame:

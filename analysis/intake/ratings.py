@@ -1,21 +1,22 @@
 """A user's ratings as the tidy frame that a study would give."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from analysis.errors import AnalysisError
-from analysis.intake.columns import Note, Sheet, assign_roles, plain, recode
+from analysis.intake.columns import IDS, Note, Sheet, plain, recode
+from analysis.intake.extraction import Found, extract
 from analysis.intake.grades import Grades
-from analysis.intake.layouts import Found, find_ratings
+from analysis.intake.headings import names_other_data
+from analysis.intake.layouts import READER_ROWS, Layout
 from analysis.intake.tiebreaks import tiebreakers
 from analysis.numbers import MISSING, readings
 from analysis.statistics.inputs import KINDS
 from analysis.statistics.jackknife import Bools
 
-IDS = ("item", "case", "patient")
 NAMED = {"reader", "structure", "source", *IDS}
 ROUNDS = {"": 0, "no": 0, "false": 0, "first": 0, "yes": 1, "true": 1, "second": 1, "repeat": 1}
 
@@ -27,17 +28,17 @@ class Ratings:
     patients_known: bool
 
 
-def read_ratings(
-    sheet: Sheet, grades: Grades, named: Mapping[str, str], readers: Sequence[str], note: Note
-) -> Ratings:
-    roles = assign_roles(sheet, named)
-    found = find_ratings(sheet, roles, grades, readers, note)
+def read_ratings(layout: Layout, grades: Grades, named: Mapping[str, str], note: Note) -> Ratings:
+    """`named` holds the roles that the user gave."""
+    sheet, roles, found = layout.sheet, layout.roles, extract(layout, grades)
     given = found.columns
     sheet.require_names(heading for role, heading in roles.items() if role in NAMED)
     if not (given["rating"] != "").any():
         raise AnalysisError(f"{sheet.name} holds no ratings.")
     for role in [role for role in ("reader", *IDS) if role in given]:
         _refuse_blanks(sheet, found, role)
+    if layout.kind == READER_ROWS and "reader" in roles and "reader" not in named:
+        _refuse_other_data(sheet, found)
     for role in given.keys() & NAMED:
         _refuse_near_twins(sheet, found, role)
     case = given[next(role for role in ("case", "item", "patient") if role in given)]
@@ -77,9 +78,20 @@ def _fail(
 def _refuse_blanks(sheet: Sheet, found: Found, role: str) -> None:
     column = found.columns[role]
     # NA could be a reader's initials.
-    gaps = MISSING - {"na"} if role == "reader" else MISSING
+    gaps = MISSING - {"na"} | {"anonymous"} if role == "reader" else MISSING
     blank = column.isin([name for name in column.categories if name.lower() in gaps])
     _fail(sheet, found, blank, lambda n: f"the {role} is {column[n] or 'empty'}")
+
+
+def _refuse_other_data(sheet: Sheet, found: Found) -> None:
+    column = found.columns["reader"]
+    _fail(
+        sheet,
+        found,
+        column.isin(list(filter(names_other_data, column.categories))),
+        lambda n: f'"{column[n]}" looks like other data, and not like a reader',
+        "Remove the row or, if it is a reader's, name the column of readers.",
+    )
 
 
 def _refuse_near_twins(sheet: Sheet, found: Found, role: str) -> None:

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+FACTS = ("title", "reference", "margin", "absent_by_design")
+
 
 def _roles(
     _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
@@ -28,6 +30,12 @@ def _roles(
 @click.option("--acceptable-from", metavar="GRADE", help="The worst grade that is acceptable.")
 @click.option("--metrics", type=click.Path(path_type=Path), help="A table of metrics by case.")
 @click.option(
+    "--layout",
+    type=click.Choice(["long", "reader-columns", "reader-rows"]),
+    help="Whether there is a row for each rating, a column for each reader or a row for each "
+    "reader.  [default: as the headings show]",
+)
+@click.option(
     "--column",
     "columns",
     multiple=True,
@@ -41,13 +49,31 @@ def _roles(
     "readers",
     multiple=True,
     metavar="HEADING",
-    help="A reader's column in a wide table; repeat it for each.  [default: all with grades]",
+    help="A reader's column in a wide table. May be repeated; * stands for any text.",
+)
+@click.option(
+    "--case",
+    "cases",
+    multiple=True,
+    metavar="HEADING",
+    help="A case's column, where readers are rows. May be repeated; * stands for any text.",
+)
+@click.option(
+    "--ignore",
+    multiple=True,
+    metavar="HEADING",
+    help="A column of either table to leave out. May be repeated; * stands for any text.",
 )
 @click.option(
     "--cannot-assess", multiple=True, metavar="VALUE", help='A value that means "cannot assess".'
 )
 @click.option("--reference", metavar="SOURCE", help="The source that others are compared with.")
 @click.option("--margin", type=float, help="For non-inferiority: a share of ratings, such as 0.1.")
+@click.option(
+    "--absent-by-design",
+    is_flag=True,
+    help="Does not count a segmentation that the table lacks as a failure of its source.",
+)
 @click.option("--title", default="Agreement between readers", help="The report's title.")
 @click.option(
     "-o",
@@ -71,7 +97,7 @@ def _roles(
 def agreement(
     output: Path | None, keep_names: bool, key: Path | None, output_format: str, **given: Any
 ) -> None:
-    """Analyse RATINGS: a long or wide table (CSV, TSV or xlsx) collected anywhere."""
+    """Analyse RATINGS: a table (CSV, TSV or xlsx) collected anywhere, or a survey's export."""
     from analysis.intake.grades import declare_scale
     from analysis.report.compose import opening
     from analysis.statistics.analyse import analyse
@@ -86,9 +112,12 @@ def agreement(
     scale = declare_scale(
         given.pop("scale"), best=given.pop("best"), acceptable_from=given.pop("acceptable_from")
     )
-    facts = Facts(**{name: given.pop(name) for name in ("title", "reference", "margin")})
-    data = read_dataset(scale=scale, facts=facts, note=note, **given)
-    if (output or key) and not keep_names:
+    facts = Facts(**{name: given.pop(name) for name in FACTS})
+    given["layout"] = given["layout"] or ""
+    # What is only printed is for the table's owner.
+    hide_names = bool(output or key) and not keep_names
+    data = read_dataset(scale=scale, facts=facts, keep_names=not hide_names, note=note, **given)
+    if hide_names:
         data, names = pseudonymise(data)
         readers = names[names["kind"] == "reader"]
         note("Readers: " + ", ".join(readers["pseudonym"] + " is " + readers["name"]) + ".")

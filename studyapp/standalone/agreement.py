@@ -1,14 +1,17 @@
 """Analyses ratings that were collected anywhere. Needs no database."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from analysis.errors import AnalysisError
-from analysis.intake.columns import Note, Source, open_sheet
+from analysis.intake import records
+from analysis.intake.columns import Note, Sheet, Source, open_sheet
+from analysis.intake.exports import EXPORT_HEADINGS, recognise
 from analysis.intake.grades import Grades, declare_scale
+from analysis.intake.layouts import Corrections, Layout, find_layout
 from analysis.intake.metrics import read_metrics
-from analysis.intake.ratings import read_ratings
+from analysis.intake.ratings import Ratings, read_ratings
 from analysis.statistics.analyse import analyse
 from analysis.statistics.inputs import (
     SYNTHETIC,
@@ -38,30 +41,101 @@ DESCRIPTIONS = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """A user's tables, once their layout is known and before their cells are checked."""
+
+    layout: Layout
+    grades: Grades
+    corrections: Corrections
+    metrics: Sheet | None
+    ignored_metrics: Sequence[str]
+
+
+def open_tables(
+    ratings: Source, grades: Grades, metrics: Source | None, corrections: Corrections
+) -> Tables:
+    named = [*filter(None, corrections.columns.values())]
+    expect = [*EXPORT_HEADINGS, *named, *corrections.readers, *corrections.cases]
+    export = recognise(open_sheet(ratings, "The ratings", expect), grades)
+    values = None if metrics is None else open_sheet(metrics, "The metrics", [*METRICS, *named])
+    # A column to ignore may be in either table.
+    theirs = [name for name in corrections.ignore if values and values.matching(name)]
+    ours = [n for n in corrections.ignore if n not in theirs or export.sheet.matching(n)]
+    layout = find_layout(export, grades, replace(corrections, ignore=ours))
+    return Tables(layout, grades, corrections, values, values.find_all(theirs) if values else [])
+
+
 def read_dataset(
     ratings: Source,
     scale: Scale | str | Sequence[object],
     metrics: Source | None = None,
     *,
+    layout: str = "",
     columns: Mapping[str, str] | None = None,
     readers: Sequence[str] = (),
+    cases: Sequence[str] = (),
+    ignore: Sequence[str] = (),
     cannot_assess: Collection[str] = (),
     facts: Facts | None = None,
+    keep_names: bool = False,
     note: Note = lambda text: None,
 ) -> Dataset:
-    """From a long or a wide table: a path, a DataFrame or a `Table`.
+    """From a long or a wide table: a path, a DataFrame, an open binary file or a `Table`.
 
-    `scale` runs from worst to best; see `declare_scale` for more. `columns` maps roles to headings
-    that are not recognised, and `readers` names a wide table's readers. `note` hears how the tables
-    were understood.
+    `scale` runs from worst to best; see `declare_scale` for more. `layout`, `columns`, `readers`,
+    `cases` and `ignore` correct how the table is read; see `Corrections`. `note` hears how it was
+    read. So does the report, but it gets headings that may be names only with `keep_names`.
     """
     scale = scale if isinstance(scale, Scale) else declare_scale(scale)
-    columns, facts = columns or {}, facts or Facts()
-    sheet = open_sheet(ratings, "The ratings", [*filter(None, columns.values()), *readers])
-    found = read_ratings(sheet, Grades(scale, cannot_assess), columns, readers, note)
-    note(f"The worst grade is {scale.worst_first[0]}, and the best is {scale.worst_first[-1]}.")
+    corrections = Corrections(layout, columns or {}, readers, cases, ignore)
+    tables = open_tables(ratings, Grades(scale, cannot_assess), metrics, corrections)
+    return dataset_of(tables, facts or Facts(), keep_names=keep_names, note=note)
+
+
+def dataset_of(tables: Tables, facts: Facts, *, keep_names: bool, note: Note) -> Dataset:
+    layout, scale, named = tables.layout, tables.grades.scale, tables.corrections.columns
+    found = read_ratings(layout, tables.grades, named, note)
+    sentences = _sentences(tables, found)
+    for text in (*records.private_notes(layout), *sentences):
+        note(text)
+    sentences.insert(0, f"The ratings are {records.shape_of(layout)}.")
+    uses = records.uses_of(layout)
+    read = [records.table_record("ratings", sentences, layout.sheet, uses, names=keep_names)]
+    data = Dataset(scale, found.tidy, descriptions=DESCRIPTIONS)
+    if sheet := tables.metrics:
+        metrics = read_metrics(sheet, found.names, named, tables.ignored_metrics, DESCRIPTIONS)
+        note(f"{sheet.name}: {' '.join(metrics.sentences)}")
+        read.append(
+            records.table_record(
+                "metrics", metrics.sentences, sheet, metrics.uses, names=keep_names
+            )
+        )
+        data = replace(data, metrics=metrics.values)
+    facts = _checked_facts(facts, layout.sheet, found, scale)
+    return replace(data, facts=replace(facts, tables=tuple(read)))
+
+
+def _sentences(tables: Tables, found: Ratings) -> list[str]:
+    scale, tidy = tables.grades.scale, found.tidy
+    counts = (
+        f"Ratings: {(tidy['rating'] != '').sum():,}. Readers: {tidy['reader'].nunique():,}. "
+        f"Cases: {tidy['case'].nunique():,}."
+    )
+    sentences = [counts, *records.layout_sentences(tables.layout)]
+    if tables.corrections:
+        sentences.append("The user stated or confirmed how its columns are read.")
+    sentences.append(
+        f"The worst grade is {scale.worst_first[0]}, and the best is {scale.worst_first[-1]}."
+    )
     if not found.patients_known:
-        note("There is no column of patients, so intervals take each case for a different patient.")
+        sentences.append(
+            "There is no column of patients, so intervals take each case for a different patient."
+        )
+    return sentences
+
+
+def _checked_facts(facts: Facts, sheet: Sheet, found: Ratings, scale: Scale) -> Facts:
     sources = sorted(set(found.names.get("source", ())))
     if facts.reference is not None and facts.reference not in sources:
         raise AnalysisError(
@@ -72,18 +146,13 @@ def read_dataset(
         raise AnalysisError("A margin needs a reference and the worst grade that is acceptable.")
     # A study's own export says what it is, and that must not be lost on the way back in.
     notice = " ".join(sheet.text("notice").categories) if "notice" in sheet.frame else ""
-    facts = replace(
+    return replace(
         facts,
         software=SOFTWARE,
         patients_known=found.patients_known,
         synthetic=facts.synthetic or SYNTHETIC in notice,
         finished=facts.finished and UNFINISHED not in notice,
     )
-    data = Dataset(scale, found.tidy, descriptions=DESCRIPTIONS, facts=facts)
-    if metrics is None:
-        return data
-    values = open_sheet(metrics, "The metrics", [*METRICS, *filter(None, columns.values())])
-    return replace(data, metrics=read_metrics(values, found.names, columns, DESCRIPTIONS, note))
 
 
 def agreement(
@@ -95,5 +164,5 @@ def agreement(
     **options: Any,
 ) -> Results:
     """Readers, patients and cases get pseudonyms, unless `keep_names`. See `read_dataset`."""
-    data = read_dataset(ratings, scale, metrics, **options)
+    data = read_dataset(ratings, scale, metrics, keep_names=keep_names, **options)
     return analyse(data if keep_names else pseudonymise(data)[0])

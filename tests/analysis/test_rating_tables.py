@@ -93,7 +93,7 @@ def test_the_lowest_round_is_the_first_read():
         (WIDE.replace("b,3,3", "b,3,2.5"), 'row 3: y is "2.5"'),
         (WIDE.replace("b,3,3", "b,3,2-3"), 'row 3: y is "2-3"'),
         ("case,r1,r2,r3\na,1,2,80\nb,3,3,90\n", 'row 2: r3 is "80"'),
-        ("case,lesions,r1,r2\na,1,2,2\n", '"lesions" holds grades, but is not named like "r1"'),
+        ("case,Herde,r1,r2\na,1,2,2\n", '"Herde" holds grades, but is not named like "r1"'),
         (WIDE.replace("z", "Max"), '"Max" could be a reader or a summary'),
         ("subject,session,x,y\np,1,1,2\np,2,3,3\n", "a patient's scans or a reader's repeats"),
         ("case,reader,rating\nN/A,x,1\n", "row 2: the case is N/A"),
