@@ -13,28 +13,13 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import AnalysisError
+from analysis.intake.headings import USUAL_NAMES
 from analysis.statistics.jackknife import Bools
 from analysis.tables import Table, read_table
 
 Source = str | PathLike[str] | IO[bytes] | Table | pd.DataFrame
 Note = Callable[[str], None]
 
-# In order of preference. Each may also end in "id", "name" or "number".
-USUAL_NAMES = {
-    "reader": "reader rater reviewer annotator observer coder judge expert radiologist assessor "
-    "evaluator grader clinician physician",
-    "rating": "rating score grade likertscore likert qualityscore quality",
-    "patient": "patient subject participant",
-    "item": "item segmentation aisegmentation stimulus",
-    "case": "case lesion nodule image scan seriesinstanceuid series studyinstanceuid exam unit "
-    "sample file id",
-    "structure": "structure organ roi",
-    "source": "source model method algorithm",
-    "case_set": "caseset",
-    "specialty": "specialty speciality",
-    "kind": "kind",
-    "repeat": "repeat round session occasion attempt",
-}
 EXPECTED = [name for names in USUAL_NAMES.values() for name in names.split()]
 IDS = ("item", "case", "patient")
 

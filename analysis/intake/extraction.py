@@ -11,10 +11,13 @@ from pandas.api.types import union_categoricals
 from analysis.errors import AnalysisError
 from analysis.intake import headings as said
 from analysis.intake.columns import IDS, Sheet, recode, repeated_heading
+from analysis.intake.corrections import LONG, READER_ROWS
 from analysis.intake.grades import Grades
-from analysis.intake.layouts import LONG, NAME_THEM, READER_ROWS, Layout
+from analysis.intake.layouts import Layout
 from analysis.intake.rating_columns import split_by_mark
 from analysis.statistics.jackknife import Bools, Ints
+
+NAME_THEM = "Name the columns of a long table (reader, rating, case), or the readers of a wide one."
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,24 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-READER = _set(
-    "reader rater reviewer annotator observer coder judge expert radiologist assessor evaluator "
-    "grader clinician physician"
-)
+# Each role's headings, in order of preference. Each may also end in "id", "name" or "number".
+USUAL_NAMES = {
+    "reader": "reader rater reviewer annotator observer coder judge expert radiologist assessor "
+    "evaluator grader clinician physician",
+    "rating": "rating score grade likertscore likert qualityscore quality",
+    "patient": "patient subject participant",
+    "item": "item segmentation aisegmentation stimulus",
+    "case": "case lesion nodule image scan seriesinstanceuid series studyinstanceuid exam unit "
+    "sample file id",
+    "structure": "structure organ roi",
+    "source": "source model method algorithm",
+    "case_set": "caseset",
+    "specialty": "specialty speciality",
+    "kind": "kind",
+    "repeat": "repeat round session occasion attempt",
+}
+
+READER = _set(USUAL_NAMES["reader"])
 PERSON = READER | _set(
     "resident student fellow attending consultant trainee registrar oncologist surgeon physicist "
     "dosimetrist radiographer pathologist neuroradiologist neurologist doctor respondent senior "
@@ -32,11 +46,12 @@ SUMMARY = _set(
 )
 # About the reader, the reading or the record. Such a column is never the rating.
 ASIDE = SUMMARY | _set(
-    "count number num nr nb many amount anzahl n age sex gender visit timepoint time timestamp date day week "
-    "month year yr hour minute second sec duration site centre center hospital institution group "
-    "batch set fold arm cohort split order index row page version confidence confident certainty "
-    "sure difficulty difficult experience experienced familiar familiarity seniority expertise pgy "
-    "comment note remark feedback complete completed status consent repeat retest"
+    "count number num nr nb many amount anzahl n age sex gender visit timepoint time timestamp "
+    "date day week month year yr hour minute second sec duration site centre center hospital "
+    "institution group batch set fold arm cohort split order index row page version confidence "
+    "confident certainty sure difficulty difficult experience experienced familiar familiarity "
+    "seniority expertise pgy comment note remark feedback complete completed status "
+    "consent repeat retest"
 )
 STRUCTURE = _set(
     "left right liver lung kidney spleen pancreas brain brainstem heart prostate bladder rectum "

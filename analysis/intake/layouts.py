@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from analysis.errors import AnalysisError
 from analysis.intake import headings as said
 from analysis.intake.columns import IDS, Sheet, assign_roles, plain
+from analysis.intake.corrections import LONG, READER_COLUMNS, READER_ROWS, Corrections
 from analysis.intake.export_roles import add_export_roles, find_respondent
 from analysis.intake.exports import Export
 from analysis.intake.grades import Grades
@@ -18,36 +19,8 @@ from analysis.intake.rating_columns import (
     graded_columns,
 )
 
-LONG, READER_COLUMNS, READER_ROWS = "long", "reader-columns", "reader-rows"
-LAYOUTS = {
-    LONG: "a row for each rating",
-    READER_COLUMNS: "a column for each reader",
-    READER_ROWS: "a row for each reader and a column for each case",
-}
-NAME_THEM = "Name the columns of a long table (reader, rating, case), or the readers of a wide one."
-
 _EITHER = "either"  # the table does not say whether its readers are rows or columns
 _DIGIT = re.compile(r"\d")
-
-
-@dataclass(frozen=True)
-class Corrections:
-    """What the user states about a table of ratings. The rest is worked out."""
-
-    layout: str = ""
-    columns: Mapping[str, str] = field(default_factory=dict)  # by role; "" turns a role off
-    readers: Sequence[str] = ()  # headings, in which * stands for any text
-    cases: Sequence[str] = ()
-    ignore: Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        if self.layout and self.layout not in LAYOUTS:
-            raise AnalysisError(f'The layout is one of {", ".join(LAYOUTS)}; not "{self.layout}".')
-        if self.readers and self.cases:
-            raise AnalysisError("Name the columns of the readers or those of the cases, not both.")
-
-    def __bool__(self) -> bool:
-        return bool(self.layout or self.columns or self.readers or self.cases or self.ignore)
 
 
 @dataclass(frozen=True, eq=False)

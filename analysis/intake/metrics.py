@@ -62,10 +62,10 @@ def read_metrics(
         uses = dict.fromkeys(numbers, METRICS)
     if values.isna().all(axis=None):
         raise AnalysisError(f"{sheet.name} has no column of numbers. {sheet.listing}")
-    sentences = [*sheet.notes, f"Its metrics are {', '.join(values.columns)}."]
+    sentences = [*sheet.notes, f"The metrics are {', '.join(values.columns)}."]
     wanted = names.set_index(list(keys)).index
     if unmatched := int((~wanted.isin(values.index)).sum()):
-        sentences.append(f"It has no row for {unmatched:,} of the {len(names):,} rated items.")
+        sentences.append(f"They have no row for {unmatched:,} of the {len(names):,} rated items.")
     matched = values.reindex(wanted).rename(columns=lambda name: usual.get(plain(name), name))
     if len(twice := values.columns[matched.columns.duplicated(keep=False)]):
         raise AnalysisError(f"{sheet.name} has the same metric twice: {', '.join(twice)}.")

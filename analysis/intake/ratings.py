@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import AnalysisError
-from analysis.intake.columns import IDS, Note, Sheet, plain, recode
+from analysis.intake.columns import IDS, Sheet, plain, recode
+from analysis.intake.corrections import READER_ROWS
 from analysis.intake.extraction import Found, extract
 from analysis.intake.grades import Grades
 from analysis.intake.headings import names_other_data
-from analysis.intake.layouts import READER_ROWS, Layout
+from analysis.intake.layouts import Layout
 from analysis.intake.tiebreaks import tiebreakers
 from analysis.numbers import MISSING, readings
 from analysis.statistics.inputs import KINDS
@@ -26,9 +27,10 @@ class Ratings:
     tidy: pd.DataFrame
     names: pd.DataFrame  # by tidy item: the ids, structure and source that the table gave it
     patients_known: bool
+    tiebreakers: list[str]  # their ratings count as routed
 
 
-def read_ratings(layout: Layout, grades: Grades, named: Mapping[str, str], note: Note) -> Ratings:
+def read_ratings(layout: Layout, grades: Grades, named: Mapping[str, str]) -> Ratings:
     """`named` holds the roles that the user gave."""
     sheet, roles, found = layout.sheet, layout.roles, extract(layout, grades)
     given = found.columns
@@ -59,11 +61,13 @@ def read_ratings(layout: Layout, grades: Grades, named: Mapping[str, str], note:
             f"{sheet.name}: \"{roles['repeat']}\" could number a patient's scans or a reader's "
             "repeats. Name it as the column of cases, or of repeats."
         )
-    if "kind" not in given:
-        tidy["kind"] = _with_tiebreaks_routed(tidy, note)
+    main = tidy["kind"] == "main"
+    called_in = [] if "kind" in given else tiebreakers(tidy[main & (tidy["rating"] != "")])
+    tidy["kind"] = tidy["kind"].mask(main & tidy["reader"].isin(called_in), "routed")
     first = np.unique(item.codes, return_index=True)[1]
     names = {r: np.asarray(given[r][first]) for r in (*IDS, "structure", "source") if r in given}
-    return Ratings(tidy, pd.DataFrame(names, index=np.asarray(item[first])), "patient" in given)
+    by_item = pd.DataFrame(names, index=np.asarray(item[first]))
+    return Ratings(tidy, by_item, "patient" in given, called_in)
 
 
 def _fail(
@@ -188,18 +192,6 @@ def _kinds(sheet: Sheet, found: Found, tidy: pd.DataFrame) -> pd.Categorical:
         "segmentations, name the column that tells them apart (case, structure or source).",
     )
     return kinds
-
-
-def _with_tiebreaks_routed(tidy: pd.DataFrame, note: Note) -> "pd.Series[str]":
-    first = tidy["kind"] == "main"
-    called_in = tiebreakers(tidy[first & (tidy["rating"] != "")])
-    for reader in called_in:
-        note(
-            f"{reader} rated only items on which the others differed. That would bias agreement, "
-            "so these ratings count as routed. To keep them in, use a long table with a column "
-            "`kind` that says main."
-        )
-    return tidy["kind"].mask(first & tidy["reader"].isin(called_in), "routed")
 
 
 def _round(text: str) -> float:

@@ -5,8 +5,9 @@ from itertools import groupby
 
 from analysis.intake import headings as said
 from analysis.intake.columns import Sheet
+from analysis.intake.corrections import LAYOUTS, LONG, READER_COLUMNS, READER_ROWS
 from analysis.intake.extraction import names_across, summary_rows
-from analysis.intake.layouts import LAYOUTS, LONG, READER_COLUMNS, READER_ROWS, Layout
+from analysis.intake.layouts import Layout
 from analysis.statistics.inputs import ColumnRecord, TableRecord
 from analysis.tables import some_rows
 

@@ -13,6 +13,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from analysis.intake.corrections import LAYOUTS
 from studyapp.api.inputs import Input, names
 from studyapp.api.jobs import JobSerializer
 from studyapp.api.results import ReportSerializer, file_named
@@ -33,11 +34,45 @@ class NewAnalysis(Input):
     acceptable_from = serializers.CharField(required=False)
     reference = serializers.CharField(required=False)
     margin = serializers.FloatField(required=False)
+    absent_by_design = serializers.BooleanField(required=False)
+    layout = serializers.ChoiceField(list(LAYOUTS), required=False)
     columns = serializers.DictField(
-        child=serializers.CharField(), required=False, help_text="Send as columns.ROLE=HEADING."
+        child=serializers.CharField(allow_blank=True),
+        required=False,
+        help_text="Send as columns.ROLE=HEADING.",
     )
     readers = names()
+    cases = names()
+    ignore = names()
     cannot_assess = names()
+    dry_run = serializers.BooleanField(
+        required=False, help_text="Only say how the tables would be read."
+    )
+
+
+class ColumnPreviewSerializer(serializers.Serializer[Any]):
+    place = serializers.CharField()
+    heading = serializers.CharField()
+    use = serializers.CharField(
+        help_text="A role, ratings, metric, unused or ignored. Empty if it is in doubt."
+    )
+    remark = serializers.CharField()
+    cells = names(required=True)
+
+
+class TablePreviewSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    rows = serializers.IntegerField()
+    first_rows = names(required=True)
+    columns = ColumnPreviewSerializer(many=True)
+
+
+class PreviewSerializer(serializers.Serializer[Any]):
+    layout = serializers.CharField(help_text="Empty if the table does not say.")
+    ratings = TablePreviewSerializer()
+    metrics = TablePreviewSerializer(allow_null=True)
+    notes = names(required=True)
+    problem = serializers.CharField(help_text="Why the analysis would be refused, if it would.")
 
 
 @extend_schema(tags=["results"])
@@ -56,10 +91,14 @@ class Analyses(AnalysisView, ListAPIView[Any]):
     def get_queryset(self) -> QuerySet[Report]:
         return reports.analyses_of(self.user)
 
-    @extend_schema(request=NewAnalysis, responses={202: JobSerializer})
+    @extend_schema(request=NewAnalysis, responses={200: PreviewSerializer, 202: JobSerializer})
     def post(self, request: Request) -> Response:
         """When the job is done, its `result.analysis` is the report's id."""
-        job, _ = analyses.request_analysis(by=self.user, **self.validated(NewAnalysis))
+        given = self.validated(NewAnalysis)
+        if given.pop("dry_run", False):
+            preview = analyses.preview_analysis(by=self.user, **given)
+            return Response(PreviewSerializer(preview).data)
+        job = analyses.request_analysis(by=self.user, **given)
         return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from analysis.intake.corrections import LAYOUTS
+
 FACTS = ("title", "reference", "margin", "absent_by_design")
 
 
@@ -31,7 +33,7 @@ def _roles(
 @click.option("--metrics", type=click.Path(path_type=Path), help="A table of metrics by case.")
 @click.option(
     "--layout",
-    type=click.Choice(["long", "reader-columns", "reader-rows"]),
+    type=click.Choice(list(LAYOUTS)),
     help="Whether there is a row for each rating, a column for each reader or a row for each "
     "reader.  [default: as the headings show]",
 )

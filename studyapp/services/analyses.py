@@ -1,16 +1,18 @@
 """Reports on ratings that were collected elsewhere and uploaded as a table."""
 
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from django.core.exceptions import PermissionDenied
+from django.core.files.base import ContentFile, File
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.utils import timezone
 
+from analysis.intake.corrections import Corrections
 from segmentation.progress import Progress
 from studyapp import storage
 from studyapp.errors import Refused
@@ -21,9 +23,9 @@ from studyapp.services import audit
 from studyapp.services.reports import remove_reports, write_files
 
 if TYPE_CHECKING:
-    from analysis.statistics.inputs import Dataset
-
-MAX_UPLOAD_MB = 200
+    from analysis.statistics.inputs import Facts
+    from studyapp.standalone.agreement import Tables
+    from studyapp.standalone.table_preview import Preview
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,28 @@ class Options:
     reference: str = ""
     margin: float | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    layout: str = ""
     readers: Sequence[str] = ()
+    cases: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    absent_by_design: bool = False
     cannot_assess: Sequence[str] = ()
+
+
+def preview_analysis(
+    *,
+    by: User,
+    ratings: "UploadedFile[bytes]",
+    metrics: "UploadedFile[bytes] | None" = None,
+    undecided: Collection[str] = (),
+    **given: Any,
+) -> "Preview":
+    """How the tables would be read. Nothing is stored."""
+    from studyapp.standalone.table_preview import preview  # loads pandas
+
+    if not by.can_create_studies:
+        raise PermissionDenied("Your account may not analyse tables. Ask the site's operator.")
+    return preview(*_open(_uploads(ratings, metrics), Options(**given)), undecided)
 
 
 def request_analysis(
@@ -47,22 +69,16 @@ def request_analysis(
     ratings: "UploadedFile[bytes]",
     metrics: "UploadedFile[bytes] | None" = None,
     **given: Any,
-) -> tuple[Job, list[str]]:
-    """The job, and notes on how the tables were understood. A bad table is refused at once."""
-    if not by.can_create_studies:
-        raise PermissionDenied("Your account may not analyse tables. Ask the site's operator.")
-    uploads = [file for file in (ratings, metrics) if file is not None]
-    if large := [file for file in uploads if (file.size or 0) > MAX_UPLOAD_MB * 2**20]:
-        raise Refused(f"{large[0]} is over {MAX_UPLOAD_MB} MB. Use `segpanel agreement` for it.")
-    tables, options, notes = [(str(f), f.read()) for f in uploads], Options(**given), list[str]()
-    _dataset(tables, options, notes.append)
-    key = f"analyses/{secrets.token_hex(16)}"
-    for number, (_, content) in enumerate(tables):
-        storage.put(f"{key}/tables/{number}", content)
-    names = [name for name, _ in tables]
-    return enqueue(
-        "agreement", study=None, by=by, key=key, names=names, options=asdict(options)
-    ), notes
+) -> Job:
+    """A bad table is refused at once."""
+    if problem := preview_analysis(by=by, ratings=ratings, metrics=metrics, **given).problem:
+        raise Refused(problem)
+    key, uploads = f"analyses/{secrets.token_hex(16)}", _uploads(ratings, metrics)
+    for number, file in enumerate(uploads):
+        file.seek(0)
+        storage.put(f"{key}/tables/{number}", file.read())
+    names, options = [file.name for file in uploads], asdict(Options(**given))
+    return enqueue("agreement", study=None, by=by, key=key, names=names, options=options)
 
 
 def stage_analysis(
@@ -71,9 +87,11 @@ def stage_analysis(
     """Analyse the stored tables and write the files. `publish` stores the row."""
     from analysis.statistics.pseudonyms import pseudonymise
     from analysis.tables import csv_bytes
+    from studyapp.standalone.agreement import read_cells
 
-    tables = [(name, storage.get(f"{key}/tables/{number}")) for number, name in enumerate(names)]
-    data, pseudonyms = pseudonymise(_dataset(tables, Options(**options), lambda note: None))
+    files = [ContentFile(storage.get(f"{key}/tables/{n}"), name) for n, name in enumerate(names)]
+    data, _ = read_cells(*_open(_uploads(*files), Options(**options)))
+    data, pseudonyms = pseudonymise(data)
     report = Report(created_by=by, title=data.facts.title, key=key, has_bundle=True)
     write_files(report, data, progress)
     storage.put(f"{key}/{KEY}", csv_bytes(pseudonyms))
@@ -104,28 +122,26 @@ def remove_abandoned() -> None:
         job.delete()
 
 
-def _dataset(
-    tables: Sequence[tuple[str, bytes]], options: Options, note: Callable[[str], None]
-) -> "Dataset":
-    from analysis.intake.columns import EXPECTED  # loads pandas
-    from analysis.intake.grades import declare_scale
+def _uploads(*files: "File[bytes] | None") -> list[IO[bytes]]:
+    return [cast(IO[bytes], file) for file in files if file is not None]
+
+
+def _open(files: Sequence[IO[bytes]], options: Options) -> tuple["Tables", "Facts"]:
+    from analysis.intake.grades import Grades, declare_scale  # loads pandas
     from analysis.statistics.inputs import Facts
-    from analysis.tables import read_table
-    from studyapp.standalone.agreement import DESCRIPTIONS, read_dataset
+    from studyapp.standalone.agreement import open_tables
 
     scale = declare_scale(
         options.scale, best=options.best or None, acceptable_from=options.acceptable_from or None
     )
-    expect = [*EXPECTED, *filter(None, options.columns.values()), *options.readers, *DESCRIPTIONS]
-    ratings, *metrics = (read_table(content, name=name, expect=expect) for name, content in tables)
-    title = options.title or "Agreement between readers"
-    return read_dataset(
-        ratings,
-        scale,
-        *metrics,
-        columns=options.columns,
-        readers=options.readers,
-        cannot_assess=options.cannot_assess,
-        facts=Facts(title=title, reference=options.reference or None, margin=options.margin),
-        note=note,
+    corrections = Corrections(
+        options.layout, options.columns, options.readers, options.cases, options.ignore
     )
+    facts = Facts(
+        title=options.title or "Agreement between readers",
+        reference=options.reference or None,
+        margin=options.margin,
+        absent_by_design=options.absent_by_design,
+    )
+    metrics = files[1] if len(files) > 1 else None
+    return open_tables(files[0], Grades(scale, options.cannot_assess), metrics, corrections), facts

@@ -7,9 +7,10 @@ from typing import Any
 from analysis.errors import AnalysisError
 from analysis.intake import records
 from analysis.intake.columns import Note, Sheet, Source, open_sheet
+from analysis.intake.corrections import Corrections
 from analysis.intake.exports import EXPORT_HEADINGS, recognise
 from analysis.intake.grades import Grades, declare_scale
-from analysis.intake.layouts import Corrections, Layout, find_layout
+from analysis.intake.layouts import Layout, find_layout
 from analysis.intake.metrics import read_metrics
 from analysis.intake.ratings import Ratings, read_ratings
 from analysis.statistics.analyse import analyse
@@ -24,18 +25,23 @@ from analysis.statistics.inputs import (
 from analysis.statistics.pseudonyms import pseudonymise
 from analysis.statistics.results import Results
 from analysis.statistics.scale import Scale
-from segmentation.metrics.catalogue import METRICS
+from segmentation.metrics.catalogue import METRICS, USUAL_METRICS
 from segmentation.uncertainty import ERROR_REGIONS, MEASURES
 from studyapp import __version__
 
 SOFTWARE = f"SegPanel {__version__}"
 DESCRIPTIONS = {
-    **{name: MetricInfo(m.label, m.group, m.unit, m.better) for name, m in METRICS.items()},
+    **{
+        name: MetricInfo(m.label, m.group, m.unit, m.better, name in USUAL_METRICS)
+        for name, m in METRICS.items()
+    },
     **{name: MetricInfo(m.label, UNCERTAINTY, "", m.better) for name, m in MEASURES.items()},
-    "reference_surface_area_mm2": MetricInfo("Reference surface area", "boundary", "mm²"),
+    "reference_surface_area_mm2": MetricInfo(
+        "Reference surface area", "boundary", "mm²", usual=False
+    ),
     # These need a reference, so they cannot pick cases for review.
     **{
-        name: MetricInfo(f"Uncertainty in {label.lower()}", "error regions")
+        name: MetricInfo(f"Uncertainty in {label.lower()}", "error regions", usual=False)
         for name, label in ERROR_REGIONS.items()
     },
 }
@@ -90,19 +96,22 @@ def read_dataset(
     scale = scale if isinstance(scale, Scale) else declare_scale(scale)
     corrections = Corrections(layout, columns or {}, readers, cases, ignore)
     tables = open_tables(ratings, Grades(scale, cannot_assess), metrics, corrections)
-    return dataset_of(tables, facts or Facts(), keep_names=keep_names, note=note)
+    return read_cells(tables, facts or Facts(), keep_names=keep_names, note=note)[0]
 
 
-def dataset_of(tables: Tables, facts: Facts, *, keep_names: bool, note: Note) -> Dataset:
+def read_cells(
+    tables: Tables, facts: Facts, *, keep_names: bool = False, note: Note = lambda text: None
+) -> tuple[Dataset, dict[str, str]]:
+    """The dataset, and the use of each column of metrics."""
     layout, scale, named = tables.layout, tables.grades.scale, tables.corrections.columns
-    found = read_ratings(layout, tables.grades, named, note)
-    sentences = _sentences(tables, found)
-    for text in (*records.private_notes(layout), *sentences):
+    found = read_ratings(layout, tables.grades, named)
+    for text in (*records.private_notes(layout), *_sentences(tables, found, names=True)):
         note(text)
-    sentences.insert(0, f"The ratings are {records.shape_of(layout)}.")
+    shape = f"The ratings are {records.shape_of(layout)}."
+    sentences = [shape, *_sentences(tables, found, names=keep_names)]
     uses = records.uses_of(layout)
     read = [records.table_record("ratings", sentences, layout.sheet, uses, names=keep_names)]
-    data = Dataset(scale, found.tidy, descriptions=DESCRIPTIONS)
+    data, metric_uses = Dataset(scale, found.tidy, descriptions=DESCRIPTIONS), {}
     if sheet := tables.metrics:
         metrics = read_metrics(sheet, found.names, named, tables.ignored_metrics, DESCRIPTIONS)
         note(f"{sheet.name}: {' '.join(metrics.sentences)}")
@@ -111,18 +120,24 @@ def dataset_of(tables: Tables, facts: Facts, *, keep_names: bool, note: Note) ->
                 "metrics", metrics.sentences, sheet, metrics.uses, names=keep_names
             )
         )
-        data = replace(data, metrics=metrics.values)
+        data, metric_uses = replace(data, metrics=metrics.values), metrics.uses
     facts = _checked_facts(facts, layout.sheet, found, scale)
-    return replace(data, facts=replace(facts, tables=tuple(read)))
+    return replace(data, facts=replace(facts, tables=tuple(read))), metric_uses
 
 
-def _sentences(tables: Tables, found: Ratings) -> list[str]:
+def _sentences(tables: Tables, found: Ratings, *, names: bool) -> list[str]:
     scale, tidy = tables.grades.scale, found.tidy
     counts = (
         f"Ratings: {(tidy['rating'] != '').sum():,}. Readers: {tidy['reader'].nunique():,}. "
         f"Cases: {tidy['case'].nunique():,}."
     )
     sentences = [counts, *records.layout_sentences(tables.layout)]
+    sentences += [
+        f"{reader if names else 'One reader'} rated only items on which the others differed. That "
+        "would bias agreement, so these ratings count as routed. To keep them in, use a long table "
+        "with a column `kind` that says main."
+        for reader in found.tiebreakers
+    ]
     if tables.corrections:
         sentences.append("The user stated or confirmed how its columns are read.")
     sentences.append(

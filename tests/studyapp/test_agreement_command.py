@@ -31,7 +31,7 @@ def test_json_goes_to_standard_output_and_notes_do_not(ratings):
 
 def test_the_direction_and_the_line_of_acceptability_are_declared(ratings):
     done = run(ratings, "--scale", "1-4", "--best", "1", "--acceptable-from", "3")
-    assert "acceptable ratings (3 or better) was 38%" in done.stdout
+    assert "38% acceptable" in " ".join(done.stdout.split())
 
 
 def test_the_bundle_has_pseudonyms_and_the_key_stays_outside(ratings, tmp_path):
@@ -40,6 +40,16 @@ def test_the_bundle_has_pseudonyms_and_the_key_stays_outside(ratings, tmp_path):
     assert "patient,MRN2,P2" in (tmp_path / "key.csv").read_text()
     assert (tmp_path / "out/report.pdf").read_bytes().startswith(b"%PDF")
     assert not any(b"MRN" in p.read_bytes() for p in (tmp_path / "out").rglob("*.[chjs]*"))
+
+
+def test_the_reading_can_be_corrected(tmp_path):
+    path = tmp_path / "ratings.csv"
+    path.write_text("Name,a,b,c,d,x\nAnn,3,3,4,4,1\nBen,3,4,4,4,2\n")
+    assert "rows or its columns" in run(path, "--scale=1-4").stderr
+    for options in (["--layout=reader-rows", "--ignore=x"], [f"--case={c}" for c in "abcd"]):
+        found = json.loads(run(path, "--scale=1-4", "--format=json", *options).stdout)
+        assert found["ac2"]["value"] == pytest.approx(0.86885, abs=5e-6)
+        assert found["tables"][0]["columns"][1]["place"] == "B to E"
 
 
 def test_the_key_overwrites_nothing(ratings):
