@@ -47,7 +47,7 @@ SUMMARY = _set(
 # About the reader, the reading or the record. Such a column is never the rating.
 ASIDE = SUMMARY | _set(
     "count number num nr nb many amount anzahl n age sex gender visit timepoint time timestamp "
-    "date day week month year yr hour minute second sec duration site centre center hospital "
+    "date day week month year yr hour minute seconds sec duration site centre center hospital "
     "institution group batch set fold arm cohort split order index row page version confidence "
     "confident certainty sure difficulty difficult experience experienced familiar familiarity "
     "seniority expertise pgy comment note remark feedback complete completed status "
@@ -77,10 +77,10 @@ FINDING = (
     )
 )
 # Also people's names or initials.
-AMBIGUOUS = _set("min max sd who asa gt ai page lung bone head t n m")
+AMBIGUOUS = _set("min max sd who asa gt ai page day week field gold lung bone head t n m")
 _LINKS = _set(
     "of the a an in for per and or to no id this each how your you any about what which is are was "
-    "were did have would please by on with other text start end last first modified"
+    "were did have would please by on with other text start end last first second modified"
 )
 _TITLES = _set("dr dra prof mr mrs ms")
 _SHORT_READER = _set("r rad rdr obs rev reading")

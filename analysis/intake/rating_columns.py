@@ -20,6 +20,7 @@ from analysis.intake.headings import has, reader_mark, stem, unknown_words, word
 
 _OTHER_DATA = said.ASIDE | said.FINDING
 _NOT_A_NAME = _OTHER_DATA | said.AMBIGUOUS
+_INITIALS, _FULL_NAME = re.compile("[A-Z]{2}"), re.compile(r"[A-Z]\w*\.? [A-Z][a-z]+")
 _ENOUGH_ROWS = 10  # to tell agreement from chance
 _MOST_COMPARED = 30  # columns; among more, one does little harm
 
@@ -71,7 +72,8 @@ def choose_readers(sheet: Sheet, graded: Sequence[str], grades: Grades) -> Choic
         if said.names_a_person(name) or rated or lettered or not has(name, _NOT_A_NAME):
             choice.ratings.append(heading)
         elif _could_be_a_name(name, graded):
-            choice.doubt([heading], "could be a reader or a summary")
+            other = "a summary" if has(name, said.SUMMARY) else "other data"
+            choice.doubt([heading], f"could be a reader or {other}")
     alone = [heading for heading in marked if stems[stem(heading)] == 1]
     choice.doubt(filter(_says_more_than_a_name, alone), "could be a reader's ratings or other data")
     _doubt_odd_readers(choice, sheet, grades)
@@ -177,6 +179,11 @@ def _run_of_letters(headings: Sequence[str]) -> list[str]:
 
 def _could_be_a_name(heading: str, graded: Sequence[str]) -> bool:
     found = set(words(heading))
+    # "NB" beside other initials, or "Ann Stage" beside other full names.
+    shape = _FULL_NAME if unknown_words(heading) else _INITIALS
+    peers = [other for other in graded if not has(other, _NOT_A_NAME) and shape.fullmatch(other)]
+    if peers and shape.fullmatch(heading) and not has(heading, said.RATING):
+        return True
     if found & (_OTHER_DATA - said.AMBIGUOUS) or any(word.isdigit() for word in found):
         return False
     if unknown_words(heading) and len(found) > 1:

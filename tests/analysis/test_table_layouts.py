@@ -341,12 +341,21 @@ def test_other_data_under_an_unknown_heading_is_refused_by_name(readers, heading
         ["Oliver", "Ann van der Berg", "李明"],
         ["Ann (site A)", "Ben (site B)", "JK"],
         ["Reader 1 (5 years)", "Reader 2", "Senior radiologist"],
+        ["First reader", "Second reader", "Third reader"],
         ["ann score", "ben score", "cy score"],
         ["ann@example.org", "count@example.org", "cy@example.org"],
     ],
 )
 def test_readers_names_are_not_taken_for_other_data(readers):
     assert_read(read([["case", *readers], *BY_CASE]), readers)
+
+
+@pytest.mark.parametrize(
+    "readers", [["AB", "CD", "NB"], ["Lee", "Roy", "Day"], ["Ann Lee", "Ben Roy", "Cy Stage"]]
+)
+def test_a_name_that_is_also_a_word_is_never_dropped_unasked(readers):
+    with pytest.raises(AnalysisError, match=f'"{readers[2]}" could be a reader or other data'):
+        read([["case", *readers], *BY_CASE])
 
 
 def test_a_reader_with_a_column_for_each_structure_is_one_reader():
