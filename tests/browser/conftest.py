@@ -6,17 +6,12 @@ from django.conf import settings
 from django.test import Client
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.programs import need
+
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 # Long enough for a busy machine. Only a test that fails waits for it.
 expect.set_options(timeout=30_000)
-
-
-def need(program, advice):
-    """The program's path. Without one the test is skipped, except in CI."""
-    if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
-    return program
 
 
 def chromium_path():

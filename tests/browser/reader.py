@@ -87,8 +87,12 @@ def pictures(page, selector=".picture"):
             return canvases.map((canvas) => canvas.toDataURL());
         }"""
     )
-    files = [io.BytesIO(base64.b64decode(url.split(",")[1])) for url in urls]
-    return [np.asarray(Image.open(file).convert("RGB")).astype(int) for file in files]
+    return [rgb(url) for url in urls]
+
+
+def rgb(data_url):
+    file = io.BytesIO(base64.b64decode(data_url.split(",")[1]))
+    return np.asarray(Image.open(file).convert("RGB")).astype(int)
 
 
 def coloured(picture, colour=OUTLINE):

@@ -1,10 +1,10 @@
-import os
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from tests import factories as f
+from tests.browser.programs import need
 from tests.browser.reader import add_questions, rate, reader_with_cases, start_reading
 
 pytestmark = pytest.mark.browser
@@ -13,8 +13,7 @@ AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
 
 
 def violations(page):
-    if not AXE.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("axe-core needs `npm install`")
+    need(AXE.exists(), "axe-core needs `npm install`")
     page.evaluate(AXE.read_text())
     found = page.evaluate("axe.run()")["violations"]
     return [(each["id"], [node["html"] for node in each["nodes"]]) for each in found]
