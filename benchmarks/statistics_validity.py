@@ -7,18 +7,15 @@ from collections import defaultdict
 
 import click
 import numpy as np
-import pandas as pd
-from scipy.optimize import brentq
-from scipy.special import expit, ndtri
 
 from analysis.statistics.analyse import analyse
 from analysis.statistics.checks import checked
-from analysis.statistics.inputs import Dataset, Facts
+from analysis.statistics.cutoffs import acceptability_cutoff
 from analysis.statistics.panel import panel_of
-from analysis.statistics.sources import source_differences
+from analysis.statistics.ranking import rank_metrics
+from analysis.statistics.repeats import self_agreement
 from analysis.statistics.thresholds import reader_thresholds
 from tests.analysis.simulated_ratings import (
-    SCALE,
     SPREAD,
     grades,
     planted_thresholds,
@@ -28,6 +25,7 @@ from tests.analysis.simulated_ratings import (
 
 READERS = 8
 POPULATION = 200_000
+CUTOFF_DESIGNS = ((30, 30, 0.5, 2), (60, 11, 0.7, 1.5), (60, 60, 0.8, 1), (200, 200, 0.8, 1.5))
 
 
 def estimates(found):
@@ -41,7 +39,8 @@ def estimates(found):
         "tau of Dice and the mean rating": tau.with_mean.tau,
         "tau of Dice and one reader": tau.by_reader["R01"].tau,
         "ICC of the mean rating": found.paper.icc["mean_rating"],
-        "share acceptable": found.paper.overall.level.acceptable,
+        "weighted kappa": found.paper.overall.kappa,
+        "kappa on accept or reject": found.paper.overall.acceptance.kappa,
     }
     if found.triage.reviews:
         chosen["AUC of uncertainty"] = found.triage.reviews[0].area
@@ -85,8 +84,7 @@ def recovery(seeds, strictness, **design):
     planted, share = planted_thresholds(READERS, strictness), planted_share(strictness)
     errors, covered, shares = [], [], []
     for seed in seeds:
-        data = checked(study(seed, strictness=strictness, **design))
-        model = reader_thresholds(panel_of(data, data.scale).where("kind", "main"))
+        model = reader_thresholds(first_reads(study(seed, strictness=strictness, **design)))
         fitted = [one.thresholds for one in sorted(model.readers, key=lambda one: one.reader)]
         pairs = list(zip(np.ravel(fitted), planted.ravel(), strict=True))
         errors.append([one.value - truth for one, truth in pairs])
@@ -103,7 +101,7 @@ def recovery(seeds, strictness, **design):
 
 def false_alarms(seeds):
     """A metric that has nothing to do with the ratings, but is alike within a patient."""
-    rejected, taus = defaultdict(list), []
+    rejected, named = defaultdict(list), []
     for seed in seeds:
         data, generator = study(seed), np.random.default_rng([seed, 1])
         patient = np.unique(data.ratings.groupby("item")["patient"].first(), return_inverse=True)[1]
@@ -116,53 +114,78 @@ def false_alarms(seeds):
         }
         for name, p in tests.items():
             rejected[name].append([p.classical < 0.05, p.raw < 0.05])
-        taus.append(
-            [
-                abs(found.ranking.metrics[0].correlation.tau.value),
-                found.ranking.choice.left_out.value,
-            ]
-        )
+        named.append(found.ranking.best is not None)
     for name, found in rejected.items():
         print(
             "{}: P < 0.05 in {:.1%} classically, and {:.1%} by patient".format(
                 name, *np.mean(found, 0)
             )
         )
-    print("Best of 10 such metrics: tau {:.2f}, and {:.2f} when left out".format(*np.mean(taus, 0)))
+    print(f"One of 10 such metrics was named best in {np.mean(named):.1%}")
 
 
-def non_inferiority(seeds, cases, patients, readers, reference, margin):
-    """The model is worse by exactly the margin, so each claim of non-inferiority is false."""
-    spread = SPREAD * ndtri((np.arange(10_000) + 0.5) / 10_000)
-    shifts = {
-        source: brentq(lambda shift, share=share: expit(spread + shift).mean() - share, -9, 12)
-        for source, share in (("expert", reference), ("model", reference - margin))
-    }
-    case, reader = np.divmod(np.arange(cases * readers), readers)
-    patient, claims = np.arange(cases) % patients, []
+def first_reads(data):
+    data = checked(data)
+    return panel_of(data, data.scale).where("kind", "main")
+
+
+def equal_metrics(seeds):
+    """Each follows the ratings as well as any other, so a winner is false."""
+    for count in (2, 7):
+        named, listed = [], []
+        for seed in seeds:
+            panel = first_reads(study(seed, patients=30))
+            noise = np.random.default_rng([seed, 2]).normal(size=(count, 60))
+            found = rank_metrics(panel, {str(n): panel.mean_level + e for n, e in enumerate(noise)})
+            named.append(found.best is not None)
+            listed.append("0" in [found.best, *found.tied])
+        print(
+            f"Of {count} equal metrics, one was named best in {np.mean(named):.1%}; "
+            f"a given one was best or tied in {np.mean(listed):.1%}"
+        )
+
+
+def cutoff_coverage(seeds):
+    """The two kinds of item are normal with equal spread, so the truth lies midway, at 0."""
+    print("items patients acceptable distance  covered  studies")
+    for items, patients, share, distance in CUTOFF_DESIGNS:
+        patient, hits = np.arange(items) % patients, []
+        for seed in seeds:
+            generator = np.random.default_rng([seed, 3])
+            good = generator.random(items) < share
+            values = qualities(generator, patient) / SPREAD + distance * (good - 0.5)
+            if found := acceptability_cutoff("m", values, 1.0 * good, patient, "higher"):
+                hits.append(covers(found, 0))
+        print(
+            f"{items:5} {patients:8} {share:10.0%} {distance:8} {np.mean(hits):8.1%} {len(hits):8}"
+        )
+
+
+def random_repeats(seeds):
+    """Readers differ in strictness and favour the top grades, but a repeat is any of their own."""
+    medians, kappas = [], []
     for seed in seeds:
-        generator = np.random.default_rng(seed)
-        common, tables = qualities(generator, patient), []
-        for source, shift in shifts.items():
-            quality = (common + qualities(generator, patient)) / np.sqrt(2) + shift
-            rating = 2 + (generator.random(len(case)) < expit(quality[case]))
-            table = pd.DataFrame({"case": case, "patient": patient[case], "reader": reader})
-            tables.append(
-                table.assign(source=source, rating=rating, item=table["case"].astype(str) + source)
-            )
-        facts = Facts(reference="expert", margin=margin)
-        panel = panel_of(checked(Dataset(SCALE, pd.concat(tables), facts=facts)), SCALE)
-        claims.append(bool(source_differences(panel, facts)[0].non_inferior))
+        data, generator = study(seed, patients=60, lift=2), np.random.default_rng([seed, 4])
+        again = (data.ratings["kind"] == "repeat").to_numpy()
+        cuts = planted_thresholds(READERS)[data.ratings["reader"].str[1:].astype(int)[again] - 1]
+        quality = 2 + SPREAD * generator.normal(size=again.sum())
+        data.ratings.loc[again, "rating"] = grades(generator, quality, cuts)
+        everything = panel_of(checked(data), data.scale)
+        found = self_agreement(*(everything.where("kind", kind) for kind in ("main", "repeat")))
+        medians.append(found.median_ac2)
+        kappas.append(found.kappa)
+    covered = np.mean([covers(one, 0) for one in kappas if one.low is not None])
     print(
-        f"{cases:5} {patients:8} {readers:7} {reference:9.0%} {margin:6.0%} {np.mean(claims):7.1%}"
+        f"Random repeats: median AC2 {np.mean(medians):.2f}, pooled kappa "
+        f"{np.mean([one.value for one in kappas]):.2f}, whose interval held 0 in {covered:.1%}"
     )
 
 
-PARTS = ("coverage", "ceiling", "thresholds", "non-inferiority", "false-alarms")
+PARTS = ("coverage", "ceiling", "thresholds", "choices", "repeats", "false-alarms")
 
 
 @click.command()
-@click.option("--studies", default=2000)
+@click.option("--studies", default=1000)
 @click.option("--seed", default=10_000, help="Of the first study.")
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 def main(studies, seed, parts):
@@ -174,13 +197,13 @@ def main(studies, seed, parts):
     if "thresholds" in parts:
         print("cases strictness worst bias   RMSE  covered    share   found  covered")
         for strictness in (0, 1, 2):
-            recovery(seeds[: studies // 2], strictness)
-        recovery(seeds[: studies // 10], 1, cases=1000, patients=200)
-    if "non-inferiority" in parts:
-        print("cases patients readers reference margin claimed")
-        for design in ((60, 11, 4), (100, 100, 1)):
-            for shares in ((0.75, 0.1), (0.99, 0.05)):
-                non_inferiority(seeds, *design, *shares)
+            recovery(seeds, strictness)
+        recovery(seeds[: studies // 5], 1, cases=1000, patients=200)
+    if "choices" in parts:
+        equal_metrics(seeds)
+        cutoff_coverage(seeds)
+    if "repeats" in parts:
+        random_repeats(seeds)
     if "false-alarms" in parts:
         false_alarms(seeds[: studies // 2])
 

@@ -9,6 +9,9 @@ from analysis.statistics.random_readers import Design, Mean
 
 # The reach beyond the extreme readers is at least that of this many independent ratings.
 MOST_RATINGS = 200
+# Near 0% or 100% an arm is many reaches long. It then allows for ratings that were not seen, and
+# those cannot be taken to go with the other source's.
+MOST_CORRELATED = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +30,9 @@ class ShareDifference:
         t = t_quantile(gap.error.freedom)
         reaches = [min(one.error.reach, t * one.error.size) for one in shares]
         down, up = self._arms(reaches, self._correlation())
-        low, high = gap.value - down, gap.value + up
+        # Wilson's limits draw in when a share is very uncertain, which its gap need not be.
+        stretch = max(1, 2 * gap.error.reach / max(down + up, NO_SPREAD))
+        low, high = gap.value - stretch * down, gap.value + stretch * up
         if gap.random:
             # With few readers t is so large that one rating could move the limits a long way.
             reaches = [max(one.fixed.reach, _least_reach(one)) for one in shares]
@@ -42,7 +47,8 @@ class ShareDifference:
         other_low, other_high = share_limits(second, reaches[1], self.gap.patients)
 
         def added(a: float, b: float) -> float:
-            return sqrt(max(a**2 + b**2 - 2 * correlation * a * b, 0))
+            seen = min(a, MOST_CORRELATED * reaches[0]) * min(b, MOST_CORRELATED * reaches[1])
+            return sqrt(max(a**2 + b**2 - 2 * correlation * seen, 0))
 
         return added(first - low, other_high - second), added(high - first, second - other_low)
 
