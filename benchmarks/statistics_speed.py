@@ -148,7 +148,9 @@ def peer(cases, readers, patients, sets, replicates, runs):
     same |= {("icc", name.removesuffix("_rating")): one.value for name, one in found.icc.items()}
     np.testing.assert_allclose([same[key] for key in estimates.index], estimates, atol=1e-8)
     if reach is not None:
-        np.testing.assert_allclose(found.overall.alpha.high, estimates["alpha"] + reach["alpha"])
+        alpha = estimates["alpha"]
+        high = np.tanh(np.arctanh(alpha) + reach["alpha"] / (1 - alpha**2))
+        np.testing.assert_allclose(found.overall.alpha.high, high)
     total = their_time + unspent
     print(f"{cases} cases, {readers} readers, {patients} patients: {len(same)} estimates equal")
     print(f"SegPanel {our_time:.4f} s; script {total:.2f} s ({their_time:.2f} s of it run)")

@@ -47,10 +47,6 @@ class Cutoff:
     sensitivity: Estimate
     specificity: Estimate
 
-    @property
-    def fold_range(self) -> None:
-        return None
-
 
 def cutoffs(data: Dataset, panel: Panel, metrics: Mapping[str, Floats]) -> list[Cutoff]:
     """A size or a signed error has no side on which it is better, and so no cut-off."""

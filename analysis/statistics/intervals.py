@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 Limits = Callable[[float, float], tuple[float, float]]
 
 Z = 1.959963984540054  # the normal quantile of a 95% interval
-NEAR_THE_END = 0
 DOMINANT = 0.7  # a value's share of the sample
 
 

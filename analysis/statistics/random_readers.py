@@ -27,8 +27,8 @@ from analysis.statistics.jackknife import (
     undefined,
 )
 
-# In readers' worth of ratings. The spread of three readers is often small by luck.
-MOST_FIXED_READERS = 2
+# In readers' worth of ratings. Two cannot stand for others, and three often seem alike by luck.
+MOST_FIXED_READERS = 2.5
 FEW_READERS = 3.5
 
 

@@ -34,17 +34,6 @@ class Ranking:
     tied: list[str]  # otherwise the first and those that cannot be told apart from it
     others: list[Ranked] = field(default_factory=list)  # unusual metrics, which do not compete
 
-    @property
-    def choice(self) -> None:
-        return None
-
-
-class Choice:
-    best: str
-    times_chosen: int
-    folds: int
-    left_out: Estimate
-
 
 def usual_metrics(data: Dataset, metrics: Mapping[str, Floats]) -> dict[str, Floats]:
     """Many metrics say the same, as Jaccard does with Dice, and then none could ever win."""

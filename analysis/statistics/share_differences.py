@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import sqrt
 
-from analysis.statistics.intervals import Z, share_limits
+from analysis.statistics.intervals import share_limits
 from analysis.statistics.jackknife import NO_SPREAD, Estimate, Floats, t_quantile
 from analysis.statistics.random_readers import Design, Mean
 
@@ -25,32 +25,31 @@ class ShareDifference:
         return cls(design.mean(first), design.mean(second), design.mean(first - second))
 
     def estimate(self) -> Estimate:
-        gap, shares = self.gap, (self.first, self.second)
+        gap, shares, correlation = self.gap, (self.first, self.second), self._correlation()
         # Readers who differ in strictness leave a share few degrees of freedom, but not the gap.
         t = t_quantile(gap.error.freedom)
-        reaches = [min(one.error.reach, t * one.error.size) for one in shares]
-        down, up = self._arms(reaches, self._correlation())
+        parts = [(one.value, min(one.error.reach, t * one.error.size)) for one in shares]
+        down, up = _arms(parts[0], parts[1], correlation, gap.patients)
         # Wilson's limits draw in when a share is very uncertain, which its gap need not be.
         stretch = max(1, 2 * gap.error.reach / max(down + up, NO_SPREAD))
         low, high = gap.value - stretch * down, gap.value + stretch * up
         if gap.random:
             # With few readers t is so large that one rating could move the limits a long way.
-            reaches = [max(one.fixed.reach, _least_reach(one)) for one in shares]
-            down, up = self._arms(reaches, min(self._correlation(), 0))
-            low, high = max(low, gap.by_reader.min() - down), min(high, gap.by_reader.max() + up)
-        return gap.between(max(float(low), -1.0), min(float(high), 1.0))
+            low = max(low, self._of_reader(int(gap.by_reader.argmin()), correlation)[0])
+            high = min(high, self._of_reader(int(gap.by_reader.argmax()), correlation)[1])
+        return gap.between(max(round(low, 12), -1.0), min(round(high, 12), 1.0))
 
-    def _arms(self, reaches: list[float], correlation: float) -> tuple[float, float]:
-        """How far the interval goes down and up."""
-        first, second = self.first.value, self.second.value
-        low, high = share_limits(first, reaches[0], self.gap.patients)
-        other_low, other_high = share_limits(second, reaches[1], self.gap.patients)
-
-        def added(a: float, b: float) -> float:
-            seen = min(a, MOST_CORRELATED * reaches[0]) * min(b, MOST_CORRELATED * reaches[1])
-            return sqrt(max(a**2 + b**2 - 2 * correlation * seen, 0))
-
-        return added(first - low, other_high - second), added(high - first, second - other_low)
+    def _of_reader(self, reader: int, correlation: float) -> tuple[float, float]:
+        """The limits if all readers had rated as this one did."""
+        parts = []
+        for share in (self.first, self.second):
+            value = float(share.by_reader[reader])
+            ratings = min(_effective_ratings(share), MOST_RATINGS)
+            reach = t_quantile(share.fixed.freedom) * sqrt(max(value * (1 - value), 0) / ratings)
+            parts.append((value, reach))
+        down, up = _arms(parts[0], parts[1], min(correlation, 0), self.gap.patients)
+        gap = parts[0][0] - parts[1][0]
+        return gap - down, gap + up
 
     def _correlation(self) -> float:
         """That which the three variances imply."""
@@ -65,9 +64,21 @@ class ShareDifference:
 
 
 def _effective_ratings(share: Mean) -> float:
-    return min(share.n, share.value * (1 - share.value) / max(share.fixed.size, NO_SPREAD) ** 2)
+    """As many independent ratings would tell as much of these readers."""
+    if share.fixed.size < NO_SPREAD:
+        return share.patients
+    return max(1, min(share.n, share.value * (1 - share.value) / share.fixed.size**2))
 
 
-def _least_reach(share: Mean) -> float:
-    ratings = MOST_RATINGS if share.fixed.size >= NO_SPREAD else min(share.patients, MOST_RATINGS)
-    return Z * sqrt(max(share.value * (1 - share.value), 0) / max(ratings, 1))
+def _arms(
+    first: tuple[float, float], second: tuple[float, float], correlation: float, patients: int
+) -> tuple[float, float]:
+    """How far the interval goes down and up, from two shares, each with its reach."""
+    (low, high), (other_low, other_high) = (share_limits(*one, patients) for one in (first, second))
+
+    def added(a: float, b: float) -> float:
+        seen = min(a, MOST_CORRELATED * first[1]) * min(b, MOST_CORRELATED * second[1])
+        return sqrt(max(a**2 + b**2 - 2 * correlation * seen, 0))
+
+    down = added(first[0] - low, other_high - second[0])
+    return down, added(high - first[0], second[0] - other_low)

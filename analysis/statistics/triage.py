@@ -51,10 +51,6 @@ class Triage:
     tied: list[str]
     flag: Flag | None
 
-    @property
-    def choice(self) -> None:
-        return None
-
 
 def triage(data: Dataset, panel: Panel, verdict: Floats, measures: Mapping[str, Floats]) -> Triage:
     """An item that lacks a measure which its source gives, as an empty mask does, comes first."""

@@ -10,8 +10,12 @@ from scipy import stats
 from scipy.optimize import brentq
 
 from analysis.statistics.analyse import analyse
-from analysis.statistics.inputs import Dataset
+from analysis.statistics.checks import checked
+from analysis.statistics.failures import expected_ratings
+from analysis.statistics.inputs import Dataset, Facts
 from analysis.statistics.scale import Scale
+from analysis.statistics.sources import source_differences, source_levels
+from tests.analysis.simulated_ratings import SCALE
 
 
 def their_alpha(matrix, grades):
@@ -21,12 +25,20 @@ def their_alpha(matrix, grades):
 
 
 def their_ac2(matrix, grades):
+    return _from_irrcac("gwet", matrix, grades)
+
+
+def their_kappa(matrix, grades):
+    return _from_irrcac("conger", matrix, grades)
+
+
+def _from_irrcac(coefficient, matrix, grades):
     raw = pytest.importorskip("irrCAC.raw")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         frame = pd.DataFrame(np.asarray(matrix, float))
-        gwet = raw.CAC(frame, weights="linear", categories=list(grades), digits=15).gwet()
-    return gwet["est"]["coefficient_value"]
+        table = raw.CAC(frame, weights="linear", categories=list(grades), digits=15)
+        return getattr(table, coefficient)()["est"]["coefficient_value"]
 
 
 def their_auc(positives, negatives):
@@ -41,8 +53,34 @@ def value_and_reach(statistic, table):
 
 
 def jackknifed(statistic, table):
+    """Of a coefficient, on Fisher's z scale."""
+    value, reach = value_and_reach(statistic, table)
+    ends = np.tanh(np.arctanh(value) + np.array([-reach, reach]) / (1 - value**2))
+    return pytest.approx((value, *ends))
+
+
+def jackknifed_symmetric(statistic, table):
     value, reach = value_and_reach(statistic, table)
     return pytest.approx((value, value - reach, value + reach))
+
+
+def obuchowski_rockette(table):
+    """The mean of `value`, its error and the degrees of freedom, if all readers rate as much."""
+
+    def means(rows):
+        return rows["value"].astype(float).groupby(rows["reader"]).mean().to_numpy()
+
+    without = [means(table[table["patient"] != one]) for one in table["patient"].unique()]
+    patients, readers = np.shape(without)
+    covariances = np.cov(without, rowvar=False, bias=True) * (patients - 1)
+    between = means(table).var(ddof=1) / readers
+    variance = between + max(covariances[np.triu_indices(readers, 1)].mean(), 0)
+    freedom = min(patients - 1, (readers - 1) * (variance / between) ** 2)
+    return means(table).mean(), np.sqrt(variance), freedom
+
+
+def error_and_freedom(estimate):
+    return estimate.standard_error, estimate.degrees_of_freedom
 
 
 def jackknifed_share(statistic, table):
@@ -78,3 +116,19 @@ def from_matrix(matrix, scale=(1, 2, 3, 4), **metrics):
     scale = scale if isinstance(scale, Scale) else Scale(tuple(map(str, scale)))
     values = pd.DataFrame({"item": [f"S{item:04}" for item in range(len(matrix))], **metrics})
     return analyse(Dataset(scale, pd.DataFrame(rows, columns=["item", "reader", "rating"]), values))
+
+
+def sourced(rows, **facts):
+    """From a table, or from rows of case, reader, source and rating. "expert" is the reference."""
+    if not isinstance(rows, pd.DataFrame):
+        rows = pd.DataFrame(rows, columns=["case", "reader", "source", "rating"], dtype=object)
+    item = rows["case"].astype(str) + rows["source"] + rows.get("structure", "")
+    return Dataset(SCALE, rows.assign(item=item), facts=Facts(reference="expert", **facts))
+
+
+def verdicts(rows, **facts):
+    """Each source's row for all structures, and the differences."""
+    data = checked(sourced(rows, **facts))
+    expected = expected_ratings(data, SCALE)
+    levels = {one.source: one for one in source_levels(expected) if one.structure is None}
+    return levels, source_differences(expected, data.facts)

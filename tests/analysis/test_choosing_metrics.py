@@ -1,4 +1,4 @@
-"""The ranking of metrics, cut-offs and triage, and that choices are scored on other patients."""
+"""The ranking of metrics, cut-offs and triage, and when one is named best."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ import pytest
 
 from analysis.statistics.analyse import analyse
 from analysis.statistics.cutoffs import acceptability_cutoff
-from analysis.statistics.inputs import Dataset, Facts
+from analysis.statistics.inputs import Dataset, Facts, MetricInfo
 from studyapp.standalone.agreement import DESCRIPTIONS
 from tests.analysis.peers import jackknifed_share, their_auc, triple, wide
 from tests.analysis.simulated_ratings import SCALE, rich_study, study
@@ -23,8 +23,8 @@ def triage_of(ratings, **measures):
 
 def test_the_planted_best_metric_and_tolerance_win():
     found = analyse(rich_study()).ratings
-    assert found.ranking.choice.best == "hd95_mm"
-    assert found.tolerance_sweep.choice.best == "surface_dice_2mm"
+    assert found.ranking.best == "hd95_mm"
+    assert found.tolerance_sweep.best == "surface_dice_2mm"
     assert not {"u_labelled", "surface_dice_2mm"} & {one.metric for one in found.ranking.metrics}
 
 
@@ -39,7 +39,7 @@ def test_a_metric_of_a_few_patients_does_not_win_by_chance():
     data.metrics["lucky"] = data.metrics["item"].map(lucky)
     ranking = analyse(data).ratings.ranking
     assert (ranking.metrics[-1].metric, ranking.metrics[-1].correlation.tau.value) == ("lucky", 1)
-    assert ranking.choice == analyse(study()).ratings.ranking.choice
+    assert "lucky" not in (ranking.best, *ranking.tied)
 
 
 def test_acceptable_items_with_a_metric_are_not_counted_while_that_would_unblind():
@@ -49,18 +49,38 @@ def test_acceptable_items_with_a_metric_are_not_counted_while_that_would_unblind
     assert alone.cutoffs and alone.triage
 
 
-def test_the_best_of_many_useless_metrics_fails_on_left_out_patients():
-    apparent, left_out = [], []
-    for seed in range(12):
-        data = study(seed, cases=40, readers=2, sets=1)
-        noise = pd.DataFrame(np.random.default_rng([seed, 1]).normal(size=(40, 15))).add_prefix("m")
-        ranking = analyse(
-            replace(data, metrics=noise.assign(item=data.metrics["item"]))
-        ).ratings.ranking
-        apparent.append(abs(ranking.metrics[0].correlation.tau.value))
-        left_out.append(ranking.choice.left_out.value)
-    assert np.mean(apparent) > 0.18
-    assert np.mean(left_out) < 0.08
+def ranking_of(descriptions=DESCRIPTIONS, **noises):
+    """Each metric is the mean rating with this much noise."""
+    data, generator = study(cases=200, patients=200), np.random.default_rng(0)
+    means = wide(data)["mean"]
+    metrics = {name: means + size * generator.normal(size=200) for name, size in noises.items()}
+    table = pd.DataFrame(metrics).reset_index()
+    return analyse(replace(data, metrics=table, descriptions=descriptions)).ratings.ranking
+
+
+def test_equal_metrics_are_listed_and_none_is_named_best():
+    ranking = ranking_of(a=0.5, b=0.5, c=0.5, poor=5)
+    assert (ranking.best, sorted(ranking.tied)) == (None, ["a", "b", "c"])
+
+
+def test_useless_metrics_are_neither_best_nor_tied():
+    ranking = ranking_of(a=1000, b=1000)
+    assert (ranking.best, ranking.tied) == (None, [])
+
+
+def test_of_many_metrics_only_the_usual_ones_compete():
+    rare = {f"rare{n}": MetricInfo("Rare", usual=False) for n in range(7)}
+    ranking = ranking_of(rare, a=0.3, b=3, **dict.fromkeys(rare, 0.3))
+    assert (ranking.best, [one.metric for one in ranking.metrics]) == ("a", ["a", "b"])
+    assert {one.metric for one in ranking.others} == set(rare)
+    assert ranking_of(rare, a=3, rare0=0.3).best == "rare0"
+
+
+def test_an_uncertainty_measure_is_best_only_if_it_beats_the_others():
+    ratings, noise = np.tile([1, 4], 40), np.random.default_rng(0).normal(size=80)
+    clear = triage_of(ratings, u_labelled=noise - ratings, volume_cv=noise)
+    same = triage_of(ratings, u_labelled=noise - ratings, volume_cv=noise[::-1] - ratings)
+    assert (clear.best, same.best, len(same.tied)) == ("u_labelled", None, 2)
 
 
 @pytest.mark.parametrize(("sign", "better"), [(1, "higher"), (-1, "lower"), (-1, None)])
@@ -76,14 +96,38 @@ def test_a_cutoff_is_scored_on_patients_who_did_not_set_it():
     values = np.r_[np.arange(10.0), 10, np.arange(31.0, 40)]
     groups = np.r_[np.arange(10), np.arange(10)]
     found = acceptability_cutoff("m", values, np.repeat([0.0, 1.0], 10), groups, "higher")
-    assert (found.value, found.fold_range) == (9.5, (9, 20))
+    assert found.value == 9.5
     assert found.sensitivity.value == pytest.approx(0.9)
 
 
 def test_a_cutoff_can_separate_misses():
-    values = np.r_[np.ones(5), np.full(5, np.inf)]
-    found = acceptability_cutoff("m", values, np.repeat([1.0, 0.0], 5), np.arange(10), "lower")
+    values = np.r_[np.ones(10), np.full(10, np.inf)]
+    found = acceptability_cutoff("m", values, np.repeat([1.0, 0.0], 10), np.arange(20), "lower")
     assert (found.value, found.specificity.value) == (1, 1)
+
+
+def test_a_cutoff_needs_ten_items_of_each_kind():
+    verdict = np.repeat([0.0, 1.0], [9, 30])
+    assert acceptability_cutoff("m", np.arange(39.0), verdict, np.arange(39), "higher") is None
+
+
+def test_a_cutoffs_interval_is_a_bootstrap_over_patients():
+    generator = np.random.default_rng(0)
+    good = np.arange(80) % 2.0
+    values = generator.normal(size=80) + 1.5 * good
+
+    def youden(rows):
+        cuts = np.unique(values[rows])
+        passed = values[rows] >= cuts[:, None]
+        return cuts[(passed @ (good[rows] / good[rows].mean() - 1)).argmax()]
+
+    draws = [youden(generator.integers(80, size=80)) for _ in range(2000)]
+    found = acceptability_cutoff("m", values, good, np.arange(80), "higher")
+    assert (found.low, found.high) == pytest.approx(np.quantile(draws, [0.025, 0.975]), abs=0.2)
+    # A patient's copies of one item tell nothing more.
+    copies = [np.tile(column, 5) for column in (values, good, np.arange(80))]
+    same = acceptability_cutoff("m", *copies, "higher")
+    assert (same.low, same.high) == (found.low, found.high)
 
 
 def test_triage_follows_each_measures_direction():

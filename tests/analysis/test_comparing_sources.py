@@ -1,13 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from analysis.report.compose import opening
 from analysis.statistics.analyse import analyse
-from analysis.statistics.inputs import Dataset, Facts
+from analysis.statistics.inputs import Dataset
 from analysis.statistics.preferences import bradley_terry
-from tests.analysis.peers import jackknifed_share, triple, value_and_reach
+from tests.analysis.peers import error_and_freedom, obuchowski_rockette, verdicts
 from tests.analysis.simulated_ratings import SCALE, rich_study, side_by_side
 
 
@@ -30,43 +31,31 @@ def compared(rows):
 def test_acceptable_share_by_source_and_structure(first_reads, found):
     one = next(s for s in found.sources if (s.source, s.structure) == ("model B", "tumour"))
     rows = first_reads.query("source == 'model B' and structure == 'tumour'")
-    assert triple(one.level.acceptable) == jackknifed_share(lambda t: t["accepted"].mean(), rows)
+    expected = obuchowski_rockette(rows.assign(value=rows["accepted"]))
+    share = one.level.acceptable
+    assert (share.value, *error_and_freedom(share)) == pytest.approx(expected)
+    assert (one.accepted, one.rated) == (rows["accepted"].sum(), len(rows))
 
 
-def test_sources_are_paired_within_case_and_structure(first_reads, found):
-    shares = first_reads.pivot_table("accepted", ["patient", "case", "structure"], "source")
-    gap, reach = value_and_reach(
-        lambda t: (t["model A"] - t["expert"]).mean(), shares.reset_index()
-    )
-    reach = np.hypot(reach, stats.t.ppf(0.975, 19) * np.sqrt(2) / len(shares))
-    expected = pytest.approx((gap, gap - reach, gap + reach))
-    assert triple(found.source_differences[0].acceptable) == expected
-
-
-def two_sources(rows, **facts):
-    ratings = pd.DataFrame(rows, columns=["case", "reader", "source", "rating"])
-    ratings["item"] = ratings["case"].astype(str) + ratings["source"]
-    return analyse(Dataset(SCALE, ratings, facts=Facts(reference="expert", **facts)))
+def test_sources_are_paired_within_case_structure_and_reader(first_reads, found):
+    wide = first_reads.pivot_table("accepted", ["case", "structure", "reader"], "source")
+    gaps, difference = (wide["model A"] - wide["expert"]).dropna(), found.source_differences[0]
+    assert difference.acceptable.value == pytest.approx(gaps.mean())
+    assert difference.pairs == len(gaps)
+    assert difference.unpaired == wide[["model A", "expert"]].count().sum() - 2 * len(gaps) > 0
 
 
 def test_one_failure_in_forty_does_not_show_non_inferiority_at_eight_points():
     assert stats.binomtest(1, 40).proportion_ci().high > 0.08
     rows = [(n, "A", "expert", 4) for n in range(40)]
     rows += [(n, "A", "model", 4 if n else 1) for n in range(40)]
-    assert two_sources(rows, margin=0.08).ratings.source_differences[0].non_inferior is False
+    assert verdicts(rows, margin=0.08)[1][0].non_inferior is False
 
 
-def test_a_margin_that_cannot_be_tested_is_not_passed_over():
-    rows = [(n, "A", source, 4) for n in range(20) for source in ("expert", "model")]
-    assert "could not be tested for model" in " ".join(opening(two_sources(rows, margin=0.1)))
-
-
-def test_a_strict_reader_of_one_source_does_not_count_against_it():
-    rows = [(n, "A", source, 3 + n % 2) for n in range(10) for source in ("expert", "model")]
-    strict = [(n, "B", "model", 1) for n in range(10)]
-    assert two_sources(rows + strict).ratings.source_differences[0].mean_rating.value == 0
-    apart = two_sources(rows[::2] + strict).ratings.source_differences[0].mean_rating
-    assert (apart.value, apart.note) == (None, "no reader rated both sources")
+def test_under_eight_patients_there_is_no_verdict():
+    rows = [(n, "A", source, 4) for n in range(7) for source in ("expert", "model")]
+    gap = verdicts(rows, margin=0.5)[1][0]
+    assert (gap.non_inferior, gap.acceptable.note) == (None, "fewer than 8 patients")
 
 
 @pytest.mark.parametrize("wins", [(6, 0), (5, 1), (12, 0)])
@@ -103,13 +92,18 @@ def test_person_or_model_is_balanced_over_the_two_origins(first_reads, found):
         person = rows["source"] == "expert"
         return ((rows["guess"] == "person") == person).groupby(person).mean().mean()
 
-    assert triple(found.guesses.balanced) == jackknifed_share(balanced, first_reads)
+    assert found.guesses.balanced.value == pytest.approx(balanced(first_reads))
+    # With as many answers for each origin, it is a plain share.
+    data = rich_study()
+    rows = data.ratings.query("kind == 'main' and source != 'model B'").assign(rating="3")
+    guesses = analyse(replace(data, ratings=rows)).ratings.guesses
+    assert error_and_freedom(guesses.balanced) == pytest.approx(error_and_freedom(guesses.correct))
 
 
 def test_bradley_terry_reproduces_strengths_from_expected_wins():
     planted = np.array([3.0, 0.5, -1.0, -2.5])
     wins = 50 / (1 + np.exp(planted - planted[:, None])) * (1 - np.eye(4))
-    assert bradley_terry(wins[None])[0] == pytest.approx(planted)
+    assert bradley_terry(wins) == pytest.approx(planted)
 
 
 def test_planted_preferences_are_recovered_whichever_side_they_were_on():

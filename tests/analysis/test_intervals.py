@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.optimize import brentq
 
 from analysis.statistics.analyse import analyse
-from analysis.statistics.concordance import against
+from analysis.statistics.concordance import Sample, concordances
 from analysis.statistics.intervals import of_share
 from analysis.statistics.jackknife import Estimate
 from analysis.statistics.significance import Significance, adjust, rank_sum_permutation
@@ -17,6 +17,7 @@ from tests.analysis.peers import (
     from_matrix,
     jackknifed,
     jackknifed_share,
+    jackknifed_symmetric,
     their_ac2,
     their_alpha,
     their_auc,
@@ -102,7 +103,7 @@ def test_icc_with_unequal_numbers_of_visits_on_fishers_scale(table, found):
     typical = (60 - sizes @ sizes / 60) / 10
     icc = np.array(triple(found.paper.icc["dice"]))
     as_log_f = tuple(np.log((1 + (typical - 1) * icc) / (1 - icc)))
-    assert as_log_f == jackknifed(log_f, table)
+    assert as_log_f == jackknifed_symmetric(log_f, table)
 
 
 def test_double_reads(found):
@@ -125,7 +126,9 @@ def test_the_shortfall_of_a_metric_is_paired_on_items_that_have_both():
     def shortfall(rows):
         return -tau_of("hd95_mm", "mean")(rows) - tau_of("dice", "mean")(rows)
 
-    assert triple(dice.shortfall) == jackknifed(shortfall, wide(data).dropna(subset="dice"))
+    assert triple(dice.shortfall) == jackknifed_symmetric(
+        shortfall, wide(data).dropna(subset="dice")
+    )
 
 
 @pytest.mark.parametrize("levels", [2, 5, 64, 1000])
@@ -133,13 +136,14 @@ def test_tau_for_any_number_of_ties_and_with_infinity(levels):
     generator = np.random.default_rng(levels)
     x, y, patient = (generator.integers(top, size=300) for top in (40, levels, 9))
     rows = pd.DataFrame({"x": np.where(x > 36, np.inf, x), "y": y + 0.0, "patient": patient})
-    counted = against(rows["y"].to_numpy(), [rows["x"].to_numpy()], patient)[0]
+    counted = concordances([Sample(rows["x"].to_numpy(), rows["y"].to_numpy(), patient)], 9)[0]
     assert triple(counted.tau()) == jackknifed(tau_of("x", "y"), rows)
 
 
-def test_p_respects_patients_only_where_they_repeat(found):
+def test_p_respects_patients_only_where_they_repeat(table, found):
     repeated = found.paper.correlations[2].with_mean
-    t = repeated.tau.value / ((repeated.tau.high - repeated.tau.value) / stats.t.ppf(0.975, 10))
+    value, reach = value_and_reach(tau_of("dice", "mean"), table)
+    t = value / (reach / stats.t.ppf(0.975, 10))
     assert repeated.p.by_patient == pytest.approx(2 * stats.t.sf(t, 10))
     assert repeated.p.raw == repeated.p.classical > repeated.p.by_patient
     separate = analyse(study(patients=60)).ratings.paper.correlations[2].with_mean.p

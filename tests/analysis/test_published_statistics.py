@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from analysis.statistics.concordance import against
+from analysis.statistics.concordance import Sample, concordances
 from analysis.statistics.dependence import intraclass_correlation
-from analysis.statistics.significance import kruskal_wallis, rank_sum_permutation
+from analysis.statistics.significance import rank_sum_permutation
 from tests.analysis.peers import from_matrix, their_ac2, their_alpha
 
 
@@ -46,7 +46,7 @@ def test_icc_matches_shrout_and_fleiss(examples):
 def test_tau_with_ties_and_its_large_sample_p(examples):
     example = examples["kendall_ties"]
     x, y = columns(example)
-    found = against(y, [x], np.arange(len(x)))[0].correlation(False)
+    found = concordances([Sample(x, y, np.arange(len(x)))], len(x))[0].correlation(False)
     assert found.tau.value == pytest.approx(example["expected"]["tau_b"])
     assert found.p.classical == pytest.approx(example["expected"]["p"])
 
@@ -54,15 +54,16 @@ def test_tau_with_ties_and_its_large_sample_p(examples):
 def test_the_permutation_p_of_tau_approaches_the_exact_one(examples):
     example = examples["kendall_tuna"]
     x, y = columns(example)
-    found = against(y, [x], np.arange(len(x)))[0].correlation(False)
+    found = concordances([Sample(x, y, np.arange(len(x)))], len(x))[0].correlation(False)
     assert found.tau.value == pytest.approx(example["expected"]["tau_b"])
     assert found.p.raw == pytest.approx(example["expected"]["p"], abs=0.01)  # 3 standard errors
 
 
-@pytest.mark.parametrize("name", ["kruskal_mucociliary", "kruskal_ties"])
-def test_kruskal_wallis(examples, name):
-    expected = examples[name]["expected"]
-    assert kruskal_wallis(columns(examples[name])) == pytest.approx((expected["H"], expected["p"]))
+def test_kruskal_wallis_with_ties():
+    """The values are from scipy's `kruskal([1, 2, 2, 3, 5, 8], [3, 5, 8, 9, 9])`."""
+    matrix, values = [(4, 4)] * 6 + [(1, 4)] * 5, [1, 2, 2, 3, 5, 8, 3, 5, 8, 9, 9]
+    found = from_matrix(matrix, size=values).ratings.paper.disagreement.contrasts[0]
+    assert (found.h, found.p.classical) == pytest.approx((3.76046512, 0.05247798))
 
 
 def test_the_permutation_p_of_two_separate_groups_counts_both_tails():
