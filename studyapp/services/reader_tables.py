@@ -29,7 +29,7 @@ _YES_NO = dict.fromkeys(["", "yes", "y", "true", "1"], True) | dict.fromkeys(
 )
 _HEADINGS = [heading for headings in COLUMNS.values() for heading in headings]
 _PASTED = "The pasted list"
-# As mail programs write recipients: Lee, Ann <ann@example.org>; "Bo Ek" <bo@example.org>
+# As mail programs write recipients: One, R <one@example.org>; "R Two" <two@example.org>
 _RECIPIENT = re.compile(r"""[\s;,]*+["']?([^<>"\t\r\n]*?)["']? ?<([^<>\s]+)>[\s;,]*+""")
 
 
