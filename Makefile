@@ -35,7 +35,7 @@ test-lowest: dev
 	rm -rf .venv/lowest
 	sed -E 's/>=([^,]+).*/==\1/' requirements.txt > .venv/lowest.txt
 	$(BIN)/python -m pip install --quiet --no-warn-conflicts --target .venv/lowest --requirement .venv/lowest.txt
-	PYTHONPATH=$(CURDIR)/.venv/lowest $(PYTEST) -m 'not slow and not browser'
+	PYTHONPATH=$(CURDIR)/.venv/lowest $(PYTEST) -p no:platformdirs -m 'not slow and not browser'
 
 lint: dev
 	$(BIN)/ruff check .

@@ -1,3 +1,3 @@
 """SegPanel's site and command line. Importing this package starts no Django."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

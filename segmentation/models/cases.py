@@ -69,7 +69,7 @@ def split_patients(cases: Sequence[Case], seed: int = 0) -> dict[str, str]:
         raise SegmentationError(
             "Training needs at least one patient to learn from and another to validate on, but "
             f"the train split has {len(training)} of the {len(patients)} patients. "
-            "Add patients, or have the splits made afresh (--resplit)."
+            "Add patients, or ask to resplit, which makes the splits afresh."
         )
     count = max(1, round(HELD_OUT_SHARE * len(training)))
     for split in wanted:

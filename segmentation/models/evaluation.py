@@ -1,7 +1,9 @@
 """A model's results against a reference: what the model report is drawn from. Needs no torch."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from statistics import fmean, median
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from segmentation.volume import Volume
 
 FORMAT = 1
 PICTURES = 8
+COMPARED_MEASURES = ("u_labelled", "volume_dispersion", "pairwise_dice", "predicted_dice")
 # Most telling first. A report covers the first of these that has any case.
 ROLES = {
     "test": "cases of patients that the model never saw",
@@ -168,3 +171,26 @@ def flagging(evaluation: Evaluation) -> Flagging:
     poor = [row["flagged"] for row in rows if row["dice"] < line]
     good = [not row["flagged"] for row in rows if row["dice"] >= line]
     return Flagging(len(poor), sum(poor), len(good), sum(good))
+
+
+def comparison(evaluations: Sequence[Evaluation]) -> list[dict[str, Any]]:
+    """A row for each model. An undefined figure is None."""
+    table = []
+    for evaluation in evaluations:
+        rows, flags = evaluation.reported, flagging(evaluation)
+        dices = [row["dice"] for row in rows]
+        table.append(
+            {
+                "model": evaluation.name,
+                "method": evaluation.facts["Method"],
+                "loss": evaluation.facts["Loss"],
+                "split": evaluation.role,
+                "cases": len(rows),
+                "mean_dice": fmean(dices) if dices else None,
+                "median_dice": median(dices) if dices else None,
+                **{f"rho_{name}": spearman(rows, name, "dice").rho for name in COMPARED_MEASURES},
+                "flag_sensitivity": flags.sensitivity,
+                "flag_specificity": flags.specificity,
+            }
+        )
+    return table

@@ -12,6 +12,7 @@ from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from analysis.report import html
 from segmentation.manifest import MAX_NAME_LENGTH
 from segmentation.models import recipes
 from studyapp.api.inputs import Input
@@ -129,7 +130,7 @@ class Report(ModelView):
     @extend_schema(responses={(200, "text/html"): OpenApiTypes.STR})
     def get(self, request: Request, study_id: int, model_id: int) -> HttpResponse:
         """The model report, as one HTML file."""
-        page = queries.report_of(self.study, [queries.model_in(self.study, model_id)])
+        page = html.page(queries.report_of(self.study, [queries.model_in(self.study, model_id)]))
         return _attachment(page, "text/html; charset=utf-8", f"model-{model_id}.html")
 
 

@@ -9,13 +9,15 @@ from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.shortcuts import get_object_or_404
 
+from analysis.report.document import Report
 from segmentation.models import cases as model_cases
-from segmentation.models.evaluation import Evaluation, evaluation_from_json
+from segmentation.models.evaluation import Evaluation, comparison, evaluation_from_json
 from segmentation.models.recipes import Budget, Recipe, recipe_named
 from studyapp import storage
 from studyapp.errors import Refused
 from studyapp.models import Case, Image, Segmentation, Study, TrainedModel
 from studyapp.queries.cases import kept_cases
+from studyapp.standalone.model_report import model_report
 
 SYNTHETIC = "Demonstration: the images are synthetic."
 
@@ -139,8 +141,6 @@ def evaluations_of(study: Study, models: Sequence[TrainedModel]) -> list[Evaluat
 
 def scores_of(study: Study, models: Sequence[TrainedModel]) -> dict[int, dict[str, Any]]:
     """By id, each trained model's row of the comparison table, with its `facts` and `note`."""
-    from segmentation.models.report import comparison  # loads the plotting library
-
     trained = [model for model in models if model.trained]
     evaluations = evaluations_of(study, trained)
     return {
@@ -151,11 +151,6 @@ def scores_of(study: Study, models: Sequence[TrainedModel]) -> dict[int, dict[st
     }
 
 
-def report_of(study: Study, models: Sequence[TrainedModel], *, back_url: str = "") -> str:
-    """One self-contained HTML page. It names cases and shows their images."""
-    from segmentation.models.report import report_html  # loads the plotting library
-
-    evaluations = evaluations_of(study, models)
-    if study.synthetic:
-        evaluations = [replace(one, note=f"{SYNTHETIC} {one.note}") for one in evaluations]
-    return report_html(evaluations, back_url=back_url)
+def report_of(study: Study, models: Sequence[TrainedModel]) -> Report:
+    """It names cases and shows their images."""
+    return model_report(evaluations_of(study, models), [SYNTHETIC] if study.synthetic else [])

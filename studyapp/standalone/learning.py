@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.report.html import page
 from analysis.tables import csv_bytes
 from segmentation.errors import SegmentationError
 from segmentation.io.nifti import write_nifti
@@ -17,6 +18,7 @@ from segmentation.manifest import Manifest
 from segmentation.models.description import DESCRIPTION_FILE, Description, read_description
 from segmentation.models.evaluation import (
     Evaluation,
+    comparison,
     evaluation_from_json,
     start_evaluation,
     validation_evaluation,
@@ -24,11 +26,11 @@ from segmentation.models.evaluation import (
 from segmentation.models.install import require_installed
 from segmentation.models.prediction import Predictor
 from segmentation.models.recipes import Budget, recipe_named
-from segmentation.models.report import comparison, report_html
 from segmentation.models.result import Prediction
 from segmentation.progress import Progress, no_progress
 from studyapp.standalone.manifests import read_manifest
 from studyapp.standalone.model_cases import cases_to_predict, cases_to_train, target_in
+from studyapp.standalone.model_report import model_report
 
 REPORT_FILE = "report.html"
 EVALUATION_FILE = "evaluation.json"
@@ -181,7 +183,7 @@ def _protect_inputs(manifest: Path, listing: Manifest, output: Path) -> None:
 
 
 def _write_report(evaluations: Sequence[Evaluation], path: Path) -> None:
-    path.write_text(report_html(evaluations), "utf-8")
+    path.write_text(page(model_report(evaluations)), "utf-8")
 
 
 def _volume_paths(output: Path, case: str) -> list[Path]:

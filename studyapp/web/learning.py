@@ -2,17 +2,16 @@
 
 from typing import Any
 
-from csp.constants import NONE, UNSAFE_INLINE
-from csp.decorators import csp
 from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
+from analysis.report.html import fragment
 from segmentation.manifest import MAX_NAME_LENGTH
 from segmentation.models import install
 from segmentation.models.recipes import DEFAULT_MINUTES, FUSIONS, LOSSES, METHODS, RECIPES
@@ -26,13 +25,6 @@ from studyapp.web.views import StudyRequest, page_of, refusals_on, study_view
 MODELS_TO_A_PAGE = 20
 # Enough for the generated lesions. Steps end it, so that a slow computer gets the same model.
 DEMO_SETTINGS = {"steps": 120, "samples": 4}
-# The report is one file, with its styles and pictures inside it, and runs nothing.
-REPORT_POLICY = {
-    "default-src": [NONE],
-    "style-src": [UNSAFE_INLINE],
-    "img-src": ["data:"],
-    "frame-ancestors": [NONE],
-}
 
 
 def _override(label: str, choices: dict[str, str]) -> forms.TypedChoiceField:
@@ -157,7 +149,6 @@ def download(request: StudyRequest, study: Study, model_id: int) -> HttpResponse
 
 
 @require_safe
-@csp(REPORT_POLICY)
 @study_view(Need.INSPECT)
 def report(request: StudyRequest, study: Study) -> HttpResponse:
     """Of the models named by `?model=ID`, once or more."""
@@ -166,8 +157,8 @@ def report(request: StudyRequest, study: Study) -> HttpResponse:
     ids = [pk for pk in trained.values_list("pk", flat=True) if str(pk) in wanted]
     if not ids:
         raise Http404
-    models, back_url = list(trained.filter(pk__in=ids)), reverse("models", args=[study.pk])
-    return HttpResponse(queries.report_of(study, models, back_url=back_url))
+    content = fragment(queries.report_of(study, list(trained.filter(pk__in=ids))))
+    return render(request, "learning/report.html", {"study": study, "content": content})
 
 
 _MODELS = "studies/<int:study_id>/models/"

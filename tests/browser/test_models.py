@@ -36,5 +36,5 @@ def test_a_coordinator_trains_a_model_and_reads_its_report(open_page, monkeypatc
     run_now(Job.objects.get(kind="predict", state="queued"))
     expect(page.locator(".stats")).to_contain_text("4Cases segmented")
     page.get_by_role("button", name="Model report").click()
-    expect(page.get_by_role("heading", name="The worst cases")).to_be_visible()
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    expect(page.get_by_role("img", name="The worst cases")).to_be_visible()
+    assert page.evaluate("document.querySelector('svg image').decode().then(() => true)")

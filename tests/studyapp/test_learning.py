@@ -256,7 +256,7 @@ def test_the_report_escapes_names_and_drops_withdrawn_patients(study, coordinato
     study.synthetic = True
     study.save()
     response = coordinator.get(reverse("model-report", args=[study.pk]), {"model": model.pk})
-    assert "default-src 'none'" in response["Content-Security-Policy"]
+    assert "default-src 'self'" in response["Content-Security-Policy"]
     assert all(text in response.text for text in ("&lt;b&gt;net", "case-3", "are synthetic"))
     assert "case-4" not in response.text
     assert f'<a href="/studies/{study.pk}/models/">' in response.text
@@ -292,7 +292,7 @@ def test_only_the_studys_coordinators_reach_its_models(study, client):
 def test_the_pages_and_endpoints_never_import_torch():
     code = (
         "import sys, django; django.setup()\n"
-        "import studyapp.config.urls, segmentation.models.report\n"
+        "import studyapp.config.urls, studyapp.standalone.learning\n"
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from analysis.report import html
 from segmentation.models.cases import CaseData
 from segmentation.models.description import read_description
 from segmentation.models.evaluation import (
+    comparison,
     evaluation_from_json,
     spearman,
     start_evaluation,
@@ -16,9 +18,9 @@ from segmentation.models.evaluation import (
 )
 from segmentation.models.pictures import error_picture
 from segmentation.models.prediction import Predictor
-from segmentation.models.report import comparison, report_html
 from segmentation.models.result import Prediction
 from segmentation.volume import Volume
+from studyapp.standalone.model_report import model_report
 from tests.segmentation.models.blobs import blob, case_of
 
 
@@ -45,10 +47,10 @@ def test_the_report_scores_unseen_patients_and_keeps_names_as_text(model):
         evaluation.add(case, *predictor.predict_case(case))
     assert [row["case"] for row in evaluation.reported] == list(evaluation.pictures) == ["<script>"]
     restored = evaluation_from_json(evaluation.to_json())
-    page = report_html([restored, replace(restored, name="unscored", rows=[])])
+    page = html.page(model_report([restored, replace(restored, name="unscored", rows=[])]))
     assert "<script>" not in page and "<i>" not in page and "&lt;script&gt;" in page
     assert "different cases" in page
-    assert page.count("data:image/svg") == 4 and page.count("data:image/png") == 1
+    assert page.count("<svg") == 5 and page.count("data:image/png") == 1
 
 
 @pytest.mark.parametrize("sign", [1, -1])

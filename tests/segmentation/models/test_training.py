@@ -196,7 +196,7 @@ def test_unknown_settings_are_refused(changes):
 
 
 def test_descriptions_and_reports_need_no_torch():
-    code = "import sys, segmentation.models.report; sys.exit('torch' in sys.modules)"
+    code = "import sys, studyapp.standalone.learning; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

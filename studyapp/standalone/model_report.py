@@ -1,0 +1,177 @@
+"""The model report, in the document model and the charts of a study's report."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from analysis.report.charts.drawing import WIDTH, Drawing, shortened
+from analysis.report.charts.plots import Boxes, Dots, Points, box_plots, line_plot, scatter
+from analysis.report.document import Block, Cell, Figure, Report, Section, table
+from analysis.report.wording import count, number
+from segmentation.models.evaluation import (
+    COMPARED_MEASURES,
+    ROLES,
+    Evaluation,
+    comparison,
+    flagging,
+    spearman,
+)
+from segmentation.uncertainty import ERROR_REGIONS, MEASURES
+
+_COMPARED = {
+    "model": "Model",
+    "method": "Method",
+    "loss": "Loss",
+    "split": "Split",
+    "cases": "Cases",
+    "mean_dice": "Mean Dice",
+    "median_dice": "Median Dice",
+    **{f"rho_{name}": f"ρ: {MEASURES[name].label}" for name in COMPARED_MEASURES},
+    "flag_sensitivity": "Flag sensitivity",
+    "flag_specificity": "Flag specificity",
+}
+_SIZES = {
+    "dice": "Dice",
+    "reference_volume_ml": "Reference volume",
+    "reference_surface_area_mm2": "Reference surface area",
+}
+
+
+def model_report(evaluations: Sequence[Evaluation], notices: Sequence[str] = ()) -> Report:
+    """The models in one table, then a section on each."""
+    rows = [{_COMPARED[k]: _cell(v) for k, v in row.items()} for row in comparison(evaluations)]
+    caption = (
+        "ρ is a measure's Spearman correlation with Dice. A dash marks what is undefined: a spread "
+        "of one sample, a measure of an empty mask, a correlation of under three cases or of a "
+        "constant, or a rate among no cases."
+    )
+    if len({frozenset(row["case"] for row in e.reported) for e in evaluations}) > 1:
+        notices = [*notices, "These models were scored on different cases, so compare with care."]
+    sections = [Section("scores", "Scores", table("Models", caption, rows))]
+    sections += [Section(f"model-{n}", e.name, _blocks(e)) for n, e in enumerate(evaluations, 1)]
+    return Report("Model report", sections, notices=notices)
+
+
+def _blocks(evaluation: Evaluation) -> list[Block]:
+    facts = [{"Setting": name, "Value": value} for name, value in evaluation.facts.items()]
+    settings = table("Settings", "The model.", facts)
+    if not (rows := evaluation.reported):
+        return ["No case has a reference, so there is nothing to score.", *settings]
+    columns = ["case", "dice", "predicted_dice", "flagged", *COMPARED_MEASURES[:3], *ERROR_REGIONS]
+    cases = [{name: _cell(row[name]) for name in columns} for row in rows]
+    return [
+        *filter(None, [_summary(evaluation), evaluation.note]),
+        *_charts(evaluation),
+        *_correlations(rows),
+        *_pictures(evaluation),
+        *table("Cases", "Every case.", cases, detail=True),
+        *settings,
+    ]
+
+
+def _summary(evaluation: Evaluation) -> str:
+    rows, flags = evaluation.reported, flagging(evaluation)
+    text = (
+        f"Scored on {ROLES[evaluation.role]} (n = {len(rows)}). The flag is raised below a "
+        f"predicted Dice of {evaluation.flag_below:.3f}."
+    )
+    line = f"a Dice below {evaluation.acceptable_dice:g}"
+    if flags.poor:
+        text += f" It caught {flags.poor_flagged} of the {flags.poor} cases with {line}"
+        others_passed = f", and passed {flags.good_passed} of the other {flags.good}."
+        text += others_passed if flags.good else "."
+    else:
+        text += f" No case had {line}, and it passed {flags.good_passed} of the {flags.good}."
+    if evaluation.role == "validation":
+        text += " The flag was calibrated on these cases, so expect a little less on new ones."
+    if others := len(evaluation.rows) - len(rows):
+        text += f" Cases used in making the model are left out (n = {others})."
+    return text
+
+
+def _charts(evaluation: Evaluation) -> list[Figure]:
+    rows = [row | {"rank": rank} for rank, row in enumerate(evaluation.reported, 1)]
+    acceptable = evaluation.acceptable_dice
+    ranked = scatter(
+        _by_flag(rows, "rank", "dice"), ("Cases, worst first", "Dice"), y_line=acceptable
+    )
+    predicted = scatter(
+        _by_flag(rows, "dice", "predicted_dice"),
+        ("True Dice", "Predicted Dice"),
+        x_line=acceptable,
+        y_line=evaluation.flag_below,
+    )
+    regions = {
+        label: Dots(np.array([row[name] for row in rows if row[name] is not None]), None)
+        for name, label in ERROR_REGIONS.items()
+    }
+    curves = {
+        label + f", network {n}" * (len(evaluation.curves) > 1): (
+            [point["step"] for point in curve],
+            [point[name] for point in curve],
+        )
+        for n, curve in enumerate(evaluation.curves, 1)
+        for name, label in (("dice", "Validation Dice"), ("loss", "Training loss"))
+    }
+    return [
+        Figure("dice", "Dice of each case. The line is the acceptable Dice.", ranked),
+        Figure("flag", "Predicted against true Dice. The flag missed the upper left.", predicted),
+        Figure(
+            "uncertainty",
+            "Uncertainty where the model is right and where it is wrong.",
+            box_plots([Boxes("Mean uncertainty of a case", "", regions)]),
+        ),
+        Figure(
+            "training",
+            "Training. The curve's Dice is of one pass over a few cases.",
+            line_plot(curves, ("Step", "")),
+        ),
+    ]
+
+
+def _by_flag(rows: list[dict[str, Any]], x: str, y: str) -> dict[str, Points]:
+    groups = {}
+    for label, flagged in (("Passed", False), ("Flagged", True)):
+        chosen = [row for row in rows if row["flagged"] == flagged and row[y] is not None]
+        xs, ys = (np.array([row[axis] for row in chosen], float) for axis in (x, y))
+        groups[label] = Points([row["case"] for row in chosen], xs, ys)
+    return groups
+
+
+def _correlations(rows: list[dict[str, Any]]) -> list[Block]:
+    found = [
+        {"Measure": measure.label, "Column": measure.name}
+        | {title: _cell(spearman(rows, measure.name, size).rho) for size, title in _SIZES.items()}
+        | {"Cases": count(spearman(rows, measure.name, "dice").n)}
+        for measure in MEASURES.values()
+        if measure.name != "flagged"
+    ]
+    return table("Correlations", "Spearman correlations.", found)
+
+
+def _pictures(evaluation: Evaluation) -> list[Figure]:
+    if not (rows := [row for row in evaluation.reported if row["case"] in evaluation.pictures]):
+        return []
+    width = WIDTH / 2 - 6
+    step = width / 3 + 26
+    sheet = Drawing(WIDTH, step * ((len(rows) + 1) // 2))
+    for index, row in enumerate(rows):
+        x, y = index % 2 * (width + 12), index // 2 * step
+        sheet.text(x, y + 10, shortened(f"{row['case']}: Dice {row['dice']:.2f}", width))
+        png = f"data:image/png;base64,{escape(evaluation.pictures[row['case']])}"
+        sheet.add("image", href=png, x=x, y=y + 20, width=width, height=width / 3)
+    caption = (
+        "The worst cases: the slice with most errors, the errors, and the uncertainty (brighter is "
+        "less certain). True positives are green, false positives orange and false negatives blue."
+    )
+    return [Figure("worst-cases", caption, sheet)]
+
+
+def _cell(value: Any) -> Cell | str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, str):
+        return value
+    return count(value) if isinstance(value, int) else number(value, "{:z.3f}".format)
