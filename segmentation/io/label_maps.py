@@ -102,7 +102,7 @@ class LabelMap(MaskFile):
         """Refuse a threshold for 0 to 1 on a map of 0 to 255, and the other way round."""
         if not np.isfinite(threshold):
             raise Unusable(f"was given the threshold {threshold}. Give a number, such as 0.5.")
-        highest = np.nanmax(self._stored, initial=0)
+        highest = self._stored_values.max(initial=0)
         if threshold > 1 >= highest > 0 and self._has_fractions:
             raise Unusable(
                 f"holds probabilities from 0 to 1, which never reach {threshold:g}. "

@@ -120,18 +120,19 @@ def inflating(file: BinaryIO, compressed: bool | None = None) -> Iterator[tuple[
 def _header(stream: Any, *, paired: bool) -> tuple[Any, bytes]:
     """The header, and the extensions that follow it."""
     block = stream.read(348)
-    header: Any
+    kind: Any
     if len(block) < 348:
         raise EOFError
     if block[344:347] in (b"n+1", b"ni1"):
-        header = (Nifti1PairHeader if paired else Nifti1Header)(block, check=False)
+        kind = Nifti1PairHeader if paired else Nifti1Header
     elif block[4:7] in (b"n+2", b"ni2"):
         block += stream.read(540 - 348)
-        header = (Nifti2PairHeader if paired else Nifti2Header)(block, check=False)
+        kind = Nifti2PairHeader if paired else Nifti2Header
     elif paired and 348 in (int.from_bytes(block[:4], "little"), int.from_bytes(block[:4], "big")):
         return Spm2AnalyzeHeader(block, check=False), b""
     else:
         raise Unusable("is not a NIfTI file, although it is named like one.")
+    header = kind(block, check=False)
     if paired:
         return header, stream.read(MAX_HEADER_BYTES)
     header.set_data_offset(max(header.get_data_offset(), header.single_vox_offset))

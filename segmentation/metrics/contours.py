@@ -17,7 +17,7 @@ def added_path_length_mm(
     """The length of the reference's pixel edges with no predicted edge near them on their slice."""
     parts = min(reference.shape[axial], math.ceil(reference.size / _PART_VOXELS)) or 1
     pairs = zip(*(np.array_split(m, parts, axial) for m in (reference, prediction)), strict=True)
-    return sum(_added_mm(*pair, spacing_mm, axial, tolerance_mm) for pair in pairs)
+    return sum(_added_mm(a, b, spacing_mm, axial, tolerance_mm) for a, b in pairs)
 
 
 def _added_mm(
