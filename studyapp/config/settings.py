@@ -142,6 +142,7 @@ ACCOUNT_EMAIL_VERIFICATION = "none"
 # Not by a mailed code: only invitations are mailed, and a site may have no mail server.
 ACCOUNT_REAUTHENTICATION_METHODS = {"password", "mfa"}
 ACCOUNT_SESSION_REMEMBER = True
+MFA_ALLOW_UNVERIFIED_EMAIL = True  # Operators set addresses, and no page verifies one.
 MFA_TOTP_ISSUER = "SegPanel"
 MFA_TOTP_TOLERANCE = 1
 SOCIALACCOUNT_ADAPTER = "studyapp.web.accounts.adapters.SingleSignOn"

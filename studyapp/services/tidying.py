@@ -1,6 +1,6 @@
 """Removing what imports and exports leave behind, even when their worker was killed."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 
 from django.db import transaction
@@ -29,8 +29,9 @@ def tidy() -> None:
     for upload in unused.filter(touched_at__lt=now - UNUSED_FOR):
         with transaction.atomic():
             uploads.remove_upload(upload)
-    for study_id in list(Study.objects.values_list("pk", flat=True)):
-        _remove_unowned(study_id)
+    with ExitStack() as removals:  # Each is tried, even if another fails.
+        for study_id in Study.objects.values_list("pk", flat=True):
+            removals.callback(_remove_unowned, study_id)
 
 
 def _remove_unowned(study_id: int) -> None:

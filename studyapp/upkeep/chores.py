@@ -1,6 +1,7 @@
 """What an idle worker does between jobs."""
 
 import logging
+from contextlib import ExitStack
 from datetime import timedelta
 
 from django.conf import settings
@@ -83,5 +84,6 @@ def clear_after_broken_jobs() -> None:
 
 def clear_after_deleted_studies() -> None:
     """The storage may have refused, or the process died, after the rows had gone."""
-    for folder in files.folders_of_deleted_studies():
-        storage.remove_folder(folder)
+    with ExitStack() as removals:  # Each is tried, even if another fails.
+        for folder in files.folders_of_deleted_studies():
+            removals.callback(storage.remove_folder, folder)

@@ -78,7 +78,9 @@ def crawl(client, *paths):
     return {path.partition("?")[0].removeprefix("/accounts/") for path in seen}
 
 
-def test_every_page_of_two_factor_sign_in_opens_for_an_account_with_an_address(ada):
+@pytest.mark.parametrize("verified", [True, False])
+def test_every_page_of_two_factor_sign_in_opens_for_an_account_with_an_address(ada, verified):
+    ada.emailaddress_set.update(verified=verified)
     client, _ = sign_in(ada.email)
     assert {"2fa/on/", "confirm/", "password/", "logout/"} <= crawl(client, "/accounts/2fa/")
     client.post("/accounts/confirm/", {"password": PASSWORD})
