@@ -13,6 +13,7 @@ from analysis.errors import AnalysisError
 from analysis.sheets import MAX_CELL_LENGTH, Sheet, make_sheet, within_limits
 
 MAX_ROW_LENGTH = 2**22
+_SMALL_BYTES = 2**24
 
 # Excel's "CSV UTF-8", "Unicode text" and "CSV". The first two reject text that is not theirs.
 _ENCODINGS = ("utf-8-sig", "utf-16", "windows-1252")
@@ -25,7 +26,7 @@ def read_delimited(file: IO[bytes], name: str) -> Sheet:
         text = io.TextIOWrapper(file, encoding)
         try:
             with suppress(UnicodeError):
-                sheet = _read(text, name)
+                sheet = _read(text, name, large=file.seek(0, io.SEEK_END) > _SMALL_BYTES)
                 if encoding == _ENCODINGS[-1]:
                     sheet.notes.append(
                         "The text is not UTF-8, and was read as Windows-1252 (Western European). "
@@ -40,17 +41,18 @@ def read_delimited(file: IO[bytes], name: str) -> Sheet:
     )
 
 
-def _read(text: IO[str], name: str) -> Sheet:
+def _read(text: IO[str], name: str, *, large: bool) -> Sheet:
     merits = {mark: _regularity(_rows(text, mark, name)) for mark in _DELIMITERS}
     delimiter = max(merits, key=merits.__getitem__) if any(merits.values()) else ","
     try:
         # A first pass keeps nothing, so that a table past the limits is refused in little memory.
-        deque(within_limits(_rows(text, delimiter, name), name), 0)
+        if large:
+            deque(within_limits(_rows(text, delimiter, name), name), 0)
+        sheet = make_sheet(_rows(text, delimiter, name), name)
     except csv.Error as error:
         raise AnalysisError(
             f'{name} has a cell of over {MAX_CELL_LENGTH:,} characters. Is a quote (") left open?'
         ) from error
-    sheet = make_sheet(_rows(text, delimiter, name), name)
     # A cell may span lines only if the quoting is sound: an open quote swallows the rows below.
     numbered = zip(sheet.numbers, sheet.rows, strict=True)
     if first := next((number for number, row in numbered if "\n" in "".join(row)), 0):

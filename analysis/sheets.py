@@ -16,13 +16,14 @@ MAX_CELL_LENGTH = 131_072  # as in the csv module
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060]")
 # How spreadsheets and `csv_bytes` keep text from being taken for a number or a formula.
 _GUARDED = re.compile(r"""'([=+\-@0-9].*)|="(.*)\"""", re.DOTALL)
+_UNUSUAL = re.compile(r"[^\x00-\x7f]|['=]")  # most rows need no more than trimming
 
 
 @dataclass
 class Sheet:
     """The rows that are not blank, all of one width."""
 
-    rows: list[list[str]]
+    rows: list[tuple[str, ...]]  # unlike lists, they do not slow the garbage collector
     numbers: list[int]  # of the rows, as a spreadsheet would show them
     lengths: list[int]  # how many cells each row has in the file, even if they are empty
     notes: list[str] = field(default_factory=list)  # what was assumed in reading it
@@ -30,15 +31,19 @@ class Sheet:
     merged: list[tuple[range, range]] = field(default_factory=list)
 
     def merge(self, left: int, top: int, right: int, bottom: int) -> int:
-        """Give each row of a merged cell its value, and count its cells. Bounds count from 1."""
+        """Give each row of a merged cell its value, and count the cells rewritten. From 1."""
         rows = range(bisect_left(self.numbers, top), bisect_right(self.numbers, bottom))
         if not rows or self.numbers[rows[0]] != top or left > len(self.rows[0]):
             return 0
         columns = range(left - 1, min(right, len(self.rows[0])))
         self.merged.append((rows, columns))
         for index in rows:
-            self.rows[index][left - 1] = self.rows[rows[0]][left - 1]
-        return len(rows) * len(columns)
+            self.fill(index, columns[:1], self.rows[rows[0]][left - 1])
+        return len(rows) * len(self.rows[0])
+
+    def fill(self, index: int, columns: range, text: str) -> None:
+        row = self.rows[index]
+        self.rows[index] = (*row[: columns.start], *[text] * len(columns), *row[columns.stop :])
 
 
 def too_large(name: str) -> AnalysisError:
@@ -66,18 +71,16 @@ def within_limits(rows: Iterable[Sequence[str]], name: str) -> Iterator[tuple[in
 
 
 def make_sheet(rows: Iterable[Sequence[str]], name: str) -> Sheet:
-    sheet = Sheet([], [], [])
+    sheet, width = Sheet([], [], []), 0
     for number, row in within_limits(rows, name):
-        cells = list(map(_clean, row))
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            sheet.rows.append(cells)
+        cells = tuple(map(_clean if _UNUSUAL.search("".join(row)) else str.strip, row))
+        if any(cells):
+            if any(cells[width:]):
+                width = max(place for place, cell in enumerate(cells, 1) if cell)
+            sheet.rows.append(cells[:width])
             sheet.numbers.append(number)
             sheet.lengths.append(len(row))
-    width = max(map(len, sheet.rows), default=0)
-    for cells in sheet.rows:
-        cells += [""] * (width - len(cells))
+    sheet.rows = [cells + ("",) * (width - len(cells)) for cells in sheet.rows]
     return sheet
 
 

@@ -256,16 +256,17 @@ def _spread_merged(sheet: Sheet, header: int) -> None:
     """Below the header, a merged cell holds for its columns too, unless it is a line of text."""
     for rows, columns in sheet.merged:
         if len(columns) > 1 and rows[0] > header:
-            for cells in (sheet.rows[index] for index in rows):
+            for index in rows:
+                cells = sheet.rows[index]
                 if any(cells[: columns.start]) or any(cells[columns.stop :]):
-                    cells[columns.start : columns.stop] = [cells[columns.start]] * len(columns)
+                    sheet.fill(index, columns, cells[columns.start])
 
 
-def _is_units(cells: list[str]) -> bool:
+def _is_units(cells: Sequence[str]) -> bool:
     return cells[0] in ("", "-") and all(map(_UNIT.fullmatch, filter(None, cells)))
 
 
-def _is_summary(cells: list[str]) -> bool:
+def _is_summary(cells: Sequence[str]) -> bool:
     word, *figures = filter(None, cells)
     return bool(_SUMMARY.fullmatch(word) and figures and all(map(readings, figures)))
 

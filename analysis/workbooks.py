@@ -127,7 +127,7 @@ def _sheet(worksheet: Any, merged: list[str], name: str) -> Sheet:
     sheet, cells = make_sheet(_rows(worksheet, name), name), 0
     for reference in merged:
         bounds: Any = range_boundaries(reference)
-        if (cells := cells + sheet.merge(*bounds)) > MAX_CELLS:  # only if they overlap
+        if (cells := cells + sheet.merge(*bounds)) > 5 * MAX_CELLS:  # as when they overlap
             raise too_large(name)
     return sheet
 

@@ -35,19 +35,26 @@ def add_export_roles(
     one_rating = "rating" in roles or len(choose_rating(graded).ratings) == 1
     if "reader" not in roles and "reader" not in named:
         names = [h for h in free if grades.fill(export.sheet.text(h)) < 1 or one_rating]
-        asked = [*filter(said.asks_for_a_name, names), *export.respondents]
+        asked = [*_name_questions(names), *export.respondents]
         if reader := _best_name(export.sheet, asked):
             roles["reader"] = reader
-    if export.record and export.record not in roles.values():
-        found = _record_roles(export, roles, one_rating=one_rating)
-        roles |= {role: heading for role, heading in found.items() if role not in named}
+    if export.record and export.record not in named.values():
+        by_name = [role for role, heading in roles.items() if heading == export.record]
+        others = {role: heading for role, heading in roles.items() if role not in by_name}
+        found = _record_roles(export, others, one_rating=one_rating)
+        if found.get("reader") == export.record:  # "participant_id" may be a reader's
+            for role in by_name:
+                del roles[role]
+        for role, heading in found.items():
+            if role not in named and heading not in roles.values():
+                roles.setdefault(role, heading)
 
 
 def find_respondent(export: Export, roles: Mapping[str, str], *, each_row: bool) -> str:
     """The column that says who answered, or "". With `each_row`, a row is all of one's answers."""
     sheet = export.sheet
     free = [h for h in sheet.headings if h not in (*roles.values(), *export.own)]
-    found = _best_name(sheet, [*filter(said.asks_for_a_name, free), *export.respondents])
+    found = _best_name(sheet, [*_name_questions(free), *export.respondents])
     ids = [roles[role] for role in IDS if role in roles]
     # Where no case has two names, they are as likely the patients'.
     if found and not each_row and not export.tool:
@@ -62,6 +69,11 @@ def _asks_for(heading: str, vocabulary: frozenset[str]) -> bool:
     if counts or said.has(heading, other) or any(word.isdigit() for word in found):
         return False
     return said.has(heading, vocabulary) and said.has(heading, _IDENTIFIES)
+
+
+def _name_questions(headings: Sequence[str]) -> list[str]:
+    """The plainest first: "Your name" before "Name of your mentor"."""
+    return sorted(filter(said.asks_for_a_name, headings), key=lambda h: len(said.unknown_words(h)))
 
 
 def _best_name(sheet: Sheet, headings: Sequence[str]) -> str:
@@ -86,12 +98,16 @@ def _record_roles(export: Export, roles: Mapping[str, str], *, one_rating: bool)
     if not reader and one_rating:
         if case and several(case) and several(record, within=case):
             return {"reader": record}
-        if several(export.instance):
+        # With more instances than records, the records are as likely the readers.
+        few = (
+            several(export.instance) and frame[export.instance].nunique() < frame[record].nunique()
+        )
+        if few and not said.has(record, said.READER):
             reader = found["reader"] = export.instance
     if case:
         if "patient" not in roles and several(case) and (not reader or several(reader)):
             found["patient"] = record
-    elif not reader and several(export.instance):
+    elif not one_rating and not reader and several(export.instance):
         found |= {"case": export.instance} | ({} if "patient" in roles else {"patient": record})
     elif not reader or several(reader) or "patient" not in roles:
         found["case"] = record

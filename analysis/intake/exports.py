@@ -30,8 +30,9 @@ _MICROSOFT_OWN = re.compile(
 )
 _QUALTRICS_OWN = re.compile(
     r"(start|end|recorded)date|status|responsetype|ipaddress|progress|durationinseconds|finished"
-    r"|response(id|set)|recipient.*|external(data)?reference|location.*|distributionchannel"
-    r"|userlanguage|sc\d+|.*(firstclick|lastclick|pagesubmit|clickcount|displayorder).*"
+    r"|response(id|set)|recipient.*|external(data)?reference|location(latitude|longitude)"
+    r"|distributionchannel|userlanguage|sc\d+"
+    r"|.*(firstclick|lastclick|pagesubmit|clickcount|displayorder).*"
 )
 _QUALTRICS_NOT_REAL = re.compile(r"(?i)1|2|8|9|12|17|.*(preview|test|spam).*")
 _REDCAP_OWN = re.compile(
@@ -147,7 +148,7 @@ def _rows(sheet: Sheet, marked: Bools) -> str:
 def _redcap(sheet: Sheet, keys: dict[str, str], grades: Grades) -> Export:
     own = list(filter(_REDCAP_OWN.fullmatch, sheet.headings))
     instance, event = keys.get("repeatinstance", ""), keys.get("eventname", "")
-    record = sheet.headings[0]
+    record = keys.get("recordid", sheet.headings[0])
     if record in own:
         return Export(sheet, own=own)
     export = Export(sheet, "REDCap", own, record=record, instance=instance, event=event)

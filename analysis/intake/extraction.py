@@ -43,7 +43,7 @@ def names_across(layout: Layout) -> dict[str, list[str]]:
     role, mark = ("case", said.case_mark) if rows else ("reader", said.reader_mark)
     if (split := split_by_mark(headings, mark)) and split[0] not in layout.roles:
         return {role: list(map(mark, headings)), split[0]: [split[1][h] for h in headings]}
-    if not rows or not layout.export.tool:
+    if not rows or not (layout.export.tool or all(h.endswith("]") for h in headings)):
         return {role: headings}
     names, marks = _without_question(headings), list(map(mark, headings))
     if all(marks) and len(set(marks)) < len(marks):

@@ -83,7 +83,7 @@ _LINKS = _set(
     "were did have would please by on with other text start end last first second modified"
 )
 _TITLES = _set("dr dra prof mr mrs ms")
-_SHORT_READER = _set("r rad rdr obs rev reading")
+_SHORT_READER = _set("r rad res rdr obs rev reading")
 _KNOWN = PERSON | NAME | RATING | ASIDE | FINDING | _LINKS | _SHORT_READER
 _PREFIXES = {word for word in _KNOWN if len(word) > 2} | {"n", "t"}
 
@@ -120,6 +120,7 @@ def unknown_words(heading: str) -> list[str]:
     return [word for word in words(heading) if word not in _KNOWN and not word.isdigit()]
 
 
+@lru_cache(2**14)
 def stem(heading: str) -> str:
     """What a series of headings has in common: "Reader 1" and "Reader 2", or a form's grid."""
     question = re.sub(r"(?<=\S) \[.*\]$", "", heading)
@@ -161,10 +162,11 @@ def names_other_data(heading: str) -> bool:
 
 def asks_for_a_name(heading: str) -> bool:
     """As "Name", "Your initials" and "rater_id" do, and "File name" and "Reader 1" do not."""
-    other = (ASIDE | FINDING) - {"number", "nr", "who"}
+    other = (ASIDE | FINDING | RATING | {"department", "unit"}) - {"number", "nr", "who"}
     found = set(words(heading))
-    asks = found & (NAME | READER) or found >= {"who", "you"}
-    return bool(asks) and not found & (other | RATING) and not reader_mark(heading)
+    # "Are you a radiologist?" asks for none.
+    asks = found & NAME or found >= {"who", "you"} or (found & READER and "a" not in found)
+    return bool(asks) and not found & other and not reader_mark(heading)
 
 
 def without_names(heading: str, digits: int = 2) -> str:

@@ -61,8 +61,8 @@ def find_layout(export: Export, grades: Grades, stated: Corrections) -> Layout:
     ignored = sheet.find_all(stated.ignore)
     listed = [heading for heading in listed if heading not in ignored]
     taken = {*export.own, *listed, *ignored}
-    if export.tool:  # its questions may all have one title, and its first column is its own
-        taken |= sheet.repeated | {export.record}
+    if export.tool:  # its questions may all have one title, or be unanswered
+        taken |= sheet.repeated | ({export.record} if plain(export.record) == "id" else set())
         taken |= {heading for heading in sheet.headings if not any(sheet.text(heading).categories)}
     free = [heading for heading in sheet.headings if heading not in taken]
     wide = bool(listed) or stated.layout in (READER_COLUMNS, READER_ROWS)
@@ -70,11 +70,8 @@ def find_layout(export: Export, grades: Grades, stated: Corrections) -> Layout:
         sheet, {"rating": ""} | dict(stated.columns) if wide else stated.columns, free
     )
     _release_readers(sheet, roles, grades, stated)
-    free = [
-        heading
-        for heading in sheet.headings
-        if heading not in {*export.own, *listed, *ignored, export.record, *roles.values()}
-    ]
+    spoken_for = {*export.own, *listed, *ignored, export.record, *roles.values()}
+    free = [heading for heading in sheet.headings if heading not in spoken_for]
     labels = "" if export.tool else _row_labels(sheet, roles, free, grades)
     graded = graded_columns(sheet, [h for h in free if h != labels and not _unnamed(h)], grades)
     if export.tool:
@@ -160,21 +157,22 @@ def _kind(export: Export, roles: dict[str, str], graded: list[str], labels: str)
     if rows_are_cases:
         return READER_COLUMNS
     name = labels or next((h for h in sheet.headings if plain(h) in ("name", "yourname")), "")
-    if kind := name and _kind_by_names(name, list(sheet.text(name)[:200]), numbered):
+    if kind := name and _kind_by_names(name, list(sheet.text(name)[:200]), graded):
         return kind
     # Studies have more cases than readers.
     return _EITHER if numbered and len(graded) > len(sheet.frame) else READER_COLUMNS
 
 
-def _kind_by_names(heading: str, rows: list[str], columns_numbered: bool) -> str:
+def _kind_by_names(heading: str, rows: list[str], columns: list[str]) -> str:
     """People have names, and cases have numbers. Empty if the names say nothing."""
     if _most(rows, said.names_a_person):
         return READER_ROWS
-    rows_numbered = _most(rows, _DIGIT.search)
+    rows_numbered, columns_numbered = _most(rows, _DIGIT.search), _most(columns, _DIGIT.search)
     if _most(rows, _is_case) or (rows_numbered and not columns_numbered):
         return READER_COLUMNS
     if said.asks_for_a_name(heading):
-        return READER_ROWS if columns_numbered and not rows_numbered else _EITHER
+        cases = columns_numbered or _most(columns, lambda name: said.has(name, said.STRUCTURE))
+        return READER_ROWS if cases and not rows_numbered else _EITHER
     named = not rows_numbered and _most(rows, lambda name: len(name) > 1)
     return _EITHER if columns_numbered and named else ""
 

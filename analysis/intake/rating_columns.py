@@ -63,11 +63,12 @@ def choose_readers(sheet: Sheet, graded: Sequence[str], grades: Grades) -> Choic
     marked = list(choice.ratings)
     unmarked = [heading for heading in graded if not reader_mark(heading)]
     stems = Counter(map(stem, graded))
+    questions = Counter(question for heading in unmarked for question in _questions(heading))
     for heading in unmarked:
         # "Ann (site B)" is Ann, unless Ann has a column already.
         bare = said.without_brackets(heading)
         name = bare if bare not in graded else heading
-        rated = stems[stem(heading)] > 1 and has(name, said.QUALITY) and not has(name, said.ASIDE)
+        rated = _shares_a_question(name, questions)
         lettered = len(name) == 1 and name.casefold() in _run_of_letters(graded)
         if said.names_a_person(name) or rated or lettered or not has(name, _NOT_A_NAME):
             choice.ratings.append(heading)
@@ -89,11 +90,9 @@ def choose_cases(graded: Sequence[str], *, is_form: bool) -> Choice:
     if series:
         least = min(map(_asides, [*series, *choice.ratings]))
         choice.ratings += [heading for heading in series if _asides(heading) == least]
-        questions = {stem(heading): _tags(heading, series) for heading in choice.ratings[:500]}
-        tags = [tag for own in questions.values() for tag in own]
-        if is_form and len(set(tags)) < len(tags):
+        if is_form and _series_overlap([h for h in series if _asides(h) == least]):
             choice.doubt(choice.ratings, "belongs to one of several questions about each case")
-    others = [heading for heading in unmarked if heading not in series]
+    others = [heading for heading in unmarked if stems[stem(heading)] == 1]
     if len(choice.ratings) + len(choice.doubts) > len(others):
         # Beside a series, "How did you find the viewer?" is no case.
         unsure = [h for h in others if not _asides(h) and not re.search(r"(?i)\?|\byour?\b", h)]
@@ -143,11 +142,12 @@ def _one_for_each(graded: Sequence[str], mark: Callable[[str], str]) -> Choice:
         set_aside |= {stem(heading) for heading in group if _unlike_a_rating(heading) > least}
     choice.ratings = [heading for heading in choice.ratings if stem(heading) not in set_aside]
     if not split_by_mark(choice.ratings, mark):
-        for name, group in groups.items():
-            kept = [heading for heading in group if heading in choice.ratings]
+        chosen = set(choice.ratings)
+        for group in groups.values():
+            kept = [heading for heading in group if heading in chosen]
             # "Case 1, slice 20" and "Case 1, slice 30" are both rated; a reader has one column.
             if len(set(map(stem, kept)) if mark is said.case_mark else kept) > 1:
-                choice.doubt(kept, f'is one of several columns for "{mark(kept[0]) or name}"')
+                choice.doubt(kept, f'is one of several columns for "{mark(kept[0])}"')
     return choice
 
 
@@ -160,10 +160,30 @@ def _unlike_a_rating(heading: str) -> tuple[int, bool]:
     return _asides(heading), has(heading, findings) and not has(heading, said.QUALITY)
 
 
-def _tags(heading: str, series: Sequence[str]) -> set[str]:
-    """What tells apart the members of this heading's series: a grid's rows, or their numbers."""
-    members = (other for other in series if stem(other) == stem(heading))
-    return {"".join(re.findall(r"\[.*\]$", h) or re.findall(r"\d+", h)[-1:]) for h in members}
+def _series_overlap(headings: Sequence[str]) -> bool:
+    """Whether two series run over the same rows of a grid, or over the same numbers."""
+    members = {
+        (stem(h), "".join(re.findall(r"\[.*\]$", h) or re.findall(r"\d+", h)[-1:]))
+        for h in headings
+    }
+    return len({tag for _, tag in members}) < len(members)
+
+
+def _questions(heading: str) -> set[tuple[str, ...]]:
+    """What is left if a reader's name or number stands at either end."""
+    found = words(heading)
+    return {
+        rest
+        for end, rest in ((found[:1], found[1:]), (found[-1:], found[:-1]))
+        if _OTHER_DATA.isdisjoint(end)
+    }
+
+
+def _shares_a_question(heading: str, questions: Counter[tuple[str, ...]]) -> bool:
+    """As "liver_score_ann" does with "liver_score_ben"."""
+    other = _OTHER_DATA - said.CASE - said.STRUCTURE - {"overall"}
+    shared = any(questions[question] > 1 for question in _questions(heading))
+    return shared and has(heading, said.RATING - {"grade"}) and not has(heading, other)
 
 
 def _says_more_than_a_name(heading: str) -> bool:
@@ -205,9 +225,8 @@ def _doubt_odd_readers(choice: Choice, sheet: Sheet, grades: Grades) -> None:
     levels = pd.DataFrame({h: grades.levels(sheet.text(h)) for h in taken if compare})
     for heading in unsure:
         odd = forms[heading] != usual and count > 1
-        if (odd and usual not in ("name", "word", "phrase")) or (
-            has(heading, said.RATING) and rated == 1
-        ):
+        strict = usual not in ("name", "word", "phrase") or stems[stem(heading)] > 1
+        if (odd and strict) or (has(heading, said.RATING) and rated == 1):
             choice.doubt([heading], f'holds grades, but is not named like "{example}"')
         elif compare and stems[stem(heading)] == 1 and _stands_apart(levels, heading, odd=odd):
             choice.doubt([heading], "holds grades that do not go with those of the readers")

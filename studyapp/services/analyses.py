@@ -10,7 +10,7 @@ from django.core.exceptions import PermissionDenied
 from django.core.files.base import ContentFile, File
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
-from django.utils import timezone
+from django.db.models.functions import Now
 
 from analysis.intake.corrections import Corrections
 from segmentation.progress import Progress
@@ -114,9 +114,7 @@ def remove_analysis(report: Report, *, by: User) -> None:
 
 def remove_abandoned() -> None:
     """The tables of a job that failed may name people, so they wait only a day for a retry."""
-    stopped = Job.objects.filter(
-        kind="agreement", finished_at__lt=timezone.now() - timedelta(days=1)
-    )
+    stopped = Job.objects.filter(kind="agreement", finished_at__lt=Now() - timedelta(days=1))
     for job in stopped.exclude(state=Job.State.DONE):
         storage.remove_folder(job.parameters["key"])
         job.delete()

@@ -118,6 +118,12 @@ def test_a_form_that_is_filled_in_once_for_each_case():
     assert_read(read([header, *rows]), cases=NUMBERS)
 
 
+@pytest.mark.parametrize("question", ["Are you a radiologist?", "Department name", "Mentor's name"])
+def test_another_question_is_not_taken_for_the_readers_name(question):
+    header = ["Timestamp", question, "Your name", *CASES]
+    assert_read(read([header, *responses(lambda name: [WHEN, "Yes", name])]))
+
+
 def test_a_reader_who_answered_twice_is_refused():
     rows = google(CASES)
     with pytest.raises(AnalysisError, match=r"row 5: Ann has rated Case \d+ already, in row 2"):
@@ -229,6 +235,14 @@ def test_redcap_with_a_record_for_each_reader():
     assert_read(read([row[:3] + row[4:] for row in rows]), "123", NUMBERS)
 
 
+def test_redcap_whose_records_could_be_readers_or_cases_is_left_to_the_user():
+    rows = [[*REPEATING, "quality"]]
+    rows += [[r, "f", n, g[n - 1]] for r, g in enumerate(RATINGS.values(), 1) for n in NUMBERS]
+    with pytest.raises(AnalysisError, match="no column of readers"):
+        read(rows)
+    assert_read(read(rows, columns={"reader": "record_id", "case": REPEATING[2]}), "123", NUMBERS)
+
+
 def test_redcap_with_an_instance_for_each_lesion():
     rows = [[*REPEATING, "age", "score_r1", "score_r2", "score_r3", "lesion_complete"]]
     rows += [[record, "", "", 60, "", "", "", ""] for record in range(1, 6)]
@@ -242,6 +256,13 @@ def test_redcap_with_an_event_for_each_reader():
     events = [f"reader_{n}_arm_1" for n in (1, 2, 3)]
     rows = [[n, e, g, 2] for n, *grades in BY_CASE for e, g in zip(events, grades, strict=True)]
     assert_read(read([["record_id", "redcap_event_name", "quality", "f_complete"], *rows]), events)
+
+
+def test_a_first_column_keeps_the_role_that_it_is_named_for():
+    rows = [[f"p{n}", n, name, g[n - 1], 2] for name, g in RATINGS.items() for n in NUMBERS]
+    data = read([["patient", "case", "reader", "rating", "review_complete"], *rows])
+    assert_read(data, cases=NUMBERS)
+    assert data.facts.patients_known
 
 
 def test_redcap_as_a_survey():
@@ -342,6 +363,7 @@ def test_other_data_under_an_unknown_heading_is_refused_by_name(readers, heading
         ["Ann (site A)", "Ben (site B)", "JK"],
         ["Reader 1 (5 years)", "Reader 2", "Senior radiologist"],
         ["First reader", "Second reader", "Third reader"],
+        ["seg_score_a", "seg_score_b", "seg_score_c"],
         ["ann score", "ben score", "cy score"],
         ["ann@example.org", "count@example.org", "cy@example.org"],
     ],
