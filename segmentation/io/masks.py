@@ -13,7 +13,8 @@ from segmentation.volume import Volume
 def _name_key(name: str) -> str:
     """What remains of a name when case, spaces and separators are ignored."""
     # A sign or a decimal point is no separator: "PTV-3" is not "PTV 3", nor "5.4" "54".
-    return re.sub(r"[\s_]+|[-.](?!\s*\d)", "", re.sub(r"(?<=\d)[\s_]+(?=\d)", "/", name.casefold()))
+    numbers_apart = re.sub(r"(?<=\d)[\s_]+(?=\d)", "/", name.casefold())
+    return re.sub(r"[\s_]+|[-.](?!\s*\d)", "", numbers_apart)
 
 
 def label_values(label: str) -> list[int] | None:
@@ -46,6 +47,7 @@ class MaskFile(ABC):
         return self.labels()
 
     def has_names(self) -> bool:
+        """Whether the file names its structures."""
         return True
 
     def values(self) -> list[int] | None:

@@ -1,7 +1,7 @@
 """Telling whole-numbered probabilities from labels, which their count alone cannot do.
 
 A label fills a region. A probability falls from a structure's core to the background, so most of
-its values lie in thin shells, between a higher neighbour and a lower one. A label's do not.
+its values lie in thin shells, between a higher neighbour and a lower one.
 """
 
 from collections.abc import Sequence
