@@ -53,6 +53,8 @@ def explain(error: OSError | ValueError) -> EmailNotSent:
 def _refusal(what: str, code: int, advice: str) -> EmailNotSent:
     """In SMTP, a code below 500 asks for another attempt later."""
     if code < 500:
-        return EmailNotSent(f"The mail server cannot take {what} just now (code {code}).", hits_all=False)
+        return EmailNotSent(
+            f"The mail server cannot take {what} just now (code {code}).", hits_all=False
+        )
     reason = f"The mail server refused {what} (code {code}). {advice}"
     return EmailNotSent(reason, hits_all=False, temporary=False)

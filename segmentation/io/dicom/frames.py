@@ -68,7 +68,7 @@ def frames_of(dataset: Any, path: Path) -> tuple[Frame, ...]:
     for index in range(count if described or count == 1 else 0):
         position = group(dataset, index, "PlanePositionSequence")
         plane = group(dataset, index, "PlaneOrientationSequence")
-        if not (frame := _frame(dataset, path, index, position, plane)):
+        if not (frame := frame_at(dataset, path, index, position, plane)):
             return ()
         frames.append(frame)
     return tuple(frames)
@@ -77,7 +77,7 @@ def frames_of(dataset: Any, path: Path) -> tuple[Frame, ...]:
 def _nuclear_frames(dataset: Any, path: Path, count: int) -> tuple[Frame, ...]:
     """A SPECT gives its first slice's position, and a signed step (PS3.3 C.8.4.15)."""
     places = [*items(dataset, "DetectorInformationSequence"), dataset]
-    first = next(filter(None, (_frame(dataset, path, 0, at, at) for at in places)), None)
+    first = next(filter(None, (frame_at(dataset, path, 0, at, at) for at in places)), None)
     if first is None:
         return ()
     numbers = np.atleast_1d(dataset.SliceVector)
@@ -96,7 +96,7 @@ def _nuclear_frames(dataset: Any, path: Path, count: int) -> tuple[Frame, ...]:
     )
 
 
-def _frame(dataset: Any, path: Path, index: int, place: Any, plane: Any) -> Frame | None:
+def frame_at(dataset: Any, path: Path, index: int, place: Any, plane: Any) -> Frame | None:
     position, orientation = place.get("ImagePositionPatient"), plane.get("ImageOrientationPatient")
     measures = group(dataset, index, "PixelMeasuresSequence")
     if not (position and orientation and measures.get("PixelSpacing")):
