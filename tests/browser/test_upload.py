@@ -84,6 +84,32 @@ def test_a_folder_is_uploaded_over_a_bad_connection_corrected_and_imported(page,
             assert violations(page) == [], tab
 
 
+def test_a_file_is_replaced_a_case_left_out_and_a_late_name_kept(page, study, tmp_path):
+    folder = write_cases(tmp_path / "cases", 3)
+    for case in ("c1", "c2"):
+        (folder / case / "model.nii.gz").write_bytes(b"damaged")
+    page.set_input_files("#folder", folder)
+    work(page, study, "manifest.csv has 3 cases")
+    page.get_by_label("New name of source model").press("Enter")
+    work(page, study, "The check found 2 problems")
+    page.get_by_text("Replace one file").click()
+    page.get_by_label("New file").set_input_files(folder / "c0/model.nii.gz")
+    page.get_by_role("button", name="Replace it and check again").click()
+    work(page, study, "The check found 1 problem,")
+    page.get_by_role("button", name="Leave out the cases with problems").click()
+    work(page, study, "The check found no problem.")
+    page.get_by_text("Change the manifest").click()
+    page.get_by_label("New name of structure tumour").fill("GTV")
+    page.get_by_role("button", name="Import", exact=True).click()
+    work(page, study, "The import is done.")
+    assert [case.name for case in study.cases.all()] == ["c0", "c1"]
+
+    page.goto(f"/studies/{study.pk}/cases/sources/")
+    page.get_by_label("Name of structure GTV").fill("core")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_label("Name of structure core")).to_have_value("core")
+
+
 def test_a_refused_upload_says_why_and_a_zip_can_be_discarded(page, study, tmp_path):
     archive = {"name": "cases.zip", "mimeType": "application/zip", "buffer": b""}
     page.set_input_files("#files", archive)
