@@ -59,7 +59,7 @@ class Import(models.Model):
     suggested = models.JSONField(default=dict, blank=True)
     # By column, what has become of each name that the files gave; "" if it was left out.
     renamed = models.JSONField(default=dict, blank=True)
-    # What an export says of its study: see `services.study_description`.
+    # For an export, the `file` that describes its study: see `services.study_description`.
     description = models.JSONField(default=dict, blank=True)
     # The last check's counts, problems and notes.
     report = models.JSONField(default=dict, blank=True)

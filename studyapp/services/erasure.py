@@ -51,7 +51,7 @@ def erase_rows(patient: Patient, *, by: User | None, reason: str = "") -> None:
         f"{counted(readings.filter(revision__gt=0).count(), 'rating')} of the withdrawn patient "
         f"{patient_pseudonym(patient.pk)} were erased."
     )
-    log(study, by, "patient.erased", summary, reason)
+    log(study, by, "patient.erased", summary, reason, patient=patient_pseudonym(patient.pk))
     _erase_from_models(patient)
     storage.remove_volumes_on_commit(volume_keys(patient.cases.all()))
     remember_images(patient)

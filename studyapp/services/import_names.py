@@ -1,6 +1,6 @@
 """Renaming within an import, and giving a later import the names that were chosen before."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -10,12 +10,12 @@ from segmentation.io.masks import label_values
 from segmentation.manifest import MAX_NAME_LENGTH
 from studyapp.errors import Refused
 from studyapp.models import Image, Import, Study
-from studyapp.queries.manifests import NAMED, Rows, in_splits, label_key, names_in
+from studyapp.queries.manifests import NAMED, Rows, in_splits, label_key, labels_in, names_in
 
 Names = Mapping[str, Mapping[str, str]]
 
 # The next files that get one of these names may be anyone's.
-_NOT_REMEMBERED = (UNNAMED, "automatic")
+_NOT_REMEMBERED = (UNDECIDED, UNNAMED, "automatic")
 
 
 @dataclass(frozen=True)
@@ -82,41 +82,48 @@ def suggestions(study: Study, rows: Rows) -> dict[str, dict[str, str]]:
     suggested = {}
     for column in NAMED:
         names, found = set(present[column].order_by().distinct()), names_in(rows, column)
-        spellings = defaultdict(list)
-        for name in names - found.keys():
-            spellings[spelling_key(name)].append(name)
-        keys = [spelling_key(name) for name in found]
-        new = {
-            name: spellings[key][0]
-            for name, key in zip(found, keys, strict=True)
-            if name not in names and len(spellings[key]) == 1 and keys.count(key) == 1
-        }
         chosen = study.chosen_names.filter(column=column).values_list("found", "name")
-        new |= {old: name for old, name in chosen if old in found and (name in names or not name)}
+        meanings = {name: name for name in names}
+        meanings |= {old: name for old, name in chosen if name in names or not name}
+        by_spelling = defaultdict(set)
+        for old, name in meanings.items():
+            by_spelling[spelling_key(old)].add(name)
+        uses = Counter(map(spelling_key, found))
+        new = {}
+        for old in found:
+            alike = by_spelling[key := spelling_key(old)]
+            name = meanings.get(old, min(alike) if len(alike) == uses[key] == 1 else old)
+            if name != old:
+                new[old] = name
         if not all(new.get(name) == "" for name in found):
             suggested[column] = new
     return {column: new for column, new in suggested.items() if new}
 
 
 def remember_names(intake: Import) -> None:
-    study = intake.study
-    for column, names in intake.renamed.items():
-        for found, name in names.items():
-            if column == "source" and (not name or found.startswith((UNDECIDED, *_NOT_REMEMBERED))):
-                continue
-            if name == found:
-                study.chosen_names.filter(column=column, found=found).delete()
-            elif len(found) <= MAX_NAME_LENGTH:
-                study.chosen_names.update_or_create(
-                    column=column, found=found, defaults={"name": name}
-                )
-    labels = defaultdict(set)
-    for _, cells in in_splits(intake.rows, intake.splits):
-        values = label_values(cells.get("label", ""))
-        if values or not cells.get("label"):
-            label = " ".join(map(str, sorted(set(values or ()))))
-            labels[cells.get("structure", "").casefold()].add(label)
-    for structure in study.structures.all():
-        if not (used := labels[structure.name.casefold()]) <= set(structure.labels):
-            structure.labels = sorted({*structure.labels, *used})
+    study, rows = intake.study, in_splits(intake.rows, intake.splits)
+    stored = {structure.name.casefold(): structure for structure in study.structures.all()}
+    values, segments = defaultdict(set), defaultdict(set)
+    for _, structure, label in labels_in(rows):
+        if (numbers := label_values(label)) or not label:
+            values[structure.casefold()].add(" ".join(map(str, sorted(set(numbers or ())))))
+        elif structure.casefold() in stored:
+            segments[label].add(stored[structure.casefold()].name)
+    for key, structure in stored.items():
+        if not values[key] <= set(structure.labels):
+            structure.labels = sorted({*structure.labels, *values[key]})
             structure.save(update_fields=["labels"])
+    # A manifest chooses a name too, when it makes the segment GTV-1 the structure "tumour".
+    by_segment = {label: min(names) for label, names in segments.items() if len(names) == 1}
+    for column in NAMED:
+        names = intake.renamed.get(column, {})
+        for found, name in (names | by_segment if column == "structure" else names).items():
+            if column != "source" or (name and not found.startswith(_NOT_REMEMBERED)):
+                _remember(study, column, found, name)
+
+
+def _remember(study: Study, column: str, found: str, name: str) -> None:
+    if name == found:
+        study.chosen_names.filter(column=column, found=found).delete()
+    elif len(found) <= MAX_NAME_LENGTH:
+        study.chosen_names.update_or_create(column=column, found=found, defaults={"name": name})

@@ -40,11 +40,23 @@ class Recogniser(stored.Stored):
         return self._by_name.get(name.casefold())
 
     def patient_of(self, series: Sequence[Series], folders: Collection[str]) -> str:
-        patients = self.patients_of(series)
-        # Of one who was erased before there were digests, only the name is left.
-        named = map(self.patient_named, folders)
-        patients = patients or [one for one in named if one and _is_only_a_name(one)]
-        return patients[0].name if patients else ""
+        if patients := self.patients_of(series):
+            return patients[0].name
+        for namesake in filter(None, map(self.patient_named, folders)):
+            # Of one who was erased before there were digests, only the name is left.
+            if _is_only_a_name(namesake):
+                return namesake.name
+            # The same images under another ID were anonymised anew.
+            held = {image.digest for image in self._images([namesake])}
+            if held and not held.isdisjoint(map(self._voxel_digest, series)):
+                self._by_digest[self.patient_digest(series[0].headers[0])].append(namesake)
+                return namesake.name
+        return ""
+
+    def is_name_taken(self, name: str) -> bool:
+        """Not if that one was withdrawn: with a new ID they must not come back unnoticed."""
+        namesake = self.patient_named(name)
+        return bool(namesake and has_id(namesake) and not namesake.withdrawn_at)
 
     def patients_of(self, series: Sequence[Series]) -> list[Patient]:
         """The withdrawn first. There are several if a manifest gave one person several names."""

@@ -39,6 +39,7 @@ class _Patient:
     headers: list[Header]
     scans: list[_Scan]
     name: str = ""
+    known: bool = False
 
 
 def patient_identity(header: Header) -> str:
@@ -107,19 +108,32 @@ def _name_patients(draft: Draft, patients: Sequence[_Patient]) -> None:
     ]
     depths = range(min(map(len, folders), default=0) if len(patients) > 1 else 0)
     depth = next((d for d in depths if len({f[d] for f in folders}) == len(patients)), None)
-    known = []
     for patient, parts in zip(patients, folders, strict=True):
         images = [series for scan in patient.scans for series in scan.images]
-        if name := draft.stored.patient_of(images, [*parts, draft.name]):
-            known.append(f'"{name}"')
-        patient.name = name or (patient_code(patient.headers) if depth is None else parts[depth])
+        patient.name = draft.stored.patient_of(images, [*parts, draft.name])
+        patient.known = bool(patient.name)
+    known = [patient.name for patient in patients if patient.known]
     if known:
-        draft.notes.append(f"Recognised as the study's own, and named as there: {listed(known)}.")
+        draft.notes.append(f"The study has these patients already, as {listed(known)}.")
+    for patient, parts in zip(patients, folders, strict=True):
+        if patient.known:
+            continue
+        patient.name = patient_code(patient.headers)
+        if depth is not None and (
+            parts[depth] in known or draft.stored.is_name_taken(parts[depth])
+        ):
+            draft.notes.append(
+                f"The patient in {parts[depth]} has another DICOM ID than the study's of that "
+                f'name, and becomes "{patient.name}".'
+            )
+        elif depth is not None:
+            patient.name = parts[depth]
 
 
 def _cases(draft: Draft, patient: _Patient) -> list[Case]:
     """The stored case of each scan or, for a new one, a name that no other case of theirs has."""
-    taken = {case.name for case in draft.stored.cases if case.patient == patient.name}
+    stored = draft.stored.cases if patient.known else ()
+    taken = {case.name for case in stored if case.patient == patient.name}
     numbered = (f"{patient.name}_{number}" for number in count(2 if patient.name in taken else 1))
     free = (name for name in numbered if name not in taken)
     cases: list[Case] = []

@@ -6,7 +6,7 @@ then holds for every case alike, so that a missing file never changes the meanin
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 
@@ -73,8 +73,15 @@ def add_masks(draft: Draft, masks: Sequence[MaskPath]) -> None:
     scans = {(row["case"], row["sequence"]) for row in draft.rows if row["sequence"]}
     # Only where masks are named after their scans: alone, "ct" may mean the tumour's core.
     by_scan = {m.case for m in masks if (m.case.name, names.sequence_of(m.words)) in scans}
+    imaged = {case for case, _ in scans}
+    top = Level.of(draft.name, names.words(draft.name))
+    is_source = any(names.source_words(top.words))
     found = []
     for mask in masks:
+        # A source's own folder, brought alone, reads as it would within another.
+        loose = top.words == tuple(names.words(mask.path.name))
+        if is_source and not (mask.case.name in imaged or mask.outside or loose):
+            mask = replace(mask, folders=(top, *mask.folders), outside=True)
         vertebra = _around_levels(mask.file.words) in vertebrae
         scan = "" if vertebra else names.sequence_of(mask.words)
         if (
@@ -88,7 +95,6 @@ def add_masks(draft: Draft, masks: Sequence[MaskPath]) -> None:
     _settle_folders(found, {spelling_key(name) for name in draft.stored.structures})
     _settle_beside_reference(found)
     _keep_apart(found)
-    imaged = {case for case, _ in scans}
     marked = any(name.marks and not name.source for name in found)
     lone = not any(name.source for name in found)
     for name in found:

@@ -92,10 +92,12 @@ def _stays_inside(draft: Draft, path: Path, roots: Sequence[Path]) -> bool:
 
 def _tidy(draft: Draft, reference: str) -> list[Row]:
     spellings = common_spellings(draft.rows, reference)
-    draft.notes += [f'"{rare}" is taken to be "{usual}".' for rare, usual in spellings.items()]
     rows = map_structures(draft.rows, spellings)
     _number_sequences(draft, rows)
     _mark_undecided(draft, rows)
+    if spellings:
+        pairs = ", ".join(f'"{rare}" as "{usual}"' for rare, usual in spellings.items())
+        draft.notes.append(f"Taken for spellings of one structure: {pairs}.")
     columns = dict.fromkeys((column for row in rows for column in row), "")
     return sorted((columns | row for row in rows), key=lambda r: (r["case"], not r["sequence"]))
 

@@ -30,6 +30,10 @@ class Stored:
         """Whose images these are, or "". An earlier import may have named them after a folder."""
         return ""
 
+    def is_name_taken(self, name: str) -> bool:
+        """Whether a patient who was not recognised is known to differ from the one of this name."""
+        return False
+
     def images_of(self, series: Series) -> dict[Case, str]:
         """Its sequence in each case that holds it, first in those whose first image it is."""
         return {}

@@ -23,7 +23,7 @@ RECENT = 10
 def _sources_field(study: Study) -> forms.Field:
     sources = study.sources.all()
     return forms.ModelMultipleChoiceField(
-        sources, initial=sources, widget=forms.CheckboxSelectMultiple
+        sources, initial=sources, required=sources.exists(), widget=forms.CheckboxSelectMultiple
     )
 
 
@@ -31,7 +31,11 @@ class NiftiForm(forms.Form):
     def __init__(self, data: Any, study: Study) -> None:
         super().__init__(data)
         self.fields["sources"] = _sources_field(study)
-        self.fields["with_images"] = forms.BooleanField(label="Include the images", required=False)
+        self.fields["with_images"] = forms.BooleanField(
+            label="Include the images",
+            required=False,
+            help_text="Then it imports as the same study, with its reference, tolerances and kinds.",
+        )
 
 
 @study_view(Need.CURATE)

@@ -168,7 +168,7 @@ class ReplacementForm(forms.Form):
         )
         self.fields["file"] = forms.FileField(
             label="New file",
-            help_text="For a DICOM series: a missing slice, or a sound one named as the damaged.",
+            help_text="A DICOM slice joins its series, and replaces any slice of the same name.",
         )
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 from studyapp.models import DigestKey, Image
@@ -170,3 +171,30 @@ def test_sources_that_nothing_tells_apart_must_be_named(study, export):
     names = {"source": {"? rs.dcm": "alice", "? rs2.dcm": "bob"}}
     imports.revise(intake, splits=None, reference="alice", renaming=Renaming(names))
     assert i.stored(intake).stage == "done"
+
+
+def test_new_patients_in_folders_of_the_same_names_are_not_the_old_ones(study, export, tmp_path):
+    i.imported(study, export)
+    for folder, patient in {"p1": "x3", "p2": "x4"}.items():
+        write_patient(tmp_path / "more" / folder, patient)
+    i.imported(study, tmp_path / "more")
+    assert [patient.cases.count() for patient in study.patients.all()] == [1, 1, 1, 1]
+
+
+def test_patients_who_were_anonymised_anew_are_known_by_their_folders_and_voxels(study, export):
+    i.imported(study, export)
+    for file in export.rglob("*.dcm"):
+        file.write_bytes(file.read_bytes().replace(b"MRN-", b"NEW-"))
+    assert i.imported(study, export).report["counts"]["unchanged"] == 4
+
+
+def test_a_segment_gets_the_name_that_a_manifest_gave_it(study, export, tmp_path):
+    i.write_manifest(export, ["p1,p1,,CT,,,,p1/ct", "p1,p1,,,reference,tumour,GTV,p1/rs.dcm"])
+    i.imported(study, export)
+    outline(tmp_path / "model_two/rs.dcm", "p1", ["gtv"])
+    save(tmp_path / "model_3/p1_pred.nii.gz", np.ones((1, 1, 1), np.uint8))
+    for folder in ("model_two", "model_3"):
+        i.imported(study, tmp_path / folder)
+    assert {row[1:] for row in masks_of(study)} == {
+        (source, "tumour") for source in ("reference", "model_two", "model-3 pred")
+    }
