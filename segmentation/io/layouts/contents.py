@@ -38,6 +38,7 @@ def add_contents(draft: Draft) -> None:
     anywhere = set().union(*values.values())
     with_3_and_4 = {one.source for one in contents if {3, 4} <= one.values}
     imaged = {row["case"] for row in draft.rows}
+    named = {name for one in contents for name in one.segments} | draft.stored.structures.keys()
     unseen = set()
     for one in contents:
         mask, found = one.mask, sorted(values[one.group])
@@ -46,12 +47,12 @@ def add_contents(draft: Draft) -> None:
                 name = f"{mask.structure} channel {channel}".strip()
                 draft.add(mask.case, mask.path, source=one.source, structure=name, channel=channel)
             continue
-        if one.segments and not (one.table and mask.declared):
+        if one.table and not mask.declared:
+            # A name in its header that it has no voxel of was looked for, and is empty.
+            structures = {name: name for name in one.table.values() if name in named}
+            structures |= _numbered(mask.structure, [v for v in found if v not in one.table])
+        elif one.segments and not one.table:
             structures = {name: name for name in one.segments}
-            structures |= _numbered(mask.structure, sorted(one.values - set(one.table)))
-            structures |= {
-                one.table[value]: one.table[value] for value in found if value in one.table
-            }
         elif mask.declared:
             structures = {
                 name: label
@@ -59,10 +60,6 @@ def add_contents(draft: Draft) -> None:
                 if not anywhere or not anywhere.isdisjoint(label_values(label) or anywhere)
             }
             unseen |= mask.declared.keys() - structures.keys()
-        elif one.table:
-            structures = {
-                one.table.get(v) or f"label {v}": one.table.get(v) or str(v) for v in found
-            }
         else:
             brats = _in_brats(draft, mask) and one.source not in with_3_and_4
             joins = mask.case.name not in imaged and not mask.structure

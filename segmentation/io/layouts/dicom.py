@@ -7,7 +7,7 @@ accepted as it stands must not store a patient's number or a series' free text.
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress, count
 from pathlib import Path
 
@@ -76,6 +76,7 @@ def add_export(draft: Draft, files: Sequence[Path]) -> dict[Path, Case]:
     placed = {mask.path for mask, _ in masks}
     alone = [header for header in headers if header.kind != "image" and header.path not in placed]
     masks += _join_stored(draft, alone)
+    _note_other_scans(draft, masks)
     add_masks(draft, masks, [header for header in headers if header.kind == "image"])
     return {folder: cases.pop() for folder, cases in homes.items() if len(cases) == 1}
 
@@ -174,16 +175,37 @@ def _mask(case: Case, header: Header, frame_of_reference: str) -> Mask:
     return Mask(case, header.path, "", labels=labels)
 
 
+def _note_other_scans(draft: Draft, masks: Sequence[tuple[Mask, Header]]) -> None:
+    taken: dict[Path, set[str]] = defaultdict(set)
+    for mask, header in masks:
+        if len(header.frames_of_reference) > 1 and mask.labels:
+            taken[mask.path].update(mask.labels)
+    for path, labels in taken.items():
+        if others := [f'"{label}"' for label in list_labels(path) if label not in labels]:
+            draft.notes.append(
+                f"Left out {listed(others)} of {draft.relative(path).as_posix()}: drawn on another "
+                "scan. Import the file together with that scan."
+            )
+
+
+def _on_first_scan(mask: Header) -> Header:
+    """A stored image names no frame of reference, so only the first of several is read on it."""
+    if len(mask.frames_of_reference) < 2:
+        return mask
+    nothing: frozenset[str] = frozenset()
+    return replace(mask, frames_of_reference=nothing, drawn_on=nothing, cited_instances=nothing)
+
+
 def _join_stored(draft: Draft, masks: Sequence[Header]) -> list[tuple[Mask, Header]]:
     """By the images that a mask cites or, where those do not decide, by the name in its path."""
     joined = []
     for header in masks:
-        cases = draft.stored.cases_under(header)
+        cases = draft.stored.cases_under(_on_first_scan(header))
         if len(cases) != 1:
             named = CaseNames(draft, cases or draft.stored.cases, strict=True).place(header.path)
             cases = [named.case] if named else cases
         if len(cases) == 1:
-            joined.append((_mask(cases[0], header, ""), header))
+            joined.append((_mask(cases[0], header, header.frame_of_reference), header))
         elif cases:
             choices = listed(f'"{case.name}"' for case in cases)
             draft.skip(header.path, f"it fits {choices}. Name the file after the case.")

@@ -72,7 +72,7 @@ class TableSerializer(serializers.Serializer[None]):
     file = serializers.FileField(help_text="CSV, TSV or xlsx.")
 
 
-class ReplacementSerializer(Input):
+class NewFileSerializer(Input):
     row = serializers.IntegerField(help_text="Any row of the manifest that names the old file.")
     file = serializers.FileField()
 
@@ -145,7 +145,7 @@ class Manifest(ImportView):
 
 
 class File(ImportView):
-    serializer_class = ReplacementSerializer
+    serializer_class = NewFileSerializer
     parser_classes = [MultiPartParser]
 
     @extend_schema(responses=ImportSerializer)

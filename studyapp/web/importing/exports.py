@@ -34,7 +34,7 @@ class NiftiForm(forms.Form):
         self.fields["with_images"] = forms.BooleanField(
             label="Include the images",
             required=False,
-            help_text="Then it imports as the same study, with its reference, tolerances and kinds.",
+            help_text="Then it imports as the same study, with its reference and tolerances.",
         )
 
 

@@ -32,7 +32,8 @@ class SourcesForm(forms.Form):
             empty_label="None",
             help_text="Every other source is measured against it.",
         )
-        for row in (*self.sources, *self.structures):
+        named: list[Source | Structure] = [*self.sources, *self.structures]
+        for row in named:
             self.fields[_name_key(row)] = forms.CharField(
                 initial=row.name,
                 required=False,

@@ -234,3 +234,18 @@ def test_real_label_names_are_proposed_for_each_model(real_data):
     rows = propose(real_data / "abdomen").rows
     livers = [(row["source"], row["label"]) for row in rows if row["structure"] == "liver"]
     assert livers == [("fast", "liver"), ("full", "liver")]
+    # What one of them missed is empty for it, and so counts against it.
+    fast, full = (
+        {r["structure"] for r in rows if r["source"] == name} for name in ("fast", "full")
+    )
+    assert fast == full
+
+
+def test_an_outline_of_a_scan_that_is_not_there_is_named(tmp_path):
+    series(tmp_path / "ct")
+    dataset = pydicom.dcmread(rtstruct(tmp_path / "rs.dcm", {"on CT": SQUARE, "on MR": SQUARE}))
+    for roi, frame in zip(dataset.StructureSetROISequence, ("1.2.3.9", "5.5"), strict=True):
+        roi.ReferencedFrameOfReferenceUID = frame
+    dataset.save_as(tmp_path / "rs.dcm")
+    assert summary(tmp_path, "sequence", "structure") == ["CT", "on CT"]
+    assert 'Left out "on MR" of rs.dcm' in propose(tmp_path).notes[0]
