@@ -16,7 +16,7 @@ from analysis.statistics.ranking import rank_metrics, tolerance_mm, usual_metric
 from analysis.statistics.repeats import routed_readings
 from analysis.statistics.results import ItemValues, RatingResults, Results
 from analysis.statistics.sources import source_differences, source_levels
-from analysis.statistics.structures import structure_metrics
+from analysis.statistics.structures import common_tolerance, structure_metrics
 from analysis.statistics.summaries import reader_levels, strata
 from analysis.statistics.thresholds import reader_thresholds
 from analysis.statistics.triage import triage
@@ -66,6 +66,7 @@ def _analyse_ratings(
     ranked = {n: v for n, v in metrics.items() if n not in sweep and n not in measures}
     usual, verdict = usual_metrics(data, ranked), first.verdict
     ranking = rank_metrics(first, usual, {n: v for n, v in ranked.items() if n not in usual})
+    structures = structure_metrics(first, usual, sweep)
     by_rank = {one.metric: ranked[one.metric] for one in ranking.metrics}
     if data.facts.metrics_would_unblind:
         by_rank, measures = {}, {}
@@ -79,14 +80,14 @@ def _analyse_ratings(
         None if isinstance(model, str) else model,
         model if isinstance(model, str) else "",
         ranking,
-        rank_metrics(first, sweep),
+        common_tolerance(rank_metrics(first, sweep), structures),
         cutoffs(data, first, by_rank),
         triage(data, first, verdict, measures) if measures and verdict is not None else None,
         levels if by_source else [],
         source_differences(expected, data.facts) if by_source else [],
         guesses(first, data.facts.origins),
         routed_readings(first, everything.where("kind", "routed")),
-        structure_metrics(first, usual, sweep),
+        structures,
         [] if by_source else levels,
     )
     return results, ItemValues(first, metrics)

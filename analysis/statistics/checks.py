@@ -151,7 +151,7 @@ def _absent(frame: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(columns=list(ABSENT_COLUMNS)).astype({"by_design": bool})
     if missing := [name for name in ("case", "source") if name not in frame]:
         raise AnalysisError(f"The absent segmentations have no column {', '.join(missing)}.")
-    defaults = {"patient": frame["case"], "structure": "", "by_design": False}
+    defaults: dict[str, Any] = {"patient": frame["case"], "structure": "", "by_design": False}
     frame = frame.assign(**{name: one for name, one in defaults.items() if name not in frame})
     frame = (
         frame[list(ABSENT_COLUMNS)].astype(str).assign(by_design=frame["by_design"].astype(bool))

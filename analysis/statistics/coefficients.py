@@ -91,8 +91,9 @@ def corrected_for_chance(observed: Floats, prevalence: Floats) -> Floats:
 def observed_agreement(tallies: Floats, weights: Floats) -> Floats:
     """For each item, the mean weight of its pairs of ratings; 0 if it has none."""
     readers = tallies.sum(axis=1)
-    agreed: Floats = (tallies * (tallies @ weights - 1)).sum(axis=1)
-    return agreed / np.maximum(readers * (readers - 1), 1)
+    pairs = np.maximum(readers * (readers - 1), 1)
+    agreed: Floats = (tallies * (tallies @ weights - 1)).sum(axis=1) / pairs
+    return agreed
 
 
 def linear_agreement(counts: Ints, patients: Ints) -> Agreement:

@@ -39,7 +39,7 @@ def weighted_kappa(panel: Panel) -> Estimate:
     chance = divide(products - (weighted * shares).sum(axis=(1, 2)), active * (active - 1.0))
     return estimate(
         divide(observed - chance, 1 - chance),
-        tallies.any(axis=(1, 2)),
+        tallies.sum(axis=(1, 2)) > 0,
         int(twice.sum()),
         limits=of_coefficient,
         reason=ONE_GRADE,

@@ -99,7 +99,9 @@ def _matches(panel: Panel, names: list[str], pair_of_item: Ints) -> list[Match]:
             mean = own.design.mean(own.level / 2)
             # The score test that goes with Wilson's interval.
             distance = (2 * mean.value - 1) * sqrt(mean.value * (1 - mean.value))
-            p = paired_test(own.level - 1.0, own.patients[own.item], mean.p_value(distance))
+            p = paired_test(
+                own.level.astype(float) - 1, own.patients[own.item], mean.p_value(distance)
+            )
             first, second = (names[index] for index in divmod(pair, len(names)))
             matches.append(Match(first, second, structure, wins, ties, losses, mean.share(), p))
     for pooled in (True, False):

@@ -109,7 +109,7 @@ def shortfall(
     """The first's absolute tau, or its AUC, minus the second's, on the items that have both."""
     pair = [counted[name] for name in names]
     missing = [np.isnan(values[name]) for name in names]
-    if not np.array_equal(*missing):
+    if not np.array_equal(missing[0], missing[1]):
         target = np.where(missing[0] | missing[1], np.nan, target)
         pair = against(panel, target, [values[name] for name in names])
     first, second = (

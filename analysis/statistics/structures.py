@@ -1,7 +1,7 @@
 """Rankings, tolerances and cut-offs for each structure by itself."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,11 +32,21 @@ def structure_metrics(
     ]
 
 
+def common_tolerance(sweep: Ranking, structures: list[StructureMetrics]) -> Ranking:
+    """A tolerance is best overall only if no structure is known to have a better one."""
+    leaders = [{one.tolerance_sweep.best, *one.tolerance_sweep.tied} for one in structures]
+    if sweep.best is None or all(sweep.best in own or own == {None} for own in leaders):
+        return sweep
+    wanted = {sweep.best}.union(*leaders)
+    return replace(sweep, best=None, tied=[o.metric for o in sweep.metrics if o.metric in wanted])
+
+
 def each_structure(
     panel: Panel, metrics: Mapping[str, Floats]
 ) -> Iterator[tuple[str | None, Panel, dict[str, Floats]]]:
     """With the metrics that it has. The name is None if the ratings are all of one structure."""
-    for name, part in list(panel.split("structure")) or [(None, panel)]:
+    parts: list[tuple[str | None, Panel]] = list(panel.split("structure"))
+    for name, part in parts or [(None, panel)]:
         own, items = part.compact()
         values = {metric: column[items] for metric, column in metrics.items()}
         yield name, own, {n: v for n, v in values.items() if not np.isnan(v).all()}

@@ -79,7 +79,11 @@ def triage(data: Dataset, panel: Panel, verdict: Floats, measures: Mapping[str, 
     ]
     candidates = []
     for review in reviews:
-        useful = counted[review.measure].correlation(panel.patients_repeat(scored)).p
+        useful = (
+            counted[review.measure]
+            .correlation(panel.patients_repeat(~np.isnan(doubts[review.measure])))
+            .p
+        )
         gap = shortfall(panel, bad, doubts, counted, (order[0], review.measure), of_areas=True)
         useful = useful if (review.area.value or 0) > 0.5 else Significance(1.0)
         candidates.append((review.measure, useful, Significance(by_patient=gap.p_value)))

@@ -82,6 +82,21 @@ def test_tolerances_are_found_for_each_structure():
     ] * 2
 
 
+def test_a_tolerance_that_is_best_for_no_structure_is_not_named(items):
+    generator, small = np.random.default_rng(1), items["large"] == 0
+    noises = {1: np.where(small, 0.05, 5), 2: 0.3, 5: np.where(small, 5, 0.05)}
+    metrics = {
+        f"surface_dice_{tolerance}mm": items["mean"] + noise * generator.normal(size=120)
+        for tolerance, noise in noises.items()
+    }
+    ratings = items.melt(["item", "patient", "structure"], ["A", "B"], "reader", "rating")
+    found = analyse(Dataset(SCALE, ratings, items[["item"]].assign(**metrics))).ratings
+    own = [one.tolerance_sweep.best for one in found.structures]
+    assert own == ["surface_dice_1mm", "surface_dice_5mm"]
+    assert found.tolerance_sweep.metrics[0].metric == "surface_dice_2mm"
+    assert found.tolerance_sweep.best is None
+
+
 @pytest.mark.parametrize("rating", [1, None])
 def test_a_pooled_verdict_names_the_worst_structure(rating):
     table = pd.MultiIndex.from_product(
