@@ -124,6 +124,9 @@ def _read(mask: MaskPath, vertebra: bool) -> _Name:
         if words:
             name.unknown.append(Level.of(folder.spelt, words))
     words = _telling(mask.file.words, vertebra)
+    # In readings/p07_2, the number belongs to the folder's word.
+    if name.unknown and words and names.is_tag(name.unknown[-1].words[-1], words[0]):
+        name.unknown[-1] = Level((*name.unknown[-1].words, words.pop(0)))
     of_source = names.source_words(words)
     name.rest = tuple(word for word, is_so in zip(words, of_source, strict=True) if not is_so)
     if source := list(compress(words, of_source)):

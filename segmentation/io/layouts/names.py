@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 REFERENCE = "reference"
@@ -34,7 +35,7 @@ _SOURCE = re.compile(
     r"|expert|annotator)s?[0-9]*"
 )
 # These name a source too, but say less of whether a file is a mask: a vendor also makes scanners.
-_MAKER = re.compile(r"(vendor|product|algo(rithm)?|method|software|tool|fold|net(work)?)[a-z0-9]?")
+_MAKER = re.compile(r"(vendor|product|algo(rithm)?|method|tool|fold|net(work)?)[a-z0-9]?")
 _PERSON = re.compile(
     r"(dr|doctor|obs|clinic(al|ian)|physician|resident|consultant|student|oncologist|radiologist"
     r"|radiographer|dosimetrist|junior|senior|consensus|staple)s?[0-9]*"
@@ -107,11 +108,16 @@ def names_a_vertebra(name: Sequence[str]) -> bool:
 
 def source_words(name: Sequence[str]) -> list[bool]:
     """For each word, whether it is part of a source's name: the first two of model_a_liver."""
-    roles = [any(kind.fullmatch(word) for kind in (_SOURCE, _MAKER, _PERSON)) for word in name]
-    return [
-        roles[n] or (n > 0 and roles[n - 1] and (bool(_TAG.fullmatch(word)) or name[n - 1] == "dr"))
-        for n, word in enumerate(name)
-    ]
+    return [_is_role(word) or is_tag(before, word) for before, word in pairwise(["", *name])]
+
+
+def is_tag(before: str, word: str) -> bool:
+    """Whether the word says which model or reader the one before it means."""
+    return _is_role(before) and not _is_role(word) and bool(before == "dr" or _TAG.fullmatch(word))
+
+
+def _is_role(word: str) -> bool:
+    return any(kind.fullmatch(word) for kind in (_SOURCE, _MAKER, _PERSON))
 
 
 def source_name(name: Sequence[str], spelt: str = "") -> str:

@@ -142,6 +142,7 @@ def test_no_source_takes_a_patient_s_name(tmp_path):
         ("images/p1", "labels/p1 model_two/p1 acme/p1", "acme: model_two: reference:"),
         ("set/images/p1", "set/labels/p1 set/acme/p1", "acme: reference:"),
         ("images/p1", "alice/p1/liver bob/p1/liver", "alice:liver bob:liver"),
+        ("images/p1", "readings/p1_1 readings/p1_2", "readings-1: readings-2:"),
         ("images/p1", "gt_liver/p1 pred_liver/p1", "pred:liver reference:liver"),
         (
             "oncologist/p1/ct",
