@@ -100,7 +100,8 @@ export class Sitting {
 
   /** @param {string} url @returns {Promise<State>} */
   async fetchState(url) {
-    const state = await (await request(url)).json();
+    // Marked as htmx marks its polls, so that a page left open does not keep its reader signed in.
+    const state = await (await request(url, { headers: { "HX-Request": "true" } })).json();
     // Someone else has signed in.
     if (state.owner !== this.state.owner) throw new HttpError(403, {});
     this.state.csrf = state.csrf;

@@ -14,4 +14,4 @@ def unsent_ratings(study: Study | None = None, user: User | None = None) -> dict
     if study is None:
         return {"shown": True}
     reader = study.readers.filter(user=user).first()
-    return {"shown": reader is not None, "study": study, "owner": reader and owner_of(reader)}
+    return {"shown": reader is not None, "reader": reader, "owner": reader and owner_of(reader)}

@@ -11,6 +11,7 @@ from studyapp.services.withdrawals import withdraw_patient
 from tests import factories as f
 from tests.browser.reader import (
     SUBMISSIONS,
+    by_link,
     coloured,
     pictures,
     rate,
@@ -146,6 +147,22 @@ def test_ratings_that_the_first_release_left_unsent_are_sent(open_page, reader):
     expect(page.locator("#save-state")).to_have_text("1 rating not stored")
     expect(page.locator("#notice")).to_contain_text("Case 2: this answer was not stored")
     assert ratings(reader) == [1, 2, 4]
+
+
+def test_the_pages_before_the_cases_name_a_readers_own_unsent_ratings(open_page, reader):
+    colleague = f.make_reader(reader.study)
+    link, colleagues_link = by_link(reader), by_link(colleague)
+    page = open_page()
+    page.goto(link)
+    page.get_by_role("button", name="Open my cases").click()
+    ready(page)
+    leave_unsent(page, reader, [(1, 0, 1), (1, 1, 2), (2, 0, 2)])
+    m.Study.objects.update(state="closed")
+    for address in (link, "/"):
+        page.goto(address)
+        expect(page.get_by_role("alert")).to_contain_text("Case 1, Case 2. The study closed")
+    page.goto(colleagues_link)
+    expect(page.get_by_role("alert")).to_have_count(0)
 
 
 def test_ratings_that_a_closed_study_missed_are_named_and_sent_if_it_reopens(open_page, reader):
