@@ -84,7 +84,9 @@ export class ReadingController {
     const slip = !edited && this.form.rating === CANNOT_ASSESS;
     if (rerated && !slip && !this.#warned) {
       this.#warned = true;
-      this.form.hint("You have changed the rating. Enter saves that. Leave again to drop your changes.");
+      this.form.hint(
+        "You have changed the rating. Enter saves that. Leave again to drop your changes.",
+      );
       return false;
     }
     if (this.reading?.revision) this.#dropDraft(this.reading);

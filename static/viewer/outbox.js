@@ -116,7 +116,9 @@ export class Outbox {
    * @param {PendingSubmission} submission @param {string} reason
    */
   #refuse({ token, written }, reason) {
-    const fallen = this.pending.all().filter((each) => each.token === token && each.written >= written);
+    const fallen = this.pending
+      .all()
+      .filter((each) => each.token === token && each.written >= written);
     for (const each of fallen.reverse()) {
       this.refused.add({ ...each, reason });
       this.pending.remove(each);

@@ -26,7 +26,8 @@ export class RatingKeys {
    */
   press({ key, code }) {
     // The key's place counts too, so that digits need no Shift on a French keyboard.
-    const pressed = /^Digit\d$/.test(code) && !/^[\dx]$/i.test(key) ? code.slice(-1) : key.toLowerCase();
+    const byPlace = /^Digit\d$/.test(code) && !/^[\dx]$/i.test(key);
+    const pressed = byPlace ? code.slice(-1) : key.toLowerCase();
     const digit = /^\d$/.test(pressed);
     const continued = digit ? this.#typed + pressed : pressed;
     const typed = this.ratings.has(continued) ? continued : pressed;

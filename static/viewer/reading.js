@@ -225,8 +225,10 @@ class ReadingPage {
     return this.#follow(state, missing);
   }
 
-  /** Bring the list up to date, and leave a case that is no longer to be rated.
-   * @param {State} state @param {Reading} [missing] */
+  /**
+   * Bring the list up to date, and leave a case that is no longer to be rated.
+   * @param {State} state @param {Reading} [missing]
+   */
   #follow(state, missing) {
     const { sitting } = this;
     const current = this.#current;
