@@ -82,7 +82,7 @@ def recognise(sheet: Sheet, grades: Grades) -> Export:
             return Export(sheet, "Microsoft Forms", own, people[::-1])
     if plain(headings[0]) == "timestamp" or _holds_moments(sheet, headings[0]):
         own = [headings[0], *filter(_GOOGLE_OWN.fullmatch, headings)]
-        if "score" in keys and " / " in sheet.text(keys["score"])[0]:  # a quiz's "3 / 10"
+        if "score" in keys and " / " in str(sheet.text(keys["score"])[0]):  # a quiz's "3 / 10"
             own.append(keys["score"])
         return Export(sheet, "a form, such as Google Forms", own)
     return Export(sheet)
@@ -103,7 +103,7 @@ def _qualtrics_header_rows(sheet: Sheet) -> int:
 
 def _qualtrics(sheet: Sheet, header_rows: int) -> Export:
     codes = texts = sheet.headings
-    below = [[sheet.text(code)[row] for code in codes] for row in range(header_rows)]
+    below = [[str(sheet.text(code)[row]) for code in codes] for row in range(header_rows)]
     if below and not below[0][0].startswith("{"):
         texts = [text or code for text, code in zip(below[0], codes, strict=True)]
     own, headings = [], []

@@ -87,7 +87,7 @@ class Grades:
         """Each cell's place on the scale; NaN where it has none."""
         places = {value: float(place) for place, value in enumerate(self.scale.values)}
         found = [places.get(self.match(value) or "", np.nan) for value in text.categories]
-        return np.array(found)[text.codes]
+        return np.take(found, text.codes)
 
     def is_written(self, text: str) -> bool:
         return text.casefold() not in MISSING and not self.is_unassessed(text)

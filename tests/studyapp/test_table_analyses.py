@@ -124,6 +124,12 @@ def test_the_api_previews_and_takes_the_same_corrections(client):
     assert post(ignore=["Herde"], layout="reader-columns").status_code == 202
 
 
+def test_an_oversized_upload_is_refused_on_the_page(client):
+    ratings = SimpleUploadedFile("commas.csv", b"," * 10_000_000)
+    page = client.post("/analyses/", {"ratings": ratings, "scale": "1-4", "step": "read"}).text
+    assert "commas.csv is too large" in page
+
+
 def test_deleting_a_report_asks_first(client):
     user = User.objects.get()
     report = Report.objects.create(created_by=user, title="Pilot", key=f"analyses/{'a' * 32}")
