@@ -30,6 +30,13 @@ class Corrections:
             raise AnalysisError(f'The layout is one of {", ".join(LAYOUTS)}; not "{self.layout}".')
         if self.readers and self.cases:
             raise AnalysisError("Name the columns of the readers or those of the cases, not both.")
+        for named, layout in ((self.readers, READER_COLUMNS), (self.cases, READER_ROWS)):
+            if named and self.layout not in ("", layout):
+                raise AnalysisError(
+                    f"The columns named need the layout {layout}, not {self.layout}."
+                )
+        if self.layout == READER_COLUMNS and self.columns.get("reader"):
+            raise AnalysisError(f"The layout {READER_COLUMNS} has no column of readers' names.")
 
     def __bool__(self) -> bool:
         return bool(self.layout or self.columns or self.readers or self.cases or self.ignore)

@@ -79,8 +79,10 @@ def find_layout(export: Export, grades: Grades, stated: Corrections) -> Layout:
         graded = [heading for heading in graded if heading not in roles.values()]
     kind = _stated_kind(stated, roles) or _kind(export, roles, graded, labels)
     either_way, kind = kind == _EITHER, READER_COLUMNS if kind == _EITHER else kind
-    if kind != LONG and "rating" in roles:
-        graded += graded_columns(sheet, [roles.pop("rating")], grades)
+    # In a wide table, "Score" or "Radiologist" is one more column that may hold ratings.
+    for role in {READER_COLUMNS: ("rating", "reader"), READER_ROWS: ("rating",)}.get(kind, ()):
+        if role in roles and role not in stated.columns:
+            graded += graded_columns(sheet, [roles.pop(role)], grades)
     _identify_rows(export, kind, roles, labels, stated.columns)
     graded = [heading for heading in graded if heading not in roles.values()]
     if listed:
@@ -111,7 +113,7 @@ def _release_readers(
         holds_ratings = not sheet.frame.duplicated(ids).any()
         holds_ratings &= "rating" not in roles or sum(map(said.names_a_person, sheet.headings)) > 1
     else:
-        holds_ratings = "rating" not in roles and len(text.categories) - 1 < len(text)
+        holds_ratings = "rating" not in roles and len(text.unique()) < len(text)
     if holds_ratings and grades.fill(text) == 1:
         del roles["reader"]
 
@@ -123,16 +125,19 @@ def _row_labels(sheet: Sheet, roles: dict[str, str], free: list[str], grades: Gr
     for heading in (*filter(said.asks_for_a_name, free), *free[:1]):
         text = sheet.text(heading)
         names = _unnamed(heading) or grades.fill(text) < 1
-        if said.asks_for_a_name(heading) or (names and len(text.unique()) == len(text)):
+        distinct = len(text.unique()) == len(text)
+        if plain(heading) == "name" or (names and (distinct or said.has(heading, said.NAME))):
             return heading
     return ""
 
 
 def _stated_kind(stated: Corrections, roles: dict[str, str]) -> str:
-    if stated.cases or (stated.readers and "reader" in roles):
+    if stated.cases:
         return READER_ROWS
     if stated.readers:
-        return READER_COLUMNS
+        # Beside a column of readers and none of cases, the columns of ratings can only be cases.
+        rows = "reader" in roles and not roles.keys() & set(IDS) and not stated.layout
+        return READER_ROWS if rows else READER_COLUMNS
     return stated.layout or (LONG if stated.columns.get("rating") else "")
 
 
@@ -190,8 +195,6 @@ def _identify_rows(
 ) -> None:
     """Fill in the roles that only the layout settles."""
     if kind == READER_COLUMNS:
-        if not named.get("reader"):
-            roles.pop("reader", None)
         if labels and "case" not in named:
             roles["case"] = labels
         return

@@ -21,6 +21,7 @@ from analysis.intake.headings import has, reader_mark, stem, unknown_words, word
 _OTHER_DATA = said.ASIDE | said.FINDING
 _NOT_A_NAME = _OTHER_DATA | said.AMBIGUOUS
 _INITIALS, _FULL_NAME = re.compile("[A-Z]{2}"), re.compile(r"[A-Z]\w*\.? [A-Z][a-z]+")
+_NO_HEADING = re.compile(r"column \d+")  # as `read_table` calls it
 _ENOUGH_ROWS = 10  # to tell agreement from chance
 _MOST_COMPARED = 30  # columns; among more, one does little harm
 
@@ -77,6 +78,7 @@ def choose_readers(sheet: Sheet, graded: Sequence[str], grades: Grades) -> Choic
             choice.doubt([heading], f"could be a reader or {other}")
     alone = [heading for heading in marked if stems[stem(heading)] == 1]
     choice.doubt(filter(_says_more_than_a_name, alone), "could be a reader's ratings or other data")
+    choice.doubt(filter(_NO_HEADING.fullmatch, unmarked), "holds grades, but has no heading")
     _doubt_odd_readers(choice, sheet, grades)
     return choice
 

@@ -380,6 +380,15 @@ def test_a_name_that_is_also_a_word_is_never_dropped_unasked(readers):
         read([["case", *readers], *BY_CASE])
 
 
+def test_a_reader_who_goes_by_a_role_keeps_their_column():
+    readers = ["Expert", "Resident", "Student"]
+    rows = [readers, *(grades for _, *grades in BY_CASE)]
+    assert_read(read(rows), readers)
+    rows[3][0] = 33
+    with pytest.raises(AnalysisError, match='row 4: Expert is "33"'):
+        read(rows, layout="reader-columns")
+
+
 def test_a_reader_with_a_column_for_each_structure_is_one_reader():
     header = ["case", *(f"{organ}_r{n}" for organ in ("liver", "spleen") for n in (1, 2, 3))]
     ratings = read([header, *([n, *grades, *grades] for n, *grades in BY_CASE)]).ratings
@@ -393,6 +402,7 @@ def test_a_reader_with_a_column_for_each_structure_is_one_reader():
         ["Model A", "Model B", "Manual"],
         ["Lesion 1", "Lesion 2", "Lesion 3"],
         ["Ann", "Ben", "ann"],
+        ["Ann", "Ben", ""],
     ],
 )
 def test_columns_that_are_not_one_reader_each_are_refused(header):
