@@ -29,7 +29,7 @@ class _Content:
 
 
 def add_contents(draft: Draft) -> None:
-    contents = [_content(draft, done, mask) for done, mask in enumerate(draft.masks)]
+    contents = _contents(draft)
     _name_rivals(contents)
     # Over all of a source's masks: a value that one of them lacks was looked for, and is empty.
     values: dict[tuple[str, str], set[int]] = defaultdict(set)
@@ -69,6 +69,26 @@ def add_contents(draft: Draft) -> None:
             draft.add(mask.case, mask.path, source=one.source, structure=name, label=label)
     if unseen:
         draft.notes.append(f"Left out {listed(sorted(unseen))}: in no mask of the folder.")
+
+
+def _contents(draft: Draft) -> list[_Content]:
+    """Where masks alone come as a file for each structure, a source's first stands for the rest.
+
+    Looking into each would double the time that they take to score.
+    """
+    files = Counter((mask.case, mask.source) for mask in draft.masks if mask.structure)
+    binary: dict[str, bool] = {}
+    contents = []
+    for done, mask in enumerate(draft.masks):
+        one_of_many = mask.structure and not draft.rows and files[mask.case, mask.source] > 2
+        alike = draft.masks_alone and one_of_many and ".seg." not in mask.path.name.lower()
+        if alike and binary.get(mask.source):
+            contents.append(_Content(mask, mask.source))
+            continue
+        contents.append(one := _content(draft, done, mask))
+        if alike and (one.values or one.segments):
+            binary.setdefault(mask.source, len(one.values) == 1 and not (one.segments or one.table))
+    return contents
 
 
 def _content(draft: Draft, done: int, mask: Mask) -> _Content:

@@ -36,6 +36,8 @@ class Draft:
     folder: Path
     stored: Stored
     progress: Progress | None = None
+    # Whether masks with no image at all may make cases of their own.
+    masks_alone: bool = False
     rows: list[Row] = field(default_factory=list)
     masks: list[Mask] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -11,6 +11,7 @@ from segmentation.io.layouts import names
 from segmentation.io.layouts.case_names import CaseNames
 from segmentation.io.layouts.draft import Draft
 from segmentation.io.layouts.mask_names import Level, MaskPath, add_masks
+from segmentation.io.layouts.masks_alone import cases_of
 from segmentation.io.layouts.stored import Case
 from segmentation.io.masks import label_values
 from segmentation.io.read import list_labels
@@ -36,6 +37,9 @@ def add_files(draft: Draft, files: Sequence[Path], dicom_cases: Mapping[Path, Ca
     shared = {folder for folder, paths in images.items() if _is_shared(draft, folder, paths, masks)}
     named = _add_named_cases(draft, [path for f in sorted(shared) for path in images[f]])
     homes = _add_folder_cases(draft, {f: p for f, p in images.items() if f not in shared})
+    if draft.masks_alone and not draft.rows:
+        add_masks(draft, _place_masks(draft, masks, cases_of(draft, masks), {}, {}))
+        return "masks alone"
     add_masks(draft, _place_masks(draft, masks, named, homes, dicom_cases))
     if not (images or dicom_cases):
         return "masks for the study's cases"

@@ -37,9 +37,13 @@ def propose(
     stored: Stored | None = None,
     roots: Sequence[Path] | None = None,
     progress: Progress | None = None,
+    masks_alone: bool = False,
 ) -> Proposal:
-    """`only` is one file of the folder, to take without the others."""
-    draft = Draft(folder, stored or Stored(), progress)
+    """`only` is one file of the folder, to take without the others.
+
+    With `masks_alone`, a folder that has no image at all gives cases too, which can only be scored.
+    """
+    draft = Draft(folder, stored or Stored(), progress, masks_alone)
     files = {only: format_of(only)} if only else image_files(folder, roots)
     dicom = [path for path, kind in files.items() if kind is Format.DICOM]
     others = [path for path, kind in files.items() if kind is not Format.DICOM]
