@@ -162,8 +162,13 @@ def test_forty_structures_by_six_sources_fit_page_one_of_six():
 
 def test_long_names_stay_distinct_when_they_are_shortened():
     names = [f"DeepContour_HeadNeck_v{n}_ensemble_of_all_folds" for n in (1, 2, 12)]
-    short = shortened_apart([*names, "manual"], 120)
-    assert [label[:4] for label in short] == ["…v1_", "…v2_", "…v12", "manu"]
+    short = shortened_apart([*names, "manual"], 160)
+    assert [label[:12] for label in short] == [
+        "DeepCont…v1_",
+        "DeepCont…v2_",
+        "DeepCont…v12",
+        "manual",
+    ]
 
 
 def test_caveats_and_the_reading_of_a_table_are_in_the_main_pdf():

@@ -44,13 +44,13 @@
     piece => piece.clusters().chunks(12).map(array.join).join(sym.zws)
   ).join("_" + sym.zws)
   block(sticky: part.rows.len() > 0, below: 0.6em, caption(part))
-  set text(size: if part.columns.len() > 6 { 8.5pt } else { 9pt }, number-width: "tabular")
+  set text(size: if part.columns.len() > 7 { 8pt } else if part.columns.len() > 6 { 8.5pt } else { 9pt }, number-width: "tabular")
   let crowded = part.columns.len() in range(7, 10) and part.rows.any(row => row.first().text.len() > 28)
   if part.rows.len() > 0 {
     table(
-      columns: (if crowded { 38mm } else { auto },) + (auto,) * (part.columns.len() - 1),
+      columns: (if crowded { 33mm } else { auto },) + (auto,) * (part.columns.len() - 1),
       align: (x, y) => (if part.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
-      inset: (x: if part.columns.len() > 5 { 5pt } else { 7pt }, y: 2.8pt),
+      inset: (x: if part.columns.len() > 7 { 3pt } else if part.columns.len() > 5 { 5pt } else { 7pt }, y: 2.8pt),
       stroke: none,
       fill: (x, y) => if y > 0 and calc.even(y) { luma(246) },
       table.header(table.hline(stroke: 0.8pt), ..part.columns.map(strong), table.hline(stroke: 0.4pt)),

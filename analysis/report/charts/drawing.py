@@ -53,8 +53,9 @@ def shortened_apart(names: Sequence[str], room: float, size: float = FONT) -> li
         # Back to the start of the word in which they differ, if that is near.
         start = len(re.sub(r"[^\W_]{1,6}$", "", "".join(letters[0] for letters in shared)))
         for name in group:
-            rest = shortened(f"…{name[start:]}", room, size)
-            short[name] = rest if len(group) > 1 and start else label
+            head = f"{name[: min(start, 8)]}…"
+            rest = shortened(name[start:], room - text_width(head, size), size)
+            short[name] = head + rest if len(group) > 1 and start else label
     return [short[name] for name in names]
 
 
@@ -63,7 +64,7 @@ def wrapped(text: str, room: float, most_lines: int, size: float = FONT) -> list
     letters = max(1, int(len(text) * room / (text_width(text, size) or 1)))
     lines = wrap(text.replace("_", "_\t"), letters, expand_tabs=False, replace_whitespace=False)
     kept, rest = lines[: most_lines - 1], " ".join(lines[most_lines - 1 :])
-    return [shortened(line.replace("\t", ""), room + size, size) for line in [*kept, rest] if line]
+    return [shortened(line.replace("\t", ""), room, size) for line in [*kept, rest] if line]
 
 
 @dataclass

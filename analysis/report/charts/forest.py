@@ -17,7 +17,7 @@ from analysis.report.wording import Format, cell
 from analysis.statistics.jackknife import Estimate
 
 STEP = 16
-_NAME_ROOM = 205
+_NAME_ROOM = 280
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class ForestRow:
     estimate: Estimate
     selection: Selection | None = None
     part: bool = False  # of the row above that is not one, such as a structure of a source
-    repeated: bool = False  # the row above under another assumption
+    with_failures: bool = False
     verdict: str = ""
 
 
@@ -43,17 +43,17 @@ def forest_plot(
     top = 20
     bottom = top + STEP * len(rows)
     sheet = Drawing(WIDTH, bottom + 38)
-    indents = [10 * (row.part or row.repeated) for row in rows]
-    names = shortened_apart([row.label for row in rows], _NAME_ROOM)
+    indents = [10 * row.part for row in rows]
+    names = shortened_apart([row.label for row in rows], _NAME_ROOM - 70 * bool(headings[1]))
     figures = [cell(row.estimate, form).text for row in rows]
-    left = 14 + max(1.05 * text_width(name) + i for name, i in zip(names, indents, strict=True))
+    left = 22 + max(1.05 * text_width(name) + i for name, i in zip(names, indents, strict=True))
     last = WIDTH - max(text_width(text) for text in [headings[1], *(r.verdict for r in rows)])
     right = last - 18 - 0.9 * max(map(text_width, [headings[0], *figures]))
     ends = [v for r in rows for v in (r.estimate.value, r.estimate.low, r.estimate.high)]
     axis = Axis.around([scale * v for v in [*ends, *lines] if v is not None], left, right)
     grouped = any(indents)
     for index, row in enumerate(rows):
-        if grouped and not (row.part or row.repeated):
+        if grouped and not row.part:
             sheet.add("rect", x=0, y=top + index * STEP, width=WIDTH, height=STEP, fill="#eef2f6")
     axis.draw_across(sheet, top, bottom, title)
     for order, (value, name) in enumerate(lines.items()):
@@ -63,11 +63,11 @@ def forest_plot(
     sheet.text(last - 10, top - 10, headings[0], "end", size=10, colour=MUTED)
     sheet.text(last, top - 10, headings[1], size=10, colour=MUTED)
     for index, row in enumerate(rows):
-        y, bold = top + (index + 0.5) * STEP, grouped and not (row.part or row.repeated)
-        sheet.text(2 + indents[index], y, names[index], bold=bold)
+        y, bold = top + (index + 0.5) * STEP, grouped and not row.part
+        sheet.text(2 + indents[index], y, names[index] + " †" * row.with_failures, bold=bold)
         sheet.text(last - 10, y, figures[index], "end")
         sheet.text(last, y, row.verdict, bold=bold)
-        found, colour = row.estimate, SERIES[row.repeated]
+        found, colour = row.estimate, SERIES[row.with_failures]
         if found.value is None:
             continue
         fill = "#fff"

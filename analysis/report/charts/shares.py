@@ -55,7 +55,7 @@ def share_grid(
     sheet = Drawing(WIDTH, 0)
     height = min(34.0 if len(rows) < 9 else 24.0, max(LOWEST_ROW, TALLEST / len(rows)))
     size = min(FONT, height - 3)
-    names = shortened_apart(rows, _NAME_ROOM, size)
+    names = shortened_apart(rows, max(_NAME_ROOM, WIDTH / 2 - 30 * len(columns)), size)
     left = max(text_width(name, size) for name in names) + 10
     width = min(150.0, (WIDTH - left) / len(columns))
     top = _label_columns(sheet, columns, left, width)
@@ -99,6 +99,7 @@ def _texts(
             {place: _in_full(share) for place, share in some.items()},
             {place: f"{one.count}/{one.total}{one.mark}" for place, one in some.items()},
             {place: percent(one.value) + one.mark for place, one in some.items()},
+            {place: percent(one.value)[:-1] + one.mark for place, one in some.items()},
             dict.fromkeys(some, ""),
         )
         # Digits and brackets are narrower than the estimate for letters.

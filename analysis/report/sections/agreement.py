@@ -21,7 +21,7 @@ from analysis.report.wording import (
 from analysis.statistics.coefficients import Agreement
 from analysis.statistics.conduct import Conduct
 from analysis.statistics.inputs import Dataset
-from analysis.statistics.jackknife import Estimate
+from analysis.statistics.jackknife import FEW_PATIENTS, Estimate
 from analysis.statistics.repeats import Repeats
 from analysis.statistics.results import RatingResults
 from analysis.statistics.scale import Scale
@@ -242,10 +242,11 @@ def part_cell(stratum: Stratum) -> Cell:
 def within_readers(repeats: Repeats | None) -> list[str]:
     if repeats is None:
         return []
+    few = f"from {FEW_PATIENTS}" * (repeats.kappa.note == FEW_PATIENTS)
     return [
         f"Within readers, over {plural(repeats.pooled.ac2.n, 'double read')}, the pooled weighted "
-        f"kappa was {stated(repeats.kappa)} for these readers, and the grade was the same "
-        f"{percent(repeats.pooled.exact.value or 0)} of the time."
+        f"kappa was {stated(repeats.kappa, basis=few)} for these readers, and the grade was the "
+        f"same {percent(repeats.pooled.exact.value or 0)} of the time."
     ]
 
 

@@ -16,10 +16,8 @@ LIBRARIES = ("krippendorff", "NumPy", "SciPy", "pandas")
 def statistical_methods(results: Results) -> list[str]:
     found, facts = results.ratings, results.data.facts
     libraries = listing([f"{name} {version(name)}" for name in LIBRARIES])
-    revised = " at their latest revision" * bool(results.conduct.revised)
     paragraphs = [
         sentences(
-            f"Analyses used first reads{revised}.",
             found and _sources(found, results.data),
             results.preferences
             and results.preferences.strengths

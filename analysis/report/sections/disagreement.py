@@ -56,6 +56,8 @@ def contrasts(found: Disagreement, items: ItemValues, data: Dataset) -> list[Blo
         blocks.append(
             "An item is more likely to be disputed if it has more readers, or lies in the middle "
             "of the scale, so a metric that follows quality can differ for that reason alone."
+            + " The tests and the AUC compare items within each structure; the boxes and medians "
+            "pool all structures." * (len(items.panel.labels("structure")) > 1)
         )
         blocks.append(
             Figure(

@@ -24,7 +24,10 @@ def paragraphs(results: Results) -> list[str]:
         _amendments(facts.amendments),
         *facts.caveats,
     )
-    conduct = sentences(numbers(results), repeats(results), exclusions(results))
+    used = (
+        f"Analyses used first reads{' at their latest revision' * bool(results.conduct.revised)}."
+    )
+    conduct = sentences(numbers(results), repeats(results), used, exclusions(results))
     return [design, conduct, *statistical_methods(results)]
 
 

@@ -76,7 +76,8 @@ def structures_by_sources(sources: Sequence[Source], names: Sequence[str], total
         if (level := source.levels.get(name)) and level.expected
     }
     caption = sentences(
-        "Acceptable ratings (n/N) by structure and source, worst first.",
+        f"Acceptable ratings{' (n/N)' * (len(sources) <= MOST_IN_FULL)} by structure and source, "
+        "worst first.",
         len(names) < total and f"These are {len(names)} of {plural(total, 'structure')}.",
         any(share.mark for share in shares.values())
         and "† N includes failures (“cannot assess”, or absent), which count as unacceptable.",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import inf
 
 from analysis.report.charts.forest import ForestRow, forest_plot
 from analysis.report.charts.rows import interval_key
@@ -48,7 +49,7 @@ def main_section(found: RatingResults, scale: Scale, facts: Facts) -> Section:
         "First reads of each source. Expected ratings are those given, those answered “cannot "
         "assess” and those lost to an absent segmentation."
         + " With failures, the last two count as unacceptable."
-        * bool(scale.acceptable_from),
+        * (bool(scale.acceptable_from) and any(failures(source.whole) for source in sources)),
         _level_rows([(source.name, source.whole) for source in sources]),
     )
     return Section("sources", title, blocks, ["by-structure"])
@@ -121,22 +122,20 @@ def _forest(
     shown, shares = comparisons[:PAGE_ROWS], scale.acceptable_from is not None
     referenced = shown[0][None].baseline == facts.reference
     sign = 1 if shares or scale.points[0] < scale.points[1] else -1
-    room = max(1, most // len(shown) - 1 - any(_failed(one[None]) for one in shown))
-    room *= len(shown) <= most // 2
+    room = max(0, most // len(shown) - 1 - any(_failed(one[None]) for one in shown))
     rows = [row for one in shown for row in _forest_rows(one, room, referenced, sign)]
     rows = rows[:PAGE_ROWS]
     if all(row.estimate.value is None for row in rows):
         return []
-    marked = " (†)" * any(row.repeated and row.part for row in rows)
     judged = any(row.verdict for row in rows)
     whom = next(filter(None, (for_whom(row.estimate) for row in rows if not row.part)), "")
     caption = sentences(
         f"Each source minus {facts.reference}{whom}." if referenced else f"Differences{whom}.",
-        any(row.part for row in rows)
+        any(len(one) > 1 for one in shown)
+        and room
         and f"Bold rows are all structures together; below each are its "
         f"{'worst ' * any(len(one) - 1 > room for one in shown)}structures.",
-        any(row.repeated for row in rows)
-        and f"Orange rows{marked} count failures as unacceptable.",
+        any(row.with_failures for row in rows) and "† Failures count as unacceptable.",
         interval_key(row.estimate for row in rows),
         judged
         and "Non-inferiority is shown if the interval lies wholly to the right of the margin, both "
@@ -163,25 +162,27 @@ def _failed(one: SourceDifference) -> Estimate | None:
 def _forest_rows(
     comparison: Comparison, room: int, referenced: bool, sign: int
 ) -> Iterator[ForestRow]:
-    def row(one: SourceDifference, label: str) -> ForestRow:
+    def rows(one: SourceDifference, label: str) -> list[ForestRow]:
+        """The difference that decides the verdict and then, if there were failures, the other."""
         to = selection(source=[one.source, one.baseline], structure=one.structure)
         found, part = one.acceptable or one.mean_rating, one.structure is not None
-        return ForestRow(label, found, to, part, verdict=_judged(one) or "")
+        rated = ForestRow(label, found, to, part, verdict=_judged(one) or "")
+        if not (failed := _failed(one)):
+            return [rated]
+        counted = replace(rated, estimate=failed, with_failures=True)
+        if _lower_limit(failed) < _lower_limit(found):
+            return [counted, replace(rated, label="Without failures", part=True, verdict="")]
+        return [rated, replace(counted, label="With failures", part=True, verdict="")]
 
     whole = comparison[None]
-    first = row(whole, whole.source if referenced else f"{whole.source} − {whole.baseline}")
-    yield first
-    if failed := _failed(whole):
-        label = "All, with failures" if len(comparison) > 1 else "With failures"
-        yield replace(first, label=label, estimate=failed, repeated=True, verdict="")
+    yield from rows(whole, whole.source if referenced else f"{whole.source} − {whole.baseline}")
     parts = [one for one in comparison.values() if one.structure is not None]
     for one in sorted(parts, key=lambda one: sign * lowest(one))[:room]:
-        found = row(one, one.structure or "(none)")
-        failed = _failed(one)
-        # Of a structure's two differences, the one that decides its verdict.
-        if failed and (found.estimate.value is None or failed.value == lowest(one)):
-            found = replace(found, label=f"{found.label} †", estimate=failed, repeated=True)
-        yield found
+        yield rows(one, one.structure or "(none)")[0]
+
+
+def _lower_limit(found: Estimate) -> float:
+    return next((end for end in (found.low, found.value) if end is not None), inf)
 
 
 def _judged(one: SourceDifference) -> str | None:
