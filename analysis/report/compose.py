@@ -82,7 +82,7 @@ def _main_part(results: Results) -> list[Section]:
     sections.append(breakdowns.main_section(results.breakdowns, found.guesses if found else None))
     if results.conduct.items:
         text = methods.paragraphs(results)
-        sections.append(Section("methods", "Methods", text, ["readings", "grras"]))
+        sections.append(Section("methods", "Methods", text, ["readings", "grras"], folded=True))
     return [*sections, methods.tables_read(data.facts)]
 
 

@@ -75,6 +75,7 @@ class Section:
     title: str
     blocks: Sequence[Block]
     see_also: Sequence[str] = ()  # anchors in the supplement
+    folded: bool = False  # in the page, under its heading
 
     @property
     def paragraphs(self) -> list[str]:

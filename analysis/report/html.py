@@ -14,18 +14,9 @@ MOST_ROWS = 400
 def fragment(report: Report, link: Link | None = None) -> str:
     """For a page that has its own heading and loads `STYLESHEET`."""
     parts = [f'<p class="report-notice">{escape(text)}</p>' for text in report.notices]
-    parts += [
-        f'<section id="{escape(section.anchor)}"><h2>{escape(section.title)}</h2>\n'
-        f"{_content(report, section, link)}</section>"
-        for section in report.sections
-    ]
+    parts += [_section(report, one, link, folded=one.folded) for one in report.sections]
     if report.supplement:
-        # The id is inside the fold, so that a browser opens it when a link leads there.
-        folds = "\n".join(
-            f'<details class="report-fold"><summary>{escape(section.title)}</summary>'
-            f'<div id="{escape(section.anchor)}">{_content(report, section, link)}</div></details>'
-            for section in report.supplement
-        )
+        folds = "\n".join(_section(report, one, link, folded=True) for one in report.supplement)
         parts.append(f'<section id="supplement"><h2>Supplement</h2>\n{folds}</section>')
     if report.byline:
         parts.append(f'<p class="report-note">{escape(report.byline)}</p>')
@@ -59,11 +50,16 @@ def _link_to(section: Section) -> str:
     return f'<a href="#{escape(section.anchor)}">{escape(section.title)}</a>'
 
 
-def _content(report: Report, section: Section, link: Link | None) -> str:
+def _section(report: Report, section: Section, link: Link | None, *, folded: bool) -> str:
     parts = [_block(report, block, link) for block in section.blocks]
     if further := " · ".join(map(_link_to, report.further(section))):
         parts.append(f'<p class="report-note">In the supplement: {further}</p>')
-    return "\n".join(parts)
+    anchor, title, content = escape(section.anchor), escape(section.title), "\n".join(parts)
+    if not folded:
+        return f'<section id="{anchor}"><h2>{title}</h2>\n{content}</section>'
+    # The id is inside the fold, so that a browser opens it when a link leads there.
+    fold = f'<summary>{title}</summary><div id="{anchor}">{content}</div>'
+    return f'<details class="report-fold">{fold}</details>'
 
 
 def _block(report: Report, block: Block, link: Link | None) -> str:
@@ -107,6 +103,9 @@ def _table(table: Table, link: Link | None) -> str:
 
 def _cell(table: Table, cell: Cell, link: Link | None) -> str:
     text = escape(cell.text)
+    if cell.style and " (" in text:
+        # Brackets may move to a second line, but stay in one piece.
+        text = "{} <span>({}</span>".format(*text.split(" (", 1))
     if link and cell.selection:
         text = f'<a href="{escape(link(cell.selection))}">{text}</a>'
     return f"{text}<sup>{table.footnotes[cell.note]}</sup>" if cell.note else text

@@ -97,7 +97,7 @@ def test_the_page_has_contents_and_folds_the_supplement(results):
     for section in [*report.sections, *report.supplement]:
         assert f'href="#{section.anchor}"' in contents
     assert all(html.count(f'id="{anchor}"') == 1 for anchor in re.findall('href="#(.*?)"', html))
-    assert html.count('<details class="report-fold">') == len(report.supplement)
+    assert html.count('<details class="report-fold">') == len(report.supplement) + 1  # the methods
     assert "<details open" not in html
 
 

@@ -13,8 +13,12 @@ from studyapp import storage
 from studyapp.jobs.runner import run_now
 from studyapp.models import Job, Report
 from studyapp.queries.reports import is_overdue
+from studyapp.queries.selection import Selection
 from studyapp.services import audit, reports
 from studyapp.services.analyses import remove_abandoned
+from studyapp.services.assignments import assign
+from studyapp.services.case_sets import add_case_set
+from studyapp.services.launch import launch_study
 from studyapp.services.studies import close_study, unblind_study
 from studyapp.services.withdrawals import withdraw_patient
 from tests import designs
@@ -112,6 +116,37 @@ def test_a_stored_report_may_lack_new_ratings_but_not_a_withdrawal(client, study
 
     assert client.get(f"/api/studies/{study.pk}/files/results.json").status_code == 409
     assert is_overdue(study.reports.get())
+
+
+def test_the_supplement_is_a_file_of_its_own_which_older_bundles_lack(client, study):
+    compute(client, study, bundle="")
+    assert download(client, study, "supplement.pdf").startswith(b"%PDF")
+
+    older = io.BytesIO()
+    with zipfile.ZipFile(older, "w") as bundle:
+        bundle.writestr("report.pdf", b"%PDF whole")
+    key = storage.new_key(study.pk, "reports")
+    storage.put(f"{key}/bundle.zip", older.getvalue())
+    study.reports.update(key=key)
+
+    assert download(client, study, "report.pdf") == b"%PDF whole"
+    assert client.get(f"/api/studies/{study.pk}/files/supplement.pdf").status_code == 409
+
+
+def test_a_segmentation_that_a_model_failed_to_give_counts_against_it(client):
+    study = designs.draft(12)
+    study.sources.get(name="model").segmentations.filter(case__name__lt="c0003").delete()
+    case_set = add_case_set(study, Selection(sources=["reference", "model"]), by=None)
+    assign(study, {reader: [case_set] for reader in designs.add_panel(study, 3)}, by=None)
+    launch_study(study, by=None)
+    for reader in study.readers.all():
+        designs.rate_all(reader, 4)
+    client.force_login(designs.coordinator(study))
+    assert client.get(f"/api/studies/{study.pk}/files/absent.csv").status_code == 409
+    unblind_study(study, by=None)
+
+    assert "Of 36 expected ratings, 9 failed (3 absent segmentations)" in compute(client, study)
+    assert len(pd.read_csv(io.BytesIO(download(client, study, "absent.csv")))) == 3
 
 
 def test_every_download_is_logged(client, study):

@@ -75,7 +75,7 @@ def _by_source(found: Breakdowns) -> list[Block]:
         **dict(list(kinds.items())[:MOST_ROWS]),
     }
     sources = list(dict.fromkeys(source for cells in rows.values() for source in cells))
-    if not 0 < len(sources) <= MOST_SOURCES:
+    if len(sources) > MOST_SOURCES or sum(map(len, rows.values())) < 2:
         return []
     sources.sort(key=str)
     caption = sentences(

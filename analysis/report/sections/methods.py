@@ -43,7 +43,7 @@ def tables_read(facts: Facts) -> Section:
         rows = [{"Column": c.place, "Heading": c.heading, "Read as": c.use} for c in record.columns]
         blocks.append(sentences(*record.sentences))
         blocks += table(f"Columns of {record.content}", f"The table of {record.content}.", rows)
-    return Section("tables", "How the table was read", blocks)
+    return Section("tables", "How the table was read", blocks, folded=True)
 
 
 def numbers(results: Results) -> str:
