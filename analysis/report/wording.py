@@ -68,6 +68,11 @@ def some_of(names: Sequence[str], most: int = 3) -> str:
     return listing([*names[:most], f"{rest} more"] if rest > 1 else names)
 
 
+def structure_name(structure: str | None) -> str:
+    """A table may leave a structure's cell empty."""
+    return "All structures" if structure is None else structure or "(no name)"
+
+
 def for_whom(estimate: Estimate) -> str:
     """To follow a claim whose interval does not speak of new readers."""
     return " for these readers" * estimate.for_these_readers

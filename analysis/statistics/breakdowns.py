@@ -79,9 +79,9 @@ def breakdowns(data: Dataset, first: Panel | None) -> Breakdowns:
 def _parts(readings: pd.DataFrame) -> Iterator[tuple[str | None, str | None, pd.DataFrame]]:
     """Each source as a whole, and then on each structure if there are several."""
     several = "structure" in readings and readings["structure"].nunique() > 1
-    sources = readings.groupby("source", observed=True) if "source" in readings else None
-    for name, whole in sources or [(None, readings)]:
-        source = None if name is None else str(name)
+    named = "source" in readings
+    for name, whole in readings.groupby("source" if named else "kind", observed=True):
+        source = str(name) if named else None
         yield source, None, whole
         for structure, part in whole.groupby("structure", observed=True) if several else ():
             yield source, str(structure), part
@@ -129,7 +129,7 @@ def _attributes(data: Dataset, readings: pd.DataFrame, first: Panel) -> list[Att
     points, accepted, levels = first.in_points(first.level), first.accepted, []
     for (attribute, value), group in data.attributes.groupby(["attribute", "value"], sort=False):
         among = graded[graded["case"].isin(group["case"].astype(str))]
-        for source, structure, part in _parts(among) if len(among) else ():
+        for source, structure, part in _parts(among):
             rows = np.zeros(len(graded), bool)
             rows[part.index] = True
             found = AttributeLevel(

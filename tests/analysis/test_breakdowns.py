@@ -4,13 +4,11 @@ import pandas as pd
 import pytest
 
 from analysis.statistics.analyse import analyse
-from analysis.statistics.breakdowns import breakdowns
 from tests.analysis.simulated_ratings import rich_study
 
 
 def split(data):
-    results = analyse(data)
-    return breakdowns(results.data, results.items.panel)
+    return analyse(data).breakdowns
 
 
 def row(rows, **wanted):
@@ -37,6 +35,11 @@ def test_each_breakdown_equals_a_count_of_the_rows(data):
     site = row(found.attributes, value="A", **place)
     assert (site.cases, site.ratings, site.accepted) == (10, len(at_a), (at_a >= 3).sum())
     assert site.mean_rating == pytest.approx(at_a.mean())
+
+
+def test_a_question_that_nobody_answered_has_no_rows(data):
+    found = split(replace(data, ratings=data.ratings.assign(guess=None, seconds=float("nan"))))
+    assert (found.guesses, found.times) == ([], [])
 
 
 def test_nothing_is_split_by_source_while_sources_are_hidden(data):

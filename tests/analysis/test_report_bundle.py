@@ -119,7 +119,7 @@ def test_many_structures_leave_the_pooled_sources_in_the_main_tables():
 
 def test_a_tiny_study_names_no_best_metric_and_says_once_that_it_has_no_intervals():
     text = " ".join(opening(analyse(study(cases=6, patients=3, sets=1))))
-    assert "None of 10 metrics could be shown to follow" in text
+    assert "None of 4 metrics could be shown to follow" in text
     assert text.lower().count("interval") == 1
 
 

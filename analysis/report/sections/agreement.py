@@ -17,6 +17,7 @@ from analysis.report.wording import (
     sentences,
     some_of,
     stated,
+    structure_name,
 )
 from analysis.statistics.coefficients import Agreement
 from analysis.statistics.conduct import Conduct
@@ -40,7 +41,7 @@ def _structures(found: RatingResults) -> dict[str, Summary]:
     """Those with an item that was rated twice, lowest alpha first."""
     parts = [one for one in found.strata if one.factor == "structure" and one.summary.ac2.n]
     parts.sort(key=lambda one: 2 if one.summary.alpha.value is None else one.summary.alpha.value)
-    return {one.label or "(none)": one.summary for one in parts}
+    return {one.label: one.summary for one in parts}
 
 
 def in_a_line(found: RatingResults) -> str:
@@ -70,7 +71,11 @@ def in_a_line(found: RatingResults) -> str:
 
 def _range(estimates: Mapping[str, Estimate]) -> str:
     known = sorted((one.value, name) for name, one in estimates.items() if one.value is not None)
-    ends = [f"{decimal(value)} ({name})" for value, name in known[:1] + known[1:][-1:]]
+    ends = [
+        f"{decimal(value)} ({structure_name(name)})" for value, name in known[:1] + known[1:][-1:]
+    ]
+    if len(ends) > 1 and decimal(known[0][0]) == decimal(known[-1][0]):
+        return f"was {decimal(known[0][0])} wherever it was defined"
     if len(ends) < 2:
         return f"was {ends[0] if ends else 'undefined'}"
     return f"ran from {ends[0]} to {ends[1]}"

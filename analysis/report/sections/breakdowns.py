@@ -18,6 +18,7 @@ from analysis.report.wording import (
     sentences,
     stated,
     stated_share,
+    structure_name,
 )
 from analysis.statistics.breakdowns import (
     AnswerShare,
@@ -97,7 +98,7 @@ def supplement(found: Breakdowns, guesses: Guesses | None) -> Section:
         to = {"source": one.source, "structure": one.structure}
         return {
             "Source": None if one.source is None else linked(one.source, **to),
-            "Structure": (one.structure or "All") if several else None,
+            "Structure": structure_name(one.structure) if several else None,
         }
 
     several = any(

@@ -7,7 +7,7 @@ from analysis.report.charts.shares import MOST_STRUCTURES, Share, share_grid
 from analysis.report.document import Block, Figure
 from analysis.report.sections import agreement, conduct, preferences
 from analysis.report.sections.verdicts import MOST_IN_FULL, Source, failures, sources_of, verdicts
-from analysis.report.wording import plural, selection, sentences
+from analysis.report.wording import plural, selection, sentences, structure_name
 from analysis.statistics.inputs import Facts
 from analysis.statistics.results import Results
 from analysis.statistics.scale import Scale
@@ -83,7 +83,7 @@ def structures_by_sources(sources: Sequence[Source], names: Sequence[str], total
         and "† N includes failures (“cannot assess”, or absent), which count as unacceptable.",
         len(shares) < (1 + len(names)) * len(sources) and "A dash: nothing was there to rate.",
     )
-    rows, columns = ["All structures", *names], [source.name for source in sources]
+    rows, columns = [*map(structure_name, [None, *names])], [source.name for source in sources]
     drawing = share_grid(rows, columns, shares, "Acceptable", PALEST)
     return Figure("structures-by-sources", caption, drawing)
 

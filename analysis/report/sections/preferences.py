@@ -24,6 +24,7 @@ from analysis.report.wording import (
     some_of,
     stated,
     stated_share,
+    structure_name,
 )
 from analysis.statistics.inputs import Dataset
 from analysis.statistics.preferences import Match, Preferences
@@ -88,8 +89,8 @@ def _verdict(name: str, matches: Sequence[Match], absent: int) -> Finding:
         f"Against {hardest.second}{', its hardest rival,' * (len(wholes) > 1)} it won "
         f"{stated(hardest.preferred, percent)} of comparisons, counting a tie as half.",
         worst
-        and f"Its worst structure was {worst.structure}: {percent(_share(worst))} against "
-        f"{worst.second}.",
+        and f"Its worst structure was {structure_name(worst.structure)}: "
+        f"{percent(_share(worst))} against {worst.second}.",
         absent and f"This leaves out {plural(absent, 'segmentation')} that it failed to give.",
     )
     return Finding(f"{name}{', on average' * bool(parts)}{whom and f',{whom}'}: {verdict}.", text)
@@ -126,7 +127,7 @@ def _figure(own: dict[str, list[Match]]) -> Figure:
         "Comparisons won (n/N) by structure and source, most one-sided first. A tie counts half.",
         names[MOST_STRUCTURES:] and f"These are {MOST_STRUCTURES} of {len(names)} structures.",
     )
-    drawing = share_grid([name or "All structures" for name in rows], list(own), cells, "Won", 0.5)
+    drawing = share_grid([*map(structure_name, rows)], list(own), cells, "Won", 0.5)
     return Figure("structures-by-sources", caption, drawing)
 
 
@@ -158,7 +159,7 @@ def _forest(found: Preferences) -> Figure:
     room = max(1, MOST_ROWS // len(groups))
     rows = [
         ForestRow(
-            one.structure or f"{one.first} to {one.second}",
+            " to ".join(pair) if one.structure is None else structure_name(one.structure),
             one.preferred,
             selection(source=pair, structure=one.structure),
             one.structure is not None,

@@ -23,6 +23,7 @@ from analysis.report.wording import (
     points,
     selection,
     sentences,
+    structure_name,
 )
 from analysis.statistics.inputs import Facts
 from analysis.statistics.jackknife import Estimate
@@ -178,7 +179,7 @@ def _forest_rows(
     yield from rows(whole, whole.source if referenced else f"{whole.source} − {whole.baseline}")
     parts = [one for one in comparison.values() if one.structure is not None]
     for one in sorted(parts, key=lambda one: sign * lowest(one))[:room]:
-        yield rows(one, one.structure or "(none)")[0]
+        yield rows(one, structure_name(one.structure))[0]
 
 
 def _lower_limit(found: Estimate) -> float:
@@ -194,7 +195,7 @@ def _judged(one: SourceDifference) -> str | None:
 def _one_source(source: Source) -> list[Block]:
     names = overview.structures_worst_first([source])
     rows = [
-        ForestRow(name or "All structures", share, selection(structure=name), name is not None)
+        ForestRow(structure_name(name), share, selection(structure=name), name is not None)
         for name in [None, *names[:MOST_ROWS]]
         if (share := source.levels[name].with_failures)
     ]

@@ -20,6 +20,7 @@ from analysis.report.wording import (
     sentences,
     some_of,
     stated,
+    structure_name,
 )
 from analysis.statistics.inputs import Dataset
 from analysis.statistics.ranking import Ranked, Ranking, tolerance_mm
@@ -89,7 +90,7 @@ def _weakest(found: RatingResults, first: Ranked, label: str) -> str:
     if len(taus) < 2:
         return ""
     name = min(taus, key=lambda name: sign * (taus[name].value or 0))
-    return f"{label} did worst on {name}, with a tau of {stated(taus[name])}."
+    return f"{label} did worst on {structure_name(name)}, with a tau of {stated(taus[name])}."
 
 
 def main_section(found: RatingResults, items: ItemValues, data: Dataset) -> Section:

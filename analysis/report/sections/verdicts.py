@@ -16,6 +16,7 @@ from analysis.report.wording import (
     some_of,
     stated,
     stated_share,
+    structure_name,
 )
 from analysis.statistics.inputs import Facts
 from analysis.statistics.jackknife import Estimate
@@ -109,11 +110,11 @@ def _against_reference(source: Source, other: str, margin: float) -> str:
     whole = source.differences[None]
     parts = {name: one for name, one in source.differences.items() if name is not None}
     worst_first = sorted(parts, key=lambda name: lowest(parts[name]))
-    inferior = some_of([name for name in worst_first if parts[name].inferior], 2)
+    inferior = some_of([structure_name(n) for n in worst_first if parts[n].inferior], 2)
     if whole.non_inferior is None:
         return f"non-inferiority to {other} could not be tested"
     if whole.non_inferior:
-        unshown = [name for name in worst_first if not parts[name].non_inferior]
+        unshown = [structure_name(n) for n in worst_first if not parts[n].non_inferior]
         if not unshown:
             return f"non-inferior to {other}{' on every structure compared' * bool(parts)}"
         if inferior:
@@ -184,7 +185,7 @@ def _worst(source: Source, baseline: Source | None, other: str) -> str:
     against = source.differences.get(None)
     if against and baseline and (name := against.worst_structure) is not None:
         gap, both = source.differences[name], (source.levels[name], baseline.levels[name])
-        text = f"Its worst structure against {other} was {name}"
+        text = f"Its worst structure against {other} was {structure_name(name)}"
         if gap.acceptable is None:
             return f"{text}, with a difference of {stated(gap.mean_rating)}."
         shares, counted = [gap.source_share, gap.baseline_share], ""
@@ -195,7 +196,9 @@ def _worst(source: Source, baseline: Source | None, other: str) -> str:
         return f"{text}: {ours} acceptable against {theirs}{counted}."
     if (name := source.whole.worst_structure) is None:
         return ""
-    level = source.levels[name]
+    level, name = source.levels[name], structure_name(name)
+    if not level.rated:
+        return f"Its worst structure was {name}, where it had only failures."
     if level.with_failures is None:
         return f"Its worst structure was {name}, with a mean of {stated(level.level.mean_rating)}."
     counted = ", counting failures" * bool(failures(level))
