@@ -142,7 +142,8 @@ def table(
     given = [cell for row in rows for cell in row.values() if isinstance(cell, Cell)]
     results = [cell for cell in given if cell.style not in ("", COUNT)]
     if results and all(cell.value is None for cell in results):
-        return [f"{name}. {cell.note}" for cell in results if cell.note][:1]
+        reasons = [cell.note for cell in results if cell.note]
+        return [f"{name}. {reasons[0]}"] if reasons else []
     columns = [column for column in rows[0] if any(row[column] is not None for row in rows)]
     cells = [[row[column] or "" for column in columns] for row in rows]
     plain = (row[column] for row in rows for column in columns if "(" not in column)

@@ -96,7 +96,7 @@ def stated_share(share: Estimate) -> str:
 
 
 def optional_cell(estimate: Estimate | None, form: Format = decimal) -> Cell | None:
-    return estimate and cell(estimate, form)
+    return cell(estimate, form) if estimate else None
 
 
 def cell(estimate: Estimate, form: Format = decimal) -> Cell:

@@ -92,7 +92,7 @@ def _texts(
     shares: Mapping[tuple[int, int], Share], room: float, size: float
 ) -> dict[tuple[int, int], str]:
     """The fullest form that fits all structures; the total, which is longer, may have less."""
-    texts = {}
+    texts: dict[tuple[int, int], str] = {}
     for total in (True, False):
         some = {place: share for place, share in shares.items() if (place[0] == 0) == total}
         forms = (

@@ -122,17 +122,20 @@ def _overall(overall: Summary, remark: str = "") -> list[Block]:
         "Kappa, linear weights": cell(overall.kappa),
         "Observed agreement, same grade": cell(overall.exact_agreement, percent),
         "Observed agreement, linear weights": cell(overall.weighted_agreement, percent),
-        "Accept or reject: observed agreement": accepting and cell(accepting.exact, percent),
-        "Accept or reject: kappa": accepting and cell(accepting.kappa),
-        "Accept or reject: Gwet's AC1": accepting and cell(accepting.ac1),
     }
+    if accepting:
+        measures["Accept or reject: observed agreement"] = cell(accepting.exact, percent)
+        measures["Accept or reject: kappa"] = cell(accepting.kappa)
+        measures["Accept or reject: Gwet's AC1"] = cell(accepting.ac1)
     caption = sentences(
         f"Agreement of all readers, on the {plural(overall.ac2.n, 'item')} rated at least twice.",
         COEFFICIENTS,
         overall.ac2.n < overall.items and "Items rated once count only towards chance agreement.",
         remark,
     )
-    rows = [{"Measure": name, "Estimate (95% CI)": one} for name, one in measures.items() if one]
+    rows: list[Row] = [
+        {"Measure": name, "Estimate (95% CI)": one} for name, one in measures.items()
+    ]
     return table("Agreement", caption, rows)
 
 
@@ -154,7 +157,7 @@ def _coefficients(summary: Summary) -> Row:
         "AC2": cell(summary.ac2),
         "Weighted kappa": cell(summary.kappa),
         "Same grade": number(summary.exact_agreement.value, percent),
-        "Accept or reject alike": accepting and number(accepting.exact.value, percent),
+        "Accept or reject alike": number(accepting.exact.value, percent) if accepting else None,
     }
 
 
@@ -220,8 +223,9 @@ def _by_part(strata: list[Stratum]) -> list[Block]:
             "Readers": count(one.summary.readers),
             "Items rated twice": count(one.summary.ac2.n),
             **_coefficients(one.summary),
-            "Kappa of accept or reject": one.summary.acceptance
-            and cell(one.summary.acceptance.kappa),
+            "Kappa of accept or reject": cell(one.summary.acceptance.kappa)
+            if one.summary.acceptance
+            else None,
         }
         for one in strata
         if one.summary.ac2.n

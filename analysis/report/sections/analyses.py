@@ -26,7 +26,7 @@ def statistical_methods(results: Results) -> list[str]:
         ),
         _intervals(results),
         _agreement(results),
-        found and _metrics(found),
+        _metrics(found) if found else "",
         sentences(_tests(results), f"We used {facts.software}, with {libraries}."),
     ]
     return list(filter(None, paragraphs))

@@ -29,7 +29,11 @@ def design(results: Results) -> str:
         readings = data.ratings if results.ratings else data.comparisons
         first = readings[readings["kind"] == "main"]
         named = [column for column in ("source", "left", "right") if column in first]
-        sources = 0 if data.facts.sources_hidden else first[named].astype(str).stack().nunique()
+        sources = (
+            0
+            if data.facts.sources_hidden
+            else len({name for c in named for name in first[c].unique()})
+        )
         structures = first["structure"].nunique() if "structure" in first else 0
         noun = "rating" if results.ratings else "side-by-side comparison"
         text = (

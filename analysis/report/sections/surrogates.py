@@ -193,14 +193,15 @@ def supplement(found: RatingResults, data: Dataset) -> Section:
                 "Tau (95% CI)": cell(one.correlation.tau),
                 "Holm P": number(one.correlation.p.holm, probability),
                 "Shortfall": optional_cell(one.shortfall),
-                "Shortfall P": one.shortfall and number(one.shortfall_p.holm, probability),
+                "Shortfall P": number(one.shortfall_p.holm, probability) if one.shortfall else None,
             }
             for one in ranked
         ]
 
     ranking, parts = found.ranking, found.structures
     within = " within structures" * bool(parts)
-    sweeps = [(p.tolerance_sweep, p.structure) for p in parts] or [(found.tolerance_sweep, None)]
+    sweeps: list[tuple[Ranking, str | None]] = [(p.tolerance_sweep, p.structure) for p in parts]
+    sweeps = sweeps or [(found.tolerance_sweep, None)]
     blocks = [
         *table(
             "Metric ranking",
