@@ -1,64 +1,93 @@
 """One consensus mask from several, by STAPLE or by majority."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from segmentation.box_mask import BoxMask, relative
 from segmentation.errors import SegmentationError
-from segmentation.metrics.boxes import Box, Mask, bounding_box, enclosing
+from segmentation.metrics.boxes import Box, Mask, enclosing
+from segmentation.volume import Grid
+
+Method = Callable[[Sequence[BoxMask]], BoxMask]  # of masks on one grid
 
 _CONVERGED = 1e-7  # the largest change in a sensitivity or specificity, as in ITK
 _MOST_ITERATIONS = 100_000
 
 
 def majority(masks: Sequence[Mask]) -> Mask:
-    """The voxels in more than half of the masks. A tie is background."""
-    box, votes = _count_votes(masks)
-    fused = np.zeros_like(masks[0])
-    fused[box] = votes > len(masks) // 2
-    return fused
+    """The voxels in more than half of the arrays. A tie is background."""
+    return _of_arrays(_majority, masks)
 
 
 def staple(masks: Sequence[Mask]) -> Mask:
     """The voxels with a STAPLE probability (Warfield et al. 2004) of 0.5 or more.
 
     The prior is the mean vote over the whole image, as in ITK, so cropping changes the result.
-    Voxels with the same votes have the same probability, so each pattern is worked out once.
     """
+    return _of_arrays(_staple, masks)
+
+
+def _of_arrays(method: Method, masks: Sequence[Mask]) -> Mask:
+    shapes = {mask.shape for mask in masks}
+    if len(shapes) != 1:
+        raise SegmentationError(f"A consensus needs masks of one shape, but got {sorted(shapes)}.")
+    grid = Grid(masks[0].shape, np.eye(4))
+    fused = method([BoxMask.of(mask, grid) for mask in masks])
+    array = np.zeros_like(masks[0])
+    array[fused.box] = fused.inside
+    return array
+
+
+def _majority(masks: Sequence[BoxMask]) -> BoxMask:
     box, votes = _count_votes(masks)
-    fused = np.zeros_like(masks[0])
-    unanimous = votes == len(masks)
-    fused[box] = unanimous
-    disputed = np.nonzero((votes > 0) & ~unanimous)
-    if not disputed[0].size:
-        return fused
-    patterns, pattern_of, counts = _distinct(np.array([mask[box][disputed] for mask in masks]))
-    agreed = np.count_nonzero(unanimous)
+    return BoxMask.of(votes > len(masks) // 2, masks[0].grid, [side.start for side in box])
+
+
+def _staple(masks: Sequence[BoxMask]) -> BoxMask:
+    """Voxels with the same votes have the same probability, so each pattern is worked out once."""
+    box, votes = _count_votes(masks)
+    grid, start = masks[0].grid, [side.start for side in box]
+    fused = votes == len(masks)
+    disputed = np.flatnonzero(((votes > 0) & ~fused).T)
+    if not disputed.size:
+        return BoxMask.of(fused, grid, start)
+    said = np.array([mask.within(box).T.take(disputed) for mask in masks])
+    patterns, pattern_of, counts = _distinct(said)
+    agreed = np.count_nonzero(fused)
     probability = _probability(
         np.column_stack([patterns, np.ones(len(masks), bool), np.zeros(len(masks), bool)]),
-        np.append(counts, [agreed, fused.size - agreed - pattern_of.size]),
+        np.append(counts, [agreed, math.prod(grid.shape) - agreed - pattern_of.size]),
     )
     # Two nested masks give exactly one half, which rounding must not decide.
     *split, all_in, all_out = probability >= 0.5 - 1e-9
     if all_out or not all_in:  # masks that contradict each other can overrule even unanimity
-        fused[...] = all_out
-        fused[box][unanimous] = all_in
-    fused[box][disputed] = np.array(split)[pattern_of]
-    return fused
+        fused[...] = np.where(fused, all_in, all_out)
+    fused.T.put(disputed, np.array(split)[pattern_of])
+    if not all_out:
+        return BoxMask.of(fused, grid, start)
+    whole = np.ones(grid.shape, bool, order="F")
+    whole[box] = fused
+    return BoxMask.of(whole, grid)
 
 
 METHODS = {"staple": staple, "majority": majority}
+_METHODS: dict[str, Method] = {"staple": _staple, "majority": _majority}
 
 
-def _count_votes(masks: Sequence[Mask]) -> tuple[Box, NDArray[np.unsignedinteger]]:
-    shapes = {mask.shape for mask in masks}
-    if len(shapes) != 1:
-        raise SegmentationError(f"A consensus needs masks of one shape, but got {sorted(shapes)}.")
-    box = enclosing(map(bounding_box, masks))
-    votes = np.zeros_like(masks[0][box], np.min_scalar_type(len(masks)))
+def consensus(masks: Sequence[BoxMask], method: str) -> BoxMask:
+    """Of masks on one grid."""
+    return _METHODS[method](masks)
+
+
+def _count_votes(masks: Sequence[BoxMask]) -> tuple[Box, NDArray[np.unsignedinteger]]:
+    box = enclosing(mask.box for mask in masks)
+    shape = [side.stop - side.start for side in box]
+    votes = np.zeros(shape, np.min_scalar_type(len(masks)), order="F")
     for mask in masks:
-        votes += mask[box]
+        votes[relative(mask.box, box)] += mask.inside
     return box, votes
 
 

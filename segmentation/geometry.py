@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from segmentation.box_mask import AnyMask, BoxMask, boxed, relative
 from segmentation.errors import SegmentationError
-from segmentation.metrics.boxes import EMPTY, Box, bounding_box
+from segmentation.metrics.boxes import Box, enclosing
 from segmentation.volume import Grid, Volume
 
 # Headers round positions to a few digits; no tool means a shift this small.
@@ -31,14 +32,23 @@ def same_lattice(a: Grid, b: Grid) -> bool:
     return same_grid(a, b) or _whole_voxel_map(a, b) is not None
 
 
-def mask_on_grid(mask: Volume, grid: Grid) -> Volume:
+def box_on_grid(mask: AnyMask, grid: Grid) -> BoxMask:
     """Exact on the same lattice, else nearest neighbour. What lies outside the grid is cut off."""
+    mask = boxed(mask)
+    if same_grid(mask.grid, grid):
+        return BoxMask(mask.inside, mask.box, grid)
+    require_overlap(mask.grid, grid)
+    if mask.is_empty:
+        return BoxMask.empty(grid)
+    box, voxels = _moved(cropped(mask), grid, order=0, fill=0)
+    return BoxMask.of(voxels, grid, [side.start for side in box])
+
+
+def mask_on_grid(mask: AnyMask, grid: Grid) -> Volume:
+    """As `box_on_grid`, for a caller that needs every voxel of the grid."""
     if same_grid(mask.grid, grid):
         return Volume(mask.array, grid.affine)
-    require_overlap(mask.grid, grid)
-    if not mask.array.any():
-        return Volume(np.zeros(grid.shape, bool, order="F"), grid.affine)
-    return _moved(cropped(mask), grid, order=0, fill=0)
+    return box_on_grid(mask, grid).volume()
 
 
 def image_on_grid(image: Volume, grid: Grid) -> Volume:
@@ -46,7 +56,11 @@ def image_on_grid(image: Volume, grid: Grid) -> Volume:
     if same_grid(image.grid, grid):
         return Volume(image.array, grid.affine)
     require_overlap(image.grid, grid)
-    return _moved(image, grid, order=1, fill=image.array.min())
+    lowest = image.array.min()
+    box, voxels = _moved(image, grid, order=1, fill=lowest)
+    array = np.full(grid.shape, lowest, voxels.dtype, order="F")
+    array[box] = voxels
+    return Volume(array, grid.affine)
 
 
 def to_ras(volume: Volume) -> Volume:
@@ -62,49 +76,52 @@ def to_ras(volume: Volume) -> Volume:
     return _reoriented(volume, step)
 
 
-def cropped(mask: Volume) -> Volume:
-    """A view of the smallest box that holds the foreground; an empty mask stays as it is."""
-    box = bounding_box(mask.array)
-    return mask if box == EMPTY else _crop(mask, box)
+def cropped(mask: AnyMask) -> Volume:
+    """The mask's box as a volume of its own, which has no voxels if the mask is empty."""
+    mask = boxed(mask)
+    return Volume(mask.inside, _shifted(mask.affine, mask.start))
 
 
-def fraction_outside(mask: Volume, grid: Grid) -> float:
-    """The share of the mask's foreground that `mask_on_grid` cuts off."""
-    if same_grid(mask.grid, grid) or not mask.array.any():
+def fraction_outside(mask: AnyMask, grid: Grid) -> float:
+    """The share of the mask's foreground that `box_on_grid` cuts off."""
+    mask = boxed(mask)
+    if mask.is_empty or same_grid(mask.grid, grid):
         return 0.0
-    mask = cropped(mask)
-    to_grid = _index_map(mask.grid, grid)
+    own, ends = cropped(mask).grid, np.array(grid.shape) - 0.5
+    low, high = _extent(own, grid)
+    if (low > -0.5 - TOLERANCE_VOXELS).all() and (high < ends + TOLERANCE_VOXELS).all():
+        return 0.0
+    to_grid = _index_map(own, grid)
     outside = 0
-    for k in range(mask.array.shape[2]):  # slice by slice, to keep the coordinates small
-        points = np.argwhere(mask.array[:, :, k]) @ to_grid[:3, :2].T + to_grid[:3, 2:] @ (k, 1)
-        outside += int(((points < -0.5) | (points > np.array(grid.shape) - 0.5)).any(axis=1).sum())
-    return outside / int(np.count_nonzero(mask.array))
+    for k in range(own.shape[2]):  # slice by slice, to keep the coordinates small
+        points = np.argwhere(mask.inside[:, :, k]) @ to_grid[:3, :2].T + to_grid[:3, 2:] @ (k, 1)
+        outside += int(((points < -0.5) | (points > ends)).any(axis=1).sum())
+    return outside / mask.count
 
 
-def grid_covering(grid: Grid, mask: Volume) -> Grid:
-    """The grid, grown by whole voxels until none of the mask's foreground lies outside it."""
-    if same_grid(mask.grid, grid) or not mask.array.any():
-        return grid
-    require_overlap(mask.grid, grid)
-    low, high = _extent(cropped(mask).grid, grid)
+def grid_covering(grid: Grid, other: Grid) -> Grid:
+    """The grid, grown by whole voxels until it holds the other."""
+    low, high = _extent(other, grid)
     start = np.minimum(np.ceil(low), 0)
     stop = np.maximum(np.floor(high) + 1, grid.shape)
     return Grid(tuple(int(n) for n in stop - start), _shifted(grid.affine, start))
 
 
-def united(masks: Sequence[Volume], grid: Grid) -> Volume:
-    """In a box that holds them all: on their own lattice if they share one, else on the grid's."""
+def united(masks: Sequence[BoxMask], grid: Grid) -> BoxMask:
+    """On a grid that holds them all: of their own lattice if they share one, else of the grid's."""
     if len(masks) == 1:
         return masks[0]
     shared = all(same_lattice(mask.grid, masks[0].grid) for mask in masks)
     lattice = masks[0].grid if shared else grid
     corners = np.array([_extent(mask.grid, lattice) for mask in masks])
     start, stop = np.floor(corners.min(axis=(0, 1))), np.ceil(corners.max(axis=(0, 1))) + 1
-    box = Grid(tuple(int(n) for n in stop - start), _shifted(lattice.affine, start))
-    array = np.zeros(box.shape, bool, order="F")
-    for mask in masks:
-        array |= mask_on_grid(mask, box).array
-    return Volume(array, box.affine)
+    frame = Grid(tuple(int(n) for n in stop - start), _shifted(lattice.affine, start))
+    first, *others = placed = [box_on_grid(mask, frame) for mask in masks]
+    box = enclosing(mask.box for mask in placed)
+    voxels = first.within(box)
+    for mask in others:
+        voxels[relative(mask.box, box)] |= mask.inside
+    return BoxMask(voxels, box, frame)
 
 
 def _index_map(source: Grid, target: Grid) -> Matrix:
@@ -182,10 +199,6 @@ def _shifted(affine: Matrix, start: Any) -> Matrix:
     return shifted
 
 
-def _crop(volume: Volume, box: Box) -> Volume:
-    return Volume(volume.array[box], _shifted(volume.affine, [side.start for side in box]))
-
-
 def _reoriented(volume: Volume, step: Matrix) -> Volume:
     """`step` is a signed permutation: column n says along which old axis new axis n runs."""
     backwards = step[:3, :3].sum(axis=1) < 0
@@ -195,24 +208,20 @@ def _reoriented(volume: Volume, step: Matrix) -> Volume:
     return Volume(array.transpose(np.abs(step[:3, :3]).argmax(axis=0)), volume.affine @ step)
 
 
-def _moved(volume: Volume, grid: Grid, *, order: int, fill: Any) -> Volume:
-    whole = _whole_voxel_map(volume.grid, grid)
-    dtype = volume.array.dtype if whole is not None or order == 0 else np.dtype(np.float32)
-    result = np.zeros(grid.shape, dtype, order="F")  # takes memory only where it is written
-    if fill:
-        result.fill(fill)
+def _moved(volume: Volume, grid: Grid, *, order: int, fill: Any) -> tuple[Box, NDArray[Any]]:
+    """The box of the grid that the volume covers, and its voxels there."""
     low, high = _extent(volume.grid, grid)
     start = np.clip(np.ceil(low), 0, grid.shape).astype(int)
-    stop = np.clip(np.floor(high) + 1, 0, grid.shape).astype(int)
-    if (stop > start).all():
-        part = _crop(Volume(result, grid.affine), tuple(map(slice, start, stop)))
-        if whole is None:
-            part.array[...] = _interpolated(volume, part.grid, order, fill)
-        else:
-            turned = _reoriented(volume, np.asarray(np.linalg.inv(whole), dtype=np.float64).round())
-            first = _index_map(part.grid, turned.grid)[:3, 3].round().astype(int)
-            part.array[...] = turned.array[tuple(map(slice, first, first + part.array.shape))]
-    return Volume(result, grid.affine)
+    stop = np.clip(np.floor(high) + 1, start, grid.shape).astype(int)
+    box = tuple(map(slice, start, stop))
+    part = Grid(tuple((stop - start).tolist()), _shifted(grid.affine, start))
+    if not all(part.shape):
+        return box, np.zeros(part.shape, volume.array.dtype)
+    if (whole := _whole_voxel_map(volume.grid, grid)) is None:
+        return box, _interpolated(volume, part, order, fill)
+    turned = _reoriented(volume, np.asarray(np.linalg.inv(whole), dtype=np.float64).round())
+    first = _index_map(part, turned.grid)[:3, 3].round().astype(int)
+    return box, turned.array[tuple(map(slice, first, first + part.shape))]
 
 
 def _interpolated(volume: Volume, grid: Grid, order: int, fill: Any) -> NDArray[Any]:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from segmentation.box_mask import BoxMask
+
 # A plane is named by the display axis that it cuts across: columns, rows or slices.
 PLANE_AXES = {"sagittal": 0, "coronal": 1, "axial": 2}
 
@@ -12,14 +14,15 @@ PLANE_AXES = {"sagittal": 0, "coronal": 1, "axial": 2}
 Areas = Sequence[Sequence[int]]
 
 
-def slice_areas(mask: NDArray[np.bool_], box: tuple[slice, ...]) -> list[list[int]]:
-    areas = []
-    for axis in range(3):
-        others = tuple(other for other in range(3) if other != axis)
-        counts = np.zeros(mask.shape[axis], dtype=np.int64)
-        counts[box[axis]] = mask[box].sum(axis=others)
-        areas.append(counts.tolist())
-    return areas
+def slice_areas(mask: BoxMask) -> list[list[int]]:
+    areas = [np.zeros(size, np.int64) for size in mask.grid.shape]
+    # No side is longer than 16 bits can count, and narrow sums are the quick ones.
+    shadow = np.zeros(mask.inside.shape[:2], np.uint16, order="F")
+    for k, plane in enumerate(mask.inside.T.view(np.uint8), mask.start[2]):
+        shadow += plane.T
+        areas[2][k] = np.count_nonzero(plane.view(bool))
+    areas[0][mask.box[0]], areas[1][mask.box[1]] = shadow.sum(axis=1), shadow.sum(axis=0)
+    return [counts.tolist() for counts in areas]
 
 
 def outlined_slices(masks: Sequence[Areas], plane: str) -> list[int]:

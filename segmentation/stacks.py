@@ -9,6 +9,7 @@ and permuted, so an oblique scan keeps its own slices. Only voxels and geometry 
 """
 
 import json
+import math
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,9 +20,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from segmentation.box_mask import AnyMask, BoxMask
 from segmentation.errors import SegmentationError
-from segmentation.geometry import image_on_grid, to_ras
-from segmentation.metrics.boxes import bounding_box
+from segmentation.geometry import box_on_grid, image_on_grid, to_ras
 from segmentation.outlines import slice_areas
 from segmentation.volume import Grid, Volume
 
@@ -77,6 +78,19 @@ class Stack:
             raise SegmentationError("A display file is truncated. Restore it from a backup.")
         return data
 
+    def mask(self) -> BoxMask:
+        """Of a mask's file, on the screen's axes."""
+        box = tuple(slice(start, stop) for start, stop in self.header.box)
+        shape = [side.stop - side.start for side in box]
+        try:
+            packed = np.frombuffer(zlib.decompress(self.part(0)), np.uint8)
+        except zlib.error as error:
+            raise SegmentationError(
+                "A mask's file is damaged. Restore it from a backup."
+            ) from error
+        bits = np.unpackbits(packed, count=math.prod(shape), bitorder="little")
+        return BoxMask(bits.view(bool).reshape(shape, order="F"), box, self.header.grid)
+
 
 def framed(parts: Iterable[bytes]) -> bytes:
     """Parts as they travel to the browser: each after its length (uint32, little-endian)."""
@@ -95,7 +109,7 @@ def pack_image(image: Volume, grid: Grid) -> bytes:
     window = _ct_window(values) if hounsfield else _robust_window(sample)
     parts = list(_slices(values, low, slope))
     return _file(
-        shown,
+        shown.grid,
         parts,
         intercept=low,
         slope=slope,
@@ -105,16 +119,15 @@ def pack_image(image: Volume, grid: Grid) -> bytes:
     )
 
 
-def pack_mask(mask: Volume) -> bytes:
-    shown = _on_screen_axes(mask)
-    voxels = shown.array.astype(bool, copy=False)
-    box = bounding_box(voxels)
-    bits = np.packbits(voxels[box].ravel(order="F"), bitorder="little")
+def pack_mask(mask: AnyMask) -> bytes:
+    nothing = Volume(np.broadcast_to(False, mask.grid.shape), mask.affine)
+    shown = box_on_grid(mask, _on_screen_axes(nothing).grid)
+    bits = np.packbits(shown.inside.ravel(order="F"), bitorder="little")
     return _file(
-        shown,
+        shown.grid,
         [zlib.compress(bits.tobytes())],
-        box=[[side.start, side.stop] for side in box],
-        areas=slice_areas(voxels, box),
+        box=[[side.start, side.stop] for side in shown.box],
+        areas=slice_areas(shown),
     )
 
 
@@ -122,7 +135,7 @@ def pack_map(uncertainty: Volume) -> bytes:
     """256 levels from 0 to 1, not to the map's own peak, so that colours compare across cases."""
     shown = _on_screen_axes(uncertainty)
     values = np.clip(_finite(shown.array), 0, 1)
-    return _file(shown, list(_slices(values, 0, 1 / MAP_LEVELS)), slope=1 / MAP_LEVELS)
+    return _file(shown.grid, list(_slices(values, 0, 1 / MAP_LEVELS)), slope=1 / MAP_LEVELS)
 
 
 def _on_screen_axes(volume: Volume) -> Volume:
@@ -132,9 +145,9 @@ def _on_screen_axes(volume: Volume) -> Volume:
     return Volume(ras.array[::-1, ::-1], ras.affine @ flip)
 
 
-def _file(shown: Volume, parts: Sequence[bytes], **fields: Any) -> bytes:
+def _file(shown: Grid, parts: Sequence[bytes], **fields: Any) -> bytes:
     offsets = list(accumulate(map(len, parts), initial=0))
-    header = Header(list(shown.array.shape), shown.affine.tolist(), offsets, **fields)
+    header = Header(list(shown.shape), shown.affine.tolist(), offsets, **fields)
     text = json.dumps(vars(header), separators=(",", ":")).encode()
     return b"".join([MAGIC, framed([text]), *parts])
 

@@ -38,6 +38,11 @@ class Grid:
     def voxel_ml(self) -> float:
         return abs(float(np.linalg.det(self.affine[:3, :3]))) / 1000
 
+    @property
+    def axial(self) -> int:
+        """The axis that runs most nearly from foot to head."""
+        return int(np.abs(self.affine[2, :3] / self.spacing_mm).argmax())
+
 
 @dataclass(frozen=True, eq=False)
 class Volume:

@@ -5,11 +5,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from segmentation.box_mask import BoxMask
 from segmentation.geometry import (
+    box_on_grid,
     cropped,
     fraction_outside,
-    mask_on_grid,
     require_fit,
+    require_overlap,
     same_grid,
     same_lattice,
 )
@@ -18,15 +20,19 @@ from segmentation.io.label_checks import misplaced_labels
 from segmentation.io.masks import MaskFile, label_values
 from segmentation.io.read import open_mask, read_image_with_notes
 from segmentation.manifest import CaseEntry, Finding, ImageEntry, MaskEntry
+from segmentation.metrics.alignment import on_one_grid
 from segmentation.volume import Grid, Volume
 
 
 @dataclass
 class LoadedCase:
-    """Each image keeps its own grid. Masks are on `grid`, which is the first image's."""
+    """Each image keeps its own grid. Masks are on `grid`, which is the first image's.
+
+    With no image it is the first mask's, grown until it holds them all.
+    """
 
     images: dict[str, Volume] = field(default_factory=dict)
-    masks: dict[tuple[str, str], Volume] = field(default_factory=dict)
+    masks: dict[tuple[str, str], BoxMask] = field(default_factory=dict)
     grid: Grid | None = None
     notes: list[Finding] = field(default_factory=list)
     problems: list[Finding] = field(default_factory=list)
@@ -41,6 +47,7 @@ def load_case(entry: CaseEntry, *, grid: Grid | None = None) -> LoadedCase:
     if grid and (first := next(iter(case.images.values()), None)) and same_grid(first.grid, grid):
         case.grid = replace(grid, scan=first.scan)  # which a stored case does not keep
     opened: dict[tuple[Path, int | None], MaskFile] = {}
+    masks_only = grid is None and not entry.images
     told: set[tuple[Path, str]] = set()
     for mask in entry.masks:
         with _reporting(case, mask):
@@ -50,10 +57,13 @@ def load_case(entry: CaseEntry, *, grid: Grid | None = None) -> LoadedCase:
                 with suppress(NeedsImage):
                     opened[key].select(mask.label, mask.threshold)
             else:
-                _load_mask(case, mask, opened[key])
+                _load_mask(case, mask, opened[key], whole=masks_only)
                 notes = opened[key].notes_on(mask.label)
                 _note(case, mask, (note for note in notes if (mask.path, note) not in told))
                 told.update((mask.path, note) for note in notes)
+    if masks_only and case.masks:
+        placed = on_one_grid(list(case.masks.values()), case.grid)
+        case.masks, case.grid = dict(zip(case.masks, placed, strict=True)), placed[0].grid
     return case
 
 
@@ -92,22 +102,24 @@ def _load_image(case: LoadedCase, entry: ImageEntry) -> None:
     _note(case, entry, notes)
 
 
-def _load_mask(case: LoadedCase, entry: MaskEntry, file: MaskFile) -> None:
+def _load_mask(case: LoadedCase, entry: MaskEntry, file: MaskFile, *, whole: bool) -> None:
+    """A mask that is to stay `whole` keeps its own grid, for the case's may have to grow."""
     stored = file.select(entry.label, entry.threshold)
     case.grid = case.grid or stored.grid
     require_fit(stored.grid, case.grid)
-    # Cropped first, so that the mask's empty slices take no memory: a case may have 100 organs.
-    mask = mask_on_grid(cropped(stored), case.grid)
+    mask = stored if whole else box_on_grid(stored, case.grid)
     notes = []
-    if not mask.array.any():
-        if stored.array.any():
+    if mask.is_empty:
+        if not stored.is_empty:
+            require_overlap(cropped(stored).grid, case.grid)
             raise Unusable(
                 "does not lie on its image: none of what it outlines covers a voxel of the image."
             )
         notes.append(_emptiness(entry, file))
     if not same_lattice(stored.grid, case.grid):
-        notes.append("lies on another grid than its image, and was resampled in world coordinates.")
-    if lost := fraction_outside(stored, case.grid):
+        anchor = "the case's first mask" if whole else "its image"
+        notes.append(f"lies on another grid than {anchor}, and was resampled in world coordinates.")
+    if not whole and (lost := fraction_outside(stored, case.grid)):
         notes.append(f"reaches beyond its image: {100 * lost:.3g}% of it is cut off.")
     case.masks[entry.source, entry.structure] = mask
     _note(case, entry, notes)

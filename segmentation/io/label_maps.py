@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from segmentation.box_mask import BoxMask
 from segmentation.io import probability_maps
 from segmentation.io.errors import Unusable, listed
 from segmentation.io.masks import MaskFile, choose_segments, label_values, unique_labels
 from segmentation.io.raster import Raster, Segment
 from segmentation.metrics.boxes import bounding_box
-from segmentation.volume import Volume
+from segmentation.volume import Grid
 
 # An integer header stores labels in steps of max/255, so 1 may read as 1.0039.
 _ROUNDING = 0.1
@@ -27,7 +28,7 @@ class LabelMap(MaskFile):
         array = raster.array
         self.notes = raster.notes
         self._names = {v: name for v, name in raster.label_names.items() if not label_values(name)}
-        self._segments, self._affine, self._shape = raster.segments, raster.affine, array.shape[:3]
+        self._segments, self._grid = raster.segments, Grid(array.shape[:3], raster.affine)
         self._box = bounding_box(array.max(axis=3) if array.ndim == 4 else array)
         self._stored = array[self._box].copy(order="F")
 
@@ -45,11 +46,10 @@ class LabelMap(MaskFile):
     def values(self) -> list[int] | None:
         return None if self._segments else self._values
 
-    def select(self, label: str = "", threshold: float | None = None) -> Volume:
-        label = label.strip()
-        array = np.zeros(self._shape, bool, order="F")  # takes memory only where it is written
-        inside = array[self._box]
+    def select(self, label: str = "", threshold: float | None = None) -> BoxMask:
+        label, start = label.strip(), [side.start for side in self._box]
         if self._segments:
+            inside = np.zeros(self._stored.shape[:3], bool, order="F")
             for segment in choose_segments(self._segments, label):
                 layer = self._whole[..., segment.layer] if self._whole.ndim == 4 else self._whole
                 inside |= layer == segment.value
@@ -57,17 +57,23 @@ class LabelMap(MaskFile):
             if label:
                 raise Unusable("was given both a label and a threshold. Give only one.")
             self._require_on_scale(threshold)
-            if threshold <= 0:
-                array[...] = True
-            np.greater_equal(self._stored, threshold, out=inside)
+            inside = self._stored >= threshold
+            if threshold <= 0:  # which the zeros around the box reach too
+                whole = np.ones(self._grid.shape, bool, order="F")
+                whole[self._box] = inside
+                return BoxMask.of(whole, self._grid)
         elif label:
-            for value in self._values_of(label):
-                slices = self._slices.get(value, slice(0))
-                inside[..., slices] |= self._whole[..., slices] == value
+            values = [value for value in self._values_of(label) if value in self._slices]
+            first = min((self._slices[value].start for value in values), default=0)
+            last = max((self._slices[value].stop for value in values), default=0)
+            part = self._whole[..., first:last]
+            inside, start[2] = np.zeros_like(part, bool), start[2] + first
+            for value in values:
+                inside |= part == value
         else:
             self._require_labels(chosen=False)
-            inside[...] = self._whole != 0
-        return Volume(array, self._affine)
+            inside = self._whole != 0
+        return BoxMask.of(inside, self._grid, start)
 
     def _values_of(self, label: str) -> list[int]:
         values = label_values(label)

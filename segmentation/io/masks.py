@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 
+from segmentation.box_mask import BoxMask
 from segmentation.io.errors import Unusable, listed
 from segmentation.io.raster import Segment
-from segmentation.volume import Volume
 
 
 def _name_key(name: str) -> str:
@@ -35,8 +35,8 @@ class MaskFile(ABC):
         """The segment names in the file or, if it has none, its non-zero values."""
 
     @abstractmethod
-    def select(self, label: str = "", threshold: float | None = None) -> Volume:
-        """A boolean mask on the file's own grid. With no label, everything in the file."""
+    def select(self, label: str = "", threshold: float | None = None) -> BoxMask:
+        """On the file's own grid. With no label, everything in the file."""
 
     def notes_on(self, label: str) -> list[str]:
         """What the user should know about the file, and about this structure of it."""

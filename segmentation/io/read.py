@@ -80,7 +80,7 @@ def read_mask(
     with reading(name_of(path, "mask")):
         mask = open_mask(path, grid, channel=channel, spacing=spacing).select(label, threshold)
         if grid is None:
-            return mask
+            return mask.volume()
         require_fit(mask.grid, grid)
         return mask_on_grid(mask, grid)
 

@@ -5,16 +5,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
+from segmentation.box_mask import AnyMask, BoxMask, boxed
 from segmentation.errors import SegmentationError
 from segmentation.metrics import overlap, surfaces, voxels
-from segmentation.metrics.alignment import on_one_grid
+from segmentation.metrics.alignment import on_one_grid, on_reference_slices
 from segmentation.metrics.catalogue import METRICS, SHAPE_METRICS, TOLERANCE_SWEEP
 from segmentation.metrics.contours import added_path_length_mm
 from segmentation.metrics.overlap import Confusion
-from segmentation.metrics.pair import Pair
-from segmentation.volume import Volume
+from segmentation.metrics.pair import Pair, middle_slice_mm2
 
 
 @dataclass(frozen=True)
@@ -29,17 +27,24 @@ class Scores:
 
 
 def compare(
-    reference: Volume,
-    prediction: Volume,
+    reference: AnyMask,
+    prediction: AnyMask,
     *,
     tolerance_mm: float = 1.0,
     names: Iterable[str] | None = None,
+    reference_slices: bool = False,
 ) -> Scores:
-    """The named metrics, or all of them. The masks meet in world coordinates."""
+    """The named metrics, or all of them. The masks meet in world coordinates.
+
+    With `reference_slices`, the prediction counts only on the axial slices that the reference has
+    an outline on: where a tube such as the cord ends is a convention.
+    """
     names = list(METRICS if names is None else names)
     check_request(names, tolerance_mm)
     reference, prediction = on_one_grid([reference, prediction])
-    pair = Pair(reference.array, prediction.array, reference.grid, tolerance_mm)
+    if reference_slices:
+        prediction = on_reference_slices(prediction, reference)
+    pair = Pair(reference, prediction, tolerance_mm)
     scores = Scores({}, {})
     for name in names:
         try:
@@ -55,15 +60,13 @@ def compare(
     return scores
 
 
-def describe(mask: Volume) -> Scores:
+def describe(mask: AnyMask) -> Scores:
     """Volume, surface area and sphericity, which need no reference."""
-    nothing = Volume(np.zeros_like(mask.array), mask.affine)
-    scores = compare(nothing, mask, names=SHAPE_METRICS)
-    return (
-        scores
-        if mask.array.any()
-        else Scores(scores.values, dict.fromkeys(scores.notes, "the mask is empty"))
-    )
+    mask = boxed(mask)
+    scores = compare(BoxMask.empty(mask.grid), mask, names=SHAPE_METRICS)
+    if mask.is_empty:
+        return Scores(scores.values, dict.fromkeys(scores.notes, "the mask is empty"))
+    return scores
 
 
 def check_request(names: Iterable[str], tolerance_mm: float) -> None:
@@ -142,8 +145,8 @@ _COUNTED: dict[str, Callable[[Confusion], float | None]] = {
 _MEASURED: dict[str, Callable[[Pair], float]] = {
     "reference_volume_ml": lambda p: p.confusion.reference * p.grid.voxel_ml,
     "prediction_volume_ml": lambda p: p.confusion.prediction * p.grid.voxel_ml,
-    "reference_area_mm2": lambda p: p.middle_slice_mm2(p.masks[0]),
-    "prediction_area_mm2": lambda p: p.middle_slice_mm2(p.masks[1]),
+    "reference_area_mm2": lambda p: middle_slice_mm2(p.masks[0]),
+    "prediction_area_mm2": lambda p: middle_slice_mm2(p.masks[1]),
     "lesion_dice": lambda p: p.lesions.dice,
     "lesions_found": lambda p: p.lesions.found,
     "lesions_missed": lambda p: p.lesions.missed,
@@ -159,7 +162,7 @@ _MEASURED: dict[str, Callable[[Pair], float]] = {
     "surface_precision": lambda p: p.distances[1].share_within(p.tolerance_mm),
     "boundary_f1": lambda p: surfaces.boundary_f1(p.distances, p.tolerance_mm),
     "added_path_length_mm": lambda p: added_path_length_mm(
-        *p.measurable, p.grid.spacing_mm, p.axial, p.tolerance_mm
+        *p.measurable, p.grid.spacing_mm, p.grid.axial, p.tolerance_mm
     ),
     "surface_area_mm2": _surface_area_mm2,
     "sphericity": _sphericity,

@@ -1,10 +1,12 @@
 """Two masks on one grid, with the intermediate results that several metrics share."""
 
+import math
 from functools import cached_property
 
 import numpy as np
 
-from segmentation.metrics.boxes import Mask, bounding_box, enclosing, memory_order
+from segmentation.box_mask import BoxMask, overlap, relative
+from segmentation.metrics.boxes import Mask, enclosing
 from segmentation.metrics.lesions import Lesions, match_lesions
 from segmentation.metrics.nearest import Floats
 from segmentation.metrics.overlap import Confusion
@@ -20,19 +22,17 @@ from segmentation.volume import Grid
 
 
 class Pair:
-    """Axes are put in the reference's memory order; no metric depends on their order."""
+    """Arrays, points and `grid` have their axes reversed, so that the last is the fastest."""
 
-    def __init__(self, reference: Mask, prediction: Mask, grid: Grid, tolerance_mm: float) -> None:
-        order = memory_order(reference)
-        self.masks = (reference.transpose(order), prediction.transpose(order))
-        self.boxes = [bounding_box(mask) for mask in self.masks]
-        self.grid = Grid(self.masks[0].shape, grid.affine[:, [*order, 3]])
+    def __init__(self, reference: BoxMask, prediction: BoxMask, tolerance_mm: float) -> None:
+        self.masks = (reference, prediction)
+        self.grid = Grid(reference.grid.shape[::-1], reference.affine[:, [2, 1, 0, 3]])
         self.tolerance_mm = tolerance_mm
 
     @cached_property
     def cropped(self) -> tuple[Mask, Mask]:
-        box = enclosing(self.boxes)
-        return np.ascontiguousarray(self.masks[0][box]), np.ascontiguousarray(self.masks[1][box])
+        box = enclosing(mask.box for mask in self.masks)
+        return self.masks[0].within(box).T, self.masks[1].within(box).T
 
     @cached_property
     def basis(self) -> Floats:
@@ -43,22 +43,17 @@ class Pair:
         return edges if np.abs(cosines).max() > 1e-4 else np.diag(spacing)
 
     @cached_property
-    def axial(self) -> int:
-        """The axis that runs most nearly from foot to head."""
-        return int(np.abs(self.grid.affine[2, :3] / self.grid.spacing_mm).argmax())
-
-    @cached_property
     def confusion(self) -> Confusion:
-        (reference, prediction), (reference_box, prediction_box) = self.masks, self.boxes
-        tp = int(np.count_nonzero(reference[reference_box] & prediction[reference_box]))
-        fn = int(np.count_nonzero(reference[reference_box])) - tp
-        fp = int(np.count_nonzero(prediction[prediction_box])) - tp
-        return Confusion(tp, fp, fn, reference.size - tp - fp - fn)
+        shared = overlap(*(mask.box for mask in self.masks))
+        first, second = (mask.inside[relative(shared, mask.box)] for mask in self.masks)
+        tp = int(np.count_nonzero(first & second))
+        fn, fp = (mask.count - tp for mask in self.masks)
+        return Confusion(tp, fp, fn, math.prod(self.grid.shape) - tp - fp - fn)
 
     @cached_property
     def _surfaces(self) -> list[Surface | None]:
         areas = element_areas(self.basis)
-        return [surface_of(*boxed, areas) for boxed in zip(self.masks, self.boxes, strict=True)]
+        return [surface_of(mask.inside.T, mask.start[::-1], areas) for mask in self.masks]
 
     @property
     def surfaces(self) -> list[Surface]:
@@ -84,9 +79,11 @@ class Pair:
     def lesions(self) -> Lesions:
         return match_lesions(*self.measurable)
 
-    def middle_slice_mm2(self, mask: Mask) -> float:
-        """The area on the middle axial slice; of two middle slices, the upper."""
-        upwards = 1 if self.grid.affine[2, self.axial] > 0 else -1
-        slices = np.moveaxis(mask, self.axial, 0)[::upwards]
-        pixel_mm2 = float(np.delete(self.grid.spacing_mm, self.axial).prod())
-        return int(np.count_nonzero(slices[len(slices) // 2])) * pixel_mm2
+
+def middle_slice_mm2(mask: BoxMask) -> float:
+    """The area on the middle axial slice; of two middle slices, the upper."""
+    grid, axial = mask.grid, mask.grid.axial
+    slices = range(grid.shape[axial])[:: 1 if grid.affine[2, axial] > 0 else -1]
+    middle = slices[len(slices) // 2]
+    plane = mask.within((*mask.box[:axial], slice(middle, middle + 1), *mask.box[axial + 1 :]))
+    return int(np.count_nonzero(plane)) * float(np.delete(grid.spacing_mm, axial).prod())

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from segmentation.metrics.boxes import Box, Mask
+from segmentation.metrics.boxes import Mask
 from segmentation.metrics.nearest import Floats, Points, nearest_mm, points_at
 
 # A header holds spacings in single precision: 1 mm may read as 1.00000012, and is within 1 mm.
@@ -65,9 +66,8 @@ def element_areas(basis: Floats) -> Floats:
     return np.bincount(kinds, np.linalg.norm(scaled, axis=1)).astype(np.float64)
 
 
-def surface_of(mask: Mask, box: Box, areas: Floats) -> Surface | None:
-    """None past the limit. `box` holds all the foreground. Outside the image is background."""
-    inside = mask[box]
+def surface_of(inside: Mask, start: Sequence[int], areas: Floats) -> Surface | None:
+    """None past the limit. `inside` is a mask's box, which begins at `start`."""
     padded = np.zeros([side + 2 for side in inside.shape], np.uint8)
     padded[1:-1, 1:-1, 1:-1] = inside
     # Three shifts of the flat array pack each corner's eight voxels into one byte.
@@ -81,7 +81,7 @@ def surface_of(mask: Mask, box: Box, areas: Floats) -> Surface | None:
         return None
     (where,) = mixed.nonzero()
     corners = points_at(where, padded.shape)
-    corners += [[side.start] for side in box]
+    corners += [[at] for at in start]
     return Surface(corners, areas[kinds[where]])
 
 

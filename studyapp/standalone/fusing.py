@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from segmentation.errors import SegmentationError
-from segmentation.fusion import METHODS
+from segmentation.fusion import METHODS, consensus
 from segmentation.io.errors import listed
 from segmentation.io.in_memory import Spacing
 from segmentation.io.read import Readable
@@ -51,7 +51,7 @@ def fuse(
     by_path = {Path(file.name): file for file in files}
     entries = [MaskEntry(0, str(path), "", label, path) for path in by_path]
     require_labels(entries, lambda path, _: by_path[path].values())
-    volumes, notes = aligned(files, chosen, grid)
+    placed, notes = aligned(files, chosen, grid)
     for text in about_image + notes:
         note(text)
-    return Volume(METHODS[method]([volume.array for volume in volumes]), volumes[0].affine)
+    return consensus(placed, method).volume()

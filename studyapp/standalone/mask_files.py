@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from segmentation.box_mask import BoxMask
 from segmentation.errors import SegmentationError
 from segmentation.geometry import require_fit, same_lattice
 from segmentation.io.errors import listed, reading
@@ -22,7 +23,7 @@ from segmentation.io.read import (
 )
 from segmentation.manifest import MaskEntry
 from segmentation.metrics.alignment import on_one_grid
-from segmentation.volume import Grid, Volume
+from segmentation.volume import Grid
 
 NO_SIZE = "a DICOM SEG may leave out empty slices; give the image too"
 
@@ -43,7 +44,7 @@ class OpenMask:
         with reading(self.name):
             self._file = open_mask(mask, grid, channel=channel, spacing=spacing)
 
-    def select(self, label: str, threshold: float | None = None) -> tuple[Volume, list[str]]:
+    def select(self, label: str, threshold: float | None = None) -> tuple[BoxMask, list[str]]:
         """The mask, and what the user should know about it."""
         with reading(self.name):
             mask = self._file.select(label, threshold)
@@ -102,8 +103,8 @@ def size_unknown(files: list[OpenMask], image: Grid | None) -> bool:
 
 
 def aligned(
-    files: list[OpenMask], chosen: list[tuple[Volume, list[str]]], image: Grid | None
-) -> tuple[list[Volume], list[str]]:
+    files: list[OpenMask], chosen: list[tuple[BoxMask, list[str]]], image: Grid | None
+) -> tuple[list[BoxMask], list[str]]:
     """What was selected from the files, on one grid, and what the user should know about it."""
     masks = [mask for mask, _ in chosen]
     grid = image or masks[0].grid

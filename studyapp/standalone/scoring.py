@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-import numpy as np
-
+from segmentation.box_mask import BoxMask
 from segmentation.errors import SegmentationError
 from segmentation.io.errors import listed
 from segmentation.io.in_memory import Spacing
@@ -18,7 +17,7 @@ from segmentation.manifest import MaskEntry
 from segmentation.metrics.catalogue import DEFAULT_METRICS, WHOLE_IMAGE_METRICS
 from segmentation.metrics.compare import check_request, compare
 from segmentation.progress import Progress, no_progress
-from segmentation.volume import Grid, Volume
+from segmentation.volume import Grid
 from studyapp.standalone.mask_files import (
     NO_SIZE,
     OpenMask,
@@ -201,7 +200,7 @@ def _score(
     chosen += [file.select(labels[1], request.threshold) for file in files[1:]]
     masks, notes = aligned(files, chosen, grid)
     if len(masks) == 1:
-        masks.append(Volume(np.zeros_like(masks[0].array), masks[0].affine))
+        masks.append(BoxMask.empty(masks[0].grid))
         notes.append("There is no prediction file, which counts as a miss.")
     scores = compare(masks[0], masks[1], tolerance_mm=request.tolerance_mm, names=request.names)
     if size_unknown(files, grid):

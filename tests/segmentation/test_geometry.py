@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from segmentation.errors import SegmentationError
 from segmentation.geometry import (
+    cropped,
     fraction_outside,
     grid_covering,
     image_on_grid,
@@ -60,7 +61,7 @@ def test_what_lies_outside_is_measured_and_can_be_covered():
     moved = Volume(CUBE.array, shifted(-13))
     assert mask_on_grid(moved, GRID).array.sum() == 700
     assert fraction_outside(moved, GRID) == 0.3
-    grown = grid_covering(GRID, moved)
+    grown = grid_covering(GRID, cropped(moved).grid)
     assert grown.shape == (43, 40, 40)
     assert mask_on_grid(moved, grown).array.sum() == 1000
 

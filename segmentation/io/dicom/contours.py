@@ -7,10 +7,11 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from segmentation.box_mask import BoxMask
 from segmentation.io.dicom.slabs import Slabs, distinct
 from segmentation.io.errors import Unusable
 from segmentation.io.raster import affine_from, check_size
-from segmentation.volume import Grid, Volume
+from segmentation.volume import Grid
 
 Points = NDArray[np.float64]  # one row for each corner
 
@@ -42,8 +43,8 @@ class Outline:
         self.heights = distinct([contour[:, 2].mean() for contour in self._contours])
         self.step_mm = 1 / float(np.linalg.norm(to_index[2, :3]))
 
-    def draw(self, slabs: Slabs) -> Volume:
-        """In a box that just holds it."""
+    def draw(self, slabs: Slabs) -> BoxMask:
+        """On a grid that just holds it."""
         slices = slabs.slices()
         corners = np.concatenate(self._contours)[:, :2]
         ends = list(chain.from_iterable((ks.start, ks.stop) for ks in slices))
@@ -60,7 +61,7 @@ class Outline:
                 pixels[_on_edges(polygons)] = True
             ks = slices[plane]
             array[:, :, ks.start - min(ends) : ks.stop - min(ends)] |= pixels[:, :, None]
-        return Volume(array, self.affine @ affine_from(np.eye(3), start))
+        return BoxMask.of(array, Grid(shape, self.affine @ affine_from(np.eye(3), start)))
 
 
 def fill(polygons: Sequence[Points], shape: tuple[int, ...]) -> NDArray[np.bool_]:

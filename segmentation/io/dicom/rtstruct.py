@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from segmentation.box_mask import BoxMask
 from segmentation.geometry import united
 from segmentation.io.dicom.belonging import OTHER_SLICES, notes_on_belonging
 from segmentation.io.dicom.contours import Outline, Points
@@ -25,7 +26,7 @@ from segmentation.io.dicom.slabs import Slabs, evident_thickness, lie_on, slabs_
 from segmentation.io.errors import NeedsImage, Unusable, listed
 from segmentation.io.masks import MaskFile, choose_segments, unique_labels
 from segmentation.io.raster import LPS_TO_RAS, Segment
-from segmentation.volume import Grid, Volume
+from segmentation.volume import Grid
 
 # The last is not in the standard; some planning systems write it for contours that they fill in.
 _CLOSED = ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR", "INTERPOLATED_PLANAR")
@@ -65,7 +66,7 @@ class StructureSet(MaskFile):
         named = zip(self._segments, self.labels(), strict=True)
         return [name for s, name in named if self._lies_in(s.value, frame_of_reference)]
 
-    def select(self, label: str = "", threshold: float | None = None) -> Volume:
+    def select(self, label: str = "", threshold: float | None = None) -> BoxMask:
         numbers = self._chosen(label)
         masks = [self._outline(number).draw(self._slabs(number)) for number in numbers]
         self._notes_on_belonging(numbers)

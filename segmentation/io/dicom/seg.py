@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom.pixels.utils import pixel_array, unpack_bits
 
+from segmentation.box_mask import BoxMask
 from segmentation.geometry import same_lattice
 from segmentation.io.dicom.belonging import OTHER_SLICES, notes_on_belonging
 from segmentation.io.dicom.files import read_with_pixels, without_validation
@@ -19,7 +20,7 @@ from segmentation.io.dicom.spacing import POSITION_TOLERANCE
 from segmentation.io.errors import Unusable
 from segmentation.io.masks import MaskFile, choose_segments, unique_labels
 from segmentation.io.raster import LPS_TO_RAS, Segment, affine_from, check_affine, check_size
-from segmentation.volume import Grid, Volume
+from segmentation.volume import Grid
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Seg(MaskFile):
         return self._placing.notes
 
     @without_validation()
-    def select(self, label: str = "", threshold: float | None = None) -> Volume:
+    def select(self, label: str = "", threshold: float | None = None) -> BoxMask:
         numbers = [segment.value for segment in choose_segments(self._segments, label.strip())]
         grid = self._placing.grid
         array = np.zeros(grid.shape, bool, order="F")
@@ -63,7 +64,7 @@ class Seg(MaskFile):
             else:
                 continue
             array[:, :, ks.start : ks.stop] |= inside.T[:, :, None]
-        return Volume(array, grid.affine)
+        return BoxMask.of(array, grid)
 
     @cached_property
     def _placing(self) -> _Placing:
