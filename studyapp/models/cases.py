@@ -59,6 +59,9 @@ class Case(models.Model):
     shape = models.JSONField()
     affine = models.JSONField()
     from_dicom = models.BooleanField(default=False)
+    # The planned dose, in Gy on its own grid; both are empty without one. No reader receives it.
+    dose_key = models.CharField(max_length=100, blank=True, default="")
+    dose_digest = models.CharField(max_length=64, blank=True, default="")
 
     class Meta:
         ordering = ["id"]

@@ -7,7 +7,12 @@ from studyapp.models.studies import Study
 class Structure(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="structures")
     name = models.CharField(max_length=200)
+    colour = models.CharField(max_length=7, default="#ffd60a")
+    # The CT window that it opens in, a key of stacks.CT_WINDOWS; empty to choose it by the image.
+    window = models.CharField(max_length=20, blank=True, default="")
     tolerance_mm = models.FloatField(default=1.0)
+    # For a tube such as the cord, whose ends are a matter of habit.
+    reference_slices_only = models.BooleanField(default=False)
     # The label values that it has been imported from, such as "1 4"; "" is all but zero.
     labels = models.JSONField(default=list, blank=True)
 
@@ -48,10 +53,15 @@ class Segmentation(models.Model):
     key = models.CharField(max_length=100)
     digest = models.CharField(max_length=64)
     uncertainty_key = models.CharField(max_length=100, blank=True)
-    # What its metrics rest on: the reference's digest, if it had one, and the tolerance.
-    # They are out of date when either differs from the study's, and absent while this is null.
+    # What its metrics rest on: the digests of the reference and the dose, if it had them, and
+    # its structure's settings. They are out of date when any of these differs from the study's,
+    # and absent while the tolerance is null.
     scored_against = models.CharField(max_length=64, blank=True)
+    scored_with_dose = models.CharField(max_length=64, blank=True, default="")
     scored_at_mm = models.FloatField(null=True, blank=True)
+    scored_on_reference_slices = models.BooleanField(default=False)
+    # The dose in Gy that 0%, 1%, ... 100% of it reaches; empty where that is not known.
+    dose_curve = models.JSONField(default=list, blank=True)
 
     class Meta:
         ordering = ["id"]
