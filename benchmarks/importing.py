@@ -77,7 +77,7 @@ def time_upload(source, distinct, count):
         from rest_framework.test import APIClient
 
         from studyapp.models import Job
-        from studyapp.services.studies import create_study
+        from studyapp.services.studies.studies import create_study
         from tests.factories import make_user
         from tests.faults.studies import ended
 
@@ -95,10 +95,10 @@ def time_upload(source, distinct, count):
         start = time.perf_counter()
         with archive.open("rb") as file:
             upload = post("uploads/zip/", data={"file": file}, format="multipart")
-        intake = post("imports/", data={"upload": upload["id"]})
-        ended(Job(pk=intake["job"]["id"]))
+        import_ = post("imports/", data={"upload": upload["id"]})
+        ended(Job(pk=import_["job"]["id"]))
         opened = time.perf_counter() - start
-        job = ended(Job(pk=post(f"imports/{intake['id']}/store/")["id"]))
+        job = ended(Job(pk=post(f"imports/{import_['id']}/store/")["id"]))
         assert study.cases.count() == count, job.error
         whole = time.perf_counter() - start
         print(f"{count} cases: opened after {opened:.1f} s, stored after {whole:.1f} s")

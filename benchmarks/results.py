@@ -90,9 +90,9 @@ def run(cases, folder):
     from django.test import Client
 
     from studyapp.jobs.runner import run_now
-    from studyapp.services.copies import copy_study
-    from studyapp.services.exports import start_export
-    from studyapp.services.reports import request_report
+    from studyapp.services.importing.exports import start_export
+    from studyapp.services.reports.reports import request_report
+    from studyapp.services.studies.copies import copy_study
     from tests import designs
 
     study, readings = rated_study(cases)

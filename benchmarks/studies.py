@@ -90,13 +90,13 @@ def run(cases, readers, sets, baseline):
     from django.db import connection
     from django.test import Client
 
-    from studyapp.queries.selection import Selection
-    from studyapp.services.assignments import balance_readers
-    from studyapp.services.case_sets import add_cases, draw_case_sets
-    from studyapp.services.deletion import delete_study
-    from studyapp.services.erasure import erase_patient
-    from studyapp.services.launch import launch_study
-    from studyapp.services.routing import route_cases
+    from studyapp.queries.design.selection import Selection
+    from studyapp.services.design.assignments import balance_readers
+    from studyapp.services.design.case_sets import add_cases, draw_case_sets
+    from studyapp.services.design.launch import launch_study
+    from studyapp.services.importing.erasure import erase_patient
+    from studyapp.services.running.routing import route_cases
+    from studyapp.services.studies.deletion import delete_study
     from tests import designs
 
     # An older study, so that the database's statistics know nothing of the one that is timed.

@@ -46,10 +46,10 @@ def launch(cases, readers):
     study = f"studies/{number}"
 
     archive = upload(f"{study}/uploads/zip/", Path(cases))
-    intake = send("POST", f"{study}/imports/", upload=archive["id"])
-    wait_for(intake["job"])
-    send("PATCH", f"{study}/imports/{intake['id']}/", reference="reference")
-    wait_for(send("POST", f"{study}/imports/{intake['id']}/store/"))
+    import_ = send("POST", f"{study}/imports/", upload=archive["id"])
+    wait_for(import_["job"])
+    send("PATCH", f"{study}/imports/{import_['id']}/", reference="reference")
+    wait_for(send("POST", f"{study}/imports/{import_['id']}/store/"))
 
     send("PATCH", f"{study}/protocol/", practice_count=2, repeat_count=0)
     send("POST", f"{study}/case-sets/draw/", sets=1, size=10)

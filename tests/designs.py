@@ -1,13 +1,13 @@
 """Studies made by the design services, on cases that have rows and no files."""
 
 from studyapp import models as m
-from studyapp.queries.selection import Selection
-from studyapp.services.assignments import balance_readers
-from studyapp.services.case_sets import draw_case_sets
-from studyapp.services.launch import launch_study
-from studyapp.services.protocols import update_protocol
-from studyapp.services.readers import NewReader, add_readers
-from studyapp.services.studies import create_study
+from studyapp.queries.design.selection import Selection
+from studyapp.services.design.assignments import balance_readers
+from studyapp.services.design.case_sets import draw_case_sets
+from studyapp.services.design.launch import launch_study
+from studyapp.services.design.protocols import update_protocol
+from studyapp.services.design.readers import NewReader, add_readers
+from studyapp.services.studies.studies import create_study
 from tests.factories import make_rating, make_user
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from studyapp import storage
 from studyapp.jobs.runner import run_now
-from studyapp.services import imports, uploads
+from studyapp.services.importing import imports, uploads
 from tests.segmentation.io.samples import save
 
 HEADER = "patient,case,split,sequence,source,structure,label,file"
@@ -69,10 +69,10 @@ def upload_folder(study, files, name="cases"):
     return upload(study, b"".join([listing.encode(), b"\n", *files.values()]), "folder", name)
 
 
-def finish(intake):
-    run_now(intake.job)
-    intake.refresh_from_db()
-    return intake
+def finish(import_):
+    run_now(import_.job)
+    import_.refresh_from_db()
+    return import_
 
 
 def opened(study, files):
@@ -82,20 +82,20 @@ def opened(study, files):
     return finish(imports.start_import(files, by=None))
 
 
-def stored(intake):
-    imports.store(intake, by=None)
-    return finish(intake)
+def stored(import_):
+    imports.store(import_, by=None)
+    return finish(import_)
 
 
 def imported(study, files):
-    intake = stored(opened(study, files))
-    assert intake.stage == "done", (intake.job.error, intake.report)
+    import_ = stored(opened(study, files))
+    assert import_.stage == "done", (import_.job.error, import_.report)
     study.refresh_from_db()
-    return intake
+    return import_
 
 
-def problems(intake):
-    return [(problem["row"], problem["text"]) for problem in intake.report["problems"]]
+def problems(import_):
+    return [(problem["row"], problem["text"]) for problem in import_.report["problems"]]
 
 
 def run_jobs(study):

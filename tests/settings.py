@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from studyapp.jobs import handlers
+from studyapp import job_handlers
 
 # A worker's child process, which has no pytest, joins the site of the test that started it.
 if "pytest" in sys.modules or "TEST_DATA_DIR" not in os.environ:
@@ -35,5 +35,5 @@ _database = DATABASES["default"]
 _database.update(TEST={"NAME": _database["NAME"]}, CONN_MAX_AGE=0)
 if "pytest" not in sys.modules and "PYTEST_XDIST_WORKER" in os.environ:
     _database["NAME"] += "_" + os.environ["PYTEST_XDIST_WORKER"]
-handlers.__path__.append(str(Path(__file__).parent / "faults" / "handlers"))
+job_handlers.__path__.append(str(Path(__file__).parent / "faults" / "handlers"))
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -80,7 +80,7 @@ def make_readers(image: Volume, mask: Volume) -> dict[str, tuple[str, dict[str, 
     from django.conf import settings
     from django.test import Client
 
-    from studyapp.upkeep.schema import migrate
+    from studyapp.maintenance.schema import migrate
     from tests import factories as f
 
     migrate()

@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path, PureWindowsPath
 
 from segmentation.errors import SegmentationError
-from segmentation.io.errors import Unusable, reading
+from segmentation.io.errors import Unusable, file_errors
 from segmentation.progress import Progress
 
 MAX_ENTRIES = 500_000
@@ -42,17 +42,17 @@ def extract_zip(archive: Path, folder: Path, progress: Progress | None = None) -
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise FileExistsError(f"{folder} is not empty")
-    with reading(archive.name):
+    with file_errors(archive.name):
         file = _BoundedFile(io.FileIO(archive))
     try:
         with file:
-            with reading(archive.name):
+            with file_errors(archive.name):
                 zipped = _open(file)
                 entries = _plan(zipped, folder)
             for done, (path, entry) in enumerate(entries.items()):
                 if progress:
                     progress(done, len(entries), "Unpacking")
-                with reading(f"{entry.filename} in {archive.name}"):
+                with file_errors(f"{entry.filename} in {archive.name}"):
                     _unpack(zipped, entry, path)
     except BaseException:
         shutil.rmtree(folder)

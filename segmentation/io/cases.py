@@ -15,7 +15,7 @@ from segmentation.geometry import (
     same_grid,
     same_lattice,
 )
-from segmentation.io.errors import FileError, NeedsImage, Unusable, listed, reading
+from segmentation.io.errors import FileError, NeedsImage, Unusable, file_errors, listed
 from segmentation.io.label_checks import misplaced_labels
 from segmentation.io.masks import MaskFile, label_values
 from segmentation.io.read import open_mask, read_image_with_notes
@@ -75,7 +75,7 @@ def label_problems(cases: Iterable[CaseEntry]) -> list[Finding]:
 @contextmanager
 def _reporting(case: LoadedCase, entry: ImageEntry | MaskEntry) -> Iterator[None]:
     try:
-        with reading(entry.path):
+        with file_errors(entry.path):
             yield
     except FileError as error:
         case.problems.append(_finding(entry, error.cause))

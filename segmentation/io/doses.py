@@ -4,7 +4,7 @@ from pathlib import Path
 
 from segmentation.geometry import require_fit
 from segmentation.io.dicom.rtdose import read_rtdose
-from segmentation.io.errors import Unusable, reading
+from segmentation.io.errors import Unusable, file_errors
 from segmentation.io.formats import Format, require_format
 from segmentation.io.read import read_image_with_notes
 from segmentation.volume import Grid, Scan, Volume
@@ -18,7 +18,7 @@ def read_dose(path: Path, grid: Grid | None = None) -> tuple[Volume, list[str]]:
 
     `path` is an RTDOSE, or a volume in Gy in another format. `grid` is the image's.
     """
-    with reading(path):
+    with file_errors(path):
         if require_format(path) is Format.DICOM:
             raster = read_rtdose(path)
             dose, notes = Volume(raster.array, raster.affine, raster.scan), list(raster.notes)

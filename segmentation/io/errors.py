@@ -30,7 +30,7 @@ class FileError(SegmentationError):
 
 
 @contextmanager
-def reading(path: Path | str) -> Iterator[None]:
+def file_errors(path: Path | str) -> Iterator[None]:
     """Turn whatever goes wrong while reading a file into a FileError."""
     import numpy as np  # commands that only word a list should not wait for it
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from segmentation.io.errors import FileError, Unusable, listed, reading
+from segmentation.io.errors import FileError, Unusable, file_errors, listed
 from segmentation.io.formats import Format, require_format
 from segmentation.io.roots import is_inside, require_companions
 from segmentation.manifest import (
@@ -95,7 +95,7 @@ class _Builder:
 
     def _file_problems(self, file: str) -> list[str]:
         try:
-            with reading(file):
+            with file_errors(file):
                 self._check_file(self._path(file))
         except FileError as error:
             return [str(error)]

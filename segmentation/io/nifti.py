@@ -20,7 +20,7 @@ from nibabel.spm2analyze import Spm2AnalyzeHeader
 from numpy.typing import NDArray
 
 from segmentation.geometry import same_grid
-from segmentation.io.errors import Unusable, reading
+from segmentation.io.errors import Unusable, file_errors
 from segmentation.io.formats import pair_of
 from segmentation.io.raster import MAX_HEADER_BYTES, Raster, count_channels, read_channel
 from segmentation.volume import Grid, Scan, Volume
@@ -55,7 +55,7 @@ def channel_count(path: Path) -> int:
 
 def from_nifti_bytes(data: bytes) -> Volume:
     """The stored values, in their stored type: a mask comes back as 0 and 1 in uint8."""
-    with reading("The NIfTI file"), inflating(io.BytesIO(data)) as (file, stream):
+    with file_errors("The NIfTI file"), inflating(io.BytesIO(data)) as (file, stream):
         raster = _raster(*_header(stream, paired=False), file, stream, 0)
     return Volume(raster.array, raster.affine, raster.scan)
 
@@ -75,7 +75,7 @@ def nifti_bytes(volume: Volume) -> bytes:
 def write_nifti(volume: Volume, path: Path | str) -> None:
     path = Path(path)
     if not path.name.lower().endswith((".nii", ".nii.gz")):
-        with reading(path):
+        with file_errors(path):
             raise Unusable("would be a NIfTI file, so its name must end in .nii.gz or .nii.")
     path.write_bytes(nifti_bytes(volume) if path.suffix.lower() == ".gz" else _uncompressed(volume))
 

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeGuard, cast
 import numpy as np
 
 from segmentation.geometry import mask_on_grid, require_fit
-from segmentation.io.errors import NeedsChannel, Unusable, reading
+from segmentation.io.errors import NeedsChannel, Unusable, file_errors
 from segmentation.io.formats import Format, require_format
 from segmentation.io.in_memory import Spacing, is_bare_array, raster_of
 from segmentation.io.label_maps import LabelMap, from_one_hot
@@ -50,7 +50,7 @@ def read_image(
 def read_image_with_notes(
     path: Readable, channel: int | None, spacing: Spacing | None = None
 ) -> tuple[Volume, list[str]]:
-    with reading(name_of(path, "image")):
+    with file_errors(name_of(path, "image")):
         raster = _raster(path, channel, spacing)
         if raster.segments:
             raise Unusable("is a segmentation, not an image.")
@@ -77,7 +77,7 @@ def read_mask(
     A segment name that the file lacks is an error. A label value that it lacks gives an empty
     mask, as when a model finds nothing; `label_checks` tells that from a wrong label.
     """
-    with reading(name_of(path, "mask")):
+    with file_errors(name_of(path, "mask")):
         mask = open_mask(path, grid, channel=channel, spacing=spacing).select(label, threshold)
         if grid is None:
             return mask.volume()
@@ -92,27 +92,27 @@ def list_labels(
 
     With a DICOM image's `frame_of_reference`, only those that can be drawn on that image.
     """
-    with reading(name_of(path, "mask")):
+    with file_errors(name_of(path, "mask")):
         file = open_mask(path, channel=channel)
         return file.labels_in(frame_of_reference) if frame_of_reference else file.labels()
 
 
 def list_values(path: Path, channel: int | None = None) -> list[int] | None:
     """The file's non-zero values; None if it holds segments instead."""
-    with reading(path):
+    with file_errors(path):
         return open_mask(path, channel=channel).values()
 
 
 def label_names(path: Path) -> dict[int, str]:
     """The names that a NIfTI header gives to values, whether or not any voxel has them."""
-    with reading(path):
+    with file_errors(path):
         is_nifti = require_format(path) is Format.NIFTI
         return dict(_reader(path).read(path, 0).label_names) if is_nifti else {}
 
 
 def channel_count(path: Readable, spacing: Spacing | None = None) -> int:
     """How many volumes the file holds, from its header alone."""
-    with reading(name_of(path, "volume")):
+    with file_errors(name_of(path, "volume")):
         return _channel_count(path, spacing)
 
 

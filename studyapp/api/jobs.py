@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from studyapp.api.views import SignedInView, StudyView
 from studyapp.jobs import queue
 from studyapp.models import Job
-from studyapp.queries.access import Need
+from studyapp.queries.access import Permission
 from studyapp.queries.jobs import job_for, jobs_in
 
 
@@ -31,7 +31,7 @@ class Jobs(StudyView, ListAPIView[Any]):
 
     serializer_class = JobSerializer
     queryset = Job.objects.none()
-    to_read = Need.RESULTS
+    to_read = Permission.RESULTS
 
     def get_queryset(self) -> QuerySet[Job]:
         return jobs_in(self.access)

@@ -2,17 +2,17 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 TOPICS = [
-    "studies",
+    "studies.studies",
     "importing",
-    "protocols",
-    "case_sets",
-    "readers",
-    "running",
-    "learning",
+    "design.protocols",
+    "design.case_sets",
+    "design.readers",
+    "running.running",
+    "learning.learning",
     "jobs",
-    "results",
-    "analyses",
-    "reading",
+    "reports.reports",
+    "reports.analyses",
+    "reading.reading",
 ]
 
 urlpatterns = [

@@ -8,8 +8,8 @@ from rest_framework.request import Request
 from rest_framework.serializers import BaseSerializer
 
 from studyapp.models import Study, User
-from studyapp.queries.access import Need, access_to
-from studyapp.services.members import note_sight
+from studyapp.queries.access import Permission, access_to
+from studyapp.services.studies.members import record_unblinding
 
 
 class SignedInView(GenericAPIView[Any]):
@@ -30,13 +30,13 @@ class SignedInView(GenericAPIView[Any]):
 class StudyView(SignedInView):
     """An endpoint under `studies/<study_id>/`. The strictest need is the default."""
 
-    to_read = Need.CURATE
-    to_write = Need.CURATE
+    to_read = Permission.CURATE
+    to_write = Permission.CURATE
     study: Study
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        need = self.to_read if request.method in SAFE_METHODS else self.to_write
-        self.access = access_to(self.kwargs["study_id"], self.user, need)
+        permission = self.to_read if request.method in SAFE_METHODS else self.to_write
+        self.access = access_to(self.kwargs["study_id"], self.user, permission)
         self.study = self.access.study
-        note_sight(self.access, need)
+        record_unblinding(self.access, permission)

@@ -18,8 +18,8 @@ def backup(file: Path, no_files: bool, overwrite: bool, data_dir: Path | None) -
     start_django(given_data_dir())
     from django.conf import settings
 
-    from studyapp.upkeep import schema
-    from studyapp.upkeep.backup import write_backup
+    from studyapp.maintenance import schema
+    from studyapp.maintenance.backup import write_backup
     from studyapp.wording import counted, listed
 
     if file.exists() and not overwrite:
@@ -47,7 +47,7 @@ def backup(file: Path, no_files: bool, overwrite: bool, data_dir: Path | None) -
 def restore(file: Path, replace: bool, check: bool, data_dir: Path | None) -> None:
     """Load a backup, also into another kind of database or storage."""
     start_django(given_data_dir())
-    from studyapp.upkeep import files, restore
+    from studyapp.maintenance import files, restore
     from studyapp.wording import counted, listed
 
     with progress_bar() as progress:

@@ -19,9 +19,9 @@ def demo(port: int, no_browser: bool, data_dir: Path | None) -> None:
     folder = given_data_dir() or usual_data_dir() / "demo"
     open_separate_site(folder)
 
-    from studyapp.config.server import serve_site
     from studyapp.demo.study import open_demo, visitor_link
-    from studyapp.queries.demo import coordinator_link
+    from studyapp.queries.accounts.demo import coordinator_link
+    from studyapp.server.serve import serve_site
 
     with progress_bar() as progress:
         study = open_demo(progress)

@@ -14,7 +14,7 @@ COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 def doctor(deep: bool, clear: bool, data_dir: Path | None) -> None:
     """Check the database, storage, workers and GPU, and say how to mend what fails."""
     start_django(given_data_dir())
-    from studyapp.upkeep.doctor import examine
+    from studyapp.maintenance.doctor import examine
 
     failed = False
     for topic, finding in examine(deep=deep, clear=clear):

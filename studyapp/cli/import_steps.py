@@ -13,14 +13,14 @@ from studyapp.cli.progress import progress_bar
 from studyapp.errors import Refused
 from studyapp.jobs.runner import run_now
 from studyapp.models import Import, Job, Study, User
-from studyapp.queries import manifests
-from studyapp.queries.studies import find_study
-from studyapp.services import imports, uploads
-from studyapp.services.accounts import needs_setup
-from studyapp.services.deletion import delete_study
-from studyapp.services.import_names import Renaming, rows_as_suggested
-from studyapp.services.members import find_account
-from studyapp.services.studies import create_study
+from studyapp.queries.importing import manifests
+from studyapp.queries.studies.studies import find_study
+from studyapp.services.accounts.accounts import needs_setup
+from studyapp.services.importing import imports, uploads
+from studyapp.services.importing.chosen_names import Renaming, rows_as_suggested
+from studyapp.services.studies.deletion import delete_study
+from studyapp.services.studies.members import find_account
+from studyapp.services.studies.studies import create_study
 from studyapp.wording import counted, listed
 
 
@@ -61,39 +61,39 @@ def _who_opens(study: Study) -> str:
 
 @contextmanager
 def intake_of(study: Study, path: Path) -> Iterator[Import]:
-    intake = imports.start_import(uploads.server_files(study, str(path), confined=False), by=None)
+    import_ = imports.start_import(uploads.server_files(study, str(path), confined=False), by=None)
     try:
-        yield intake
+        yield import_
     finally:
-        intake.refresh_from_db()
-        if not intake.over:
-            imports.discard(intake, by=None)
+        import_.refresh_from_db()
+        if not import_.over:
+            imports.discard(import_, by=None)
 
 
-def run(intake: Import, progress: Progress) -> None:
-    assert intake.job is not None
-    job = run_now(intake.job, progress, parallel=True)
-    intake.refresh_from_db()
-    if not intake.report.get("problems"):
+def run(import_: Import, progress: Progress) -> None:
+    assert import_.job is not None
+    job = run_now(import_.job, progress, parallel=True)
+    import_.refresh_from_db()
+    if not import_.report.get("problems"):
         _require_done(job)
 
 
-def check_or_store(intake: Import, *, storing: bool, leaving_out: bool) -> None:
+def check_or_store(import_: Import, *, storing: bool, leaving_out: bool) -> None:
     while True:
-        (imports.store if storing else imports.check)(intake, by=None)
+        (imports.store if storing else imports.check)(import_, by=None)
         with progress_bar() as progress:
-            run(intake, progress)
-        if not (problems := intake.report["problems"]):
+            run(import_, progress)
+        if not (problems := import_.report["problems"]):
             break
-        lines = ManifestError(_manifest_name(intake), [Finding(**one) for one in problems])
-        faulty = manifests.cases_with_problems(intake.rows, intake.report)
-        if not (leaving_out and 0 < len(faulty) < len(manifests.names_in(intake.rows, "case"))):
-            _tell_notes(intake)
+        lines = ManifestError(_manifest_name(import_), [Finding(**one) for one in problems])
+        faulty = manifests.cases_with_problems(import_.rows, import_.report)
+        if not (leaving_out and 0 < len(faulty) < len(manifests.names_in(import_.rows, "case"))):
+            _tell_notes(import_)
             raise Refused(f"{counted(len(problems), 'problem')}; nothing was imported.\n{lines}")
-        imports.leave_out_problems(intake)
-        _note(f"{lines}\n{intake.remarks[-1]}")
+        imports.leave_out_problems(import_)
+        _note(f"{lines}\n{import_.remarks[-1]}")
     # A new reference, or a consensus, leaves metrics of stored cases to be computed.
-    waiting = intake.study.jobs.filter(kind="measure", state=Job.State.QUEUED)
+    waiting = import_.study.jobs.filter(kind="measure", state=Job.State.QUEUED)
     with progress_bar() as progress:
         while storing and (job := waiting.first()):
             _require_done(run_now(job, progress, parallel=True))
@@ -104,8 +104,8 @@ def _require_done(job: Job) -> None:
         raise Refused(job.error or "The job was cancelled.")
 
 
-def renaming(intake: Import, pairs: Sequence[str]) -> Renaming:
-    rows = [*rows_as_suggested(intake), *intake.rows]
+def renaming(import_: Import, pairs: Sequence[str]) -> Renaming:
+    rows = [*rows_as_suggested(import_), *import_.rows]
     known = [name for column in manifests.NAMED for name in manifests.names_in(rows, column)]
     names = {}
     for pair in pairs:
@@ -116,53 +116,53 @@ def renaming(intake: Import, pairs: Sequence[str]) -> Renaming:
     return Renaming(dict.fromkeys(manifests.NAMED, names))
 
 
-def save_manifest(intake: Import, source: Path, target: Path) -> None:
-    if intake.upload and intake.upload.top:
+def save_manifest(import_: Import, source: Path, target: Path) -> None:
+    if import_.upload and import_.upload.top:
         raise Refused("A manifest cannot point into a zip file. Unpack it, and give the folder.")
     folder = source if source.is_dir() else source.parent
     rows = [
         (number, cells | {"file": os.path.relpath(folder / cells["file"], target.parent)})
-        for number, cells in manifests.in_splits(intake.rows, intake.splits)
+        for number, cells in manifests.in_splits(import_.rows, import_.splits)
     ]
     with target.open("xb") as file:
         file.write(manifests.manifest_csv(rows))
     click.echo(target)
 
 
-def tell_proposal(intake: Import) -> None:
-    if intake.layout:
-        _note(f"There is no manifest, so the layout was taken to be {intake.layout}.")
+def tell_proposal(import_: Import) -> None:
+    if import_.layout:
+        _note(f"There is no manifest, so the layout was taken to be {import_.layout}.")
         for column in manifests.NAMED:
-            if names := manifests.names_in(rows_as_suggested(intake), column):
+            if names := manifests.names_in(rows_as_suggested(import_), column):
                 _note(f"{column.capitalize()}s: {listed(names, 30)}.")
-    for remark in intake.remarks:
+    for remark in import_.remarks:
         _note(remark)
 
 
-def _tell_notes(intake: Import) -> None:
-    for note in intake.report["notes"]:
-        _note(f"Note: {_manifest_name(intake)}, {Finding(**note)}")
+def _tell_notes(import_: Import) -> None:
+    for note in import_.report["notes"]:
+        _note(f"Note: {_manifest_name(import_)}, {Finding(**note)}")
 
 
-def tell_outcome(intake: Import) -> None:
-    _tell_notes(intake)
-    counts, study = intake.report["counts"], intake.study
+def tell_outcome(import_: Import) -> None:
+    _tell_notes(import_)
+    counts, study = import_.report["counts"], import_.study
     added = listed(counted(counts[f"{noun}s"], noun) for noun in ("case", "image", "segmentation"))
-    verb = "Added" if intake.over else "The check found no problem. Importing would add"
+    verb = "Added" if import_.over else "The check found no problem. Importing would add"
     click.echo(f'{verb} {added} to "{study}".')
     if counts["details"]:
         click.echo(f"A new split or column for {counted(counts['details'], 'stored case')}.")
     if counts["unchanged"]:
         click.echo(f"Already there: {counted(counts['unchanged'], 'row')}.")
     study.refresh_from_db()
-    if reference := intake.reference or study.reference:
+    if reference := import_.reference or study.reference:
         click.echo(f'The reference is "{reference}".')
     elif counts["segmentations"]:
         _note("There is no reference to measure against. Name one with --reference.")
 
 
-def _manifest_name(intake: Import) -> str:
-    return intake.manifest_name or "the proposed manifest"
+def _manifest_name(import_: Import) -> str:
+    return import_.manifest_name or "the proposed manifest"
 
 
 def _note(text: str) -> None:

@@ -57,23 +57,23 @@ def import_(
     every problem is listed.
     """
     from studyapp.cli import import_steps as steps
-    from studyapp.services import imports
+    from studyapp.services.importing import imports
 
     with (
         steps.study_to_fill(study, coordinator, storing=not (dry_run or save_manifest)) as target,
-        steps.intake_of(target, path) as intake,
+        steps.intake_of(target, path) as import_,
     ):
         with progress_bar() as progress:
-            steps.run(intake, progress)
-        steps.tell_proposal(intake)
+            steps.run(import_, progress)
+        steps.tell_proposal(import_)
         imports.revise(
-            intake,
+            import_,
             splits=splits or None,
-            reference=intake.reference if reference is None else reference,
-            renaming=steps.renaming(intake, renamed),
+            reference=import_.reference if reference is None else reference,
+            renaming=steps.renaming(import_, renamed),
         )
         if save_manifest:
-            steps.save_manifest(intake, path, save_manifest)
+            steps.save_manifest(import_, path, save_manifest)
             return
-        steps.check_or_store(intake, storing=not dry_run, leaving_out=leave_out_problems)
-        steps.tell_outcome(intake)
+        steps.check_or_store(import_, storing=not dry_run, leaving_out=leave_out_problems)
+        steps.tell_outcome(import_)

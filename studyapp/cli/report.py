@@ -18,8 +18,8 @@ from studyapp.cli.site import site_command
 @site_command
 def report(study: str, output: Path) -> None:
     """Write a study's publication bundle. STUDY is its name or number."""
-    from studyapp.queries.studies import study_named
-    from studyapp.services.downloads import export_bundle
+    from studyapp.queries.studies.studies import study_named
+    from studyapp.services.reports.downloads import export_bundle
 
     with progress_bar() as progress:
         export_bundle(study_named(study), output, progress=progress)

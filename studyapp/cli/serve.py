@@ -32,8 +32,8 @@ def _export_public_url(context: click.Context, option: click.Parameter, url: str
 @site_command
 def serve(port: int, host: str, workers: int | None) -> None:
     """Run the site and its background workers."""
-    from studyapp.config.server import serve_site
-    from studyapp.services import accounts
+    from studyapp.server.serve import serve_site
+    from studyapp.services.accounts import accounts
 
     def announce(url: str) -> None:
         click.echo(f"SegPanel is running at {url}/ (Ctrl-C stops it)")

@@ -47,7 +47,7 @@ def start_django(data_dir: Path | None) -> None:
 def open_site(data_dir: Path | None) -> None:
     """Start Django and bring the database up to date."""
     start_django(data_dir)
-    from studyapp.upkeep.schema import upgrade
+    from studyapp.maintenance.schema import upgrade
 
     if backup := upgrade():
         click.echo(f"The database was upgraded. Its earlier state is in {backup}.", err=True)

@@ -27,7 +27,7 @@ def add(username: str, name: str, email: str, operator: bool, password_stdin: bo
     """Add an account that can create studies."""
     from django.db import transaction
 
-    from studyapp.services import accounts
+    from studyapp.services.accounts import accounts
 
     password = _read_password() if password_stdin else None
     with transaction.atomic():
@@ -42,8 +42,8 @@ def add(username: str, name: str, email: str, operator: bool, password_stdin: bo
 @site_command
 def edit(username: str, name: str | None, email: str | None) -> None:
     """Correct an account's name or email address."""
-    from studyapp.queries.accounts import person_called
-    from studyapp.services.accounts import correct_account
+    from studyapp.queries.accounts.accounts import person_called
+    from studyapp.services.accounts.accounts import correct_account
 
     if name is None and email is None:
         raise click.UsageError("Give --name, --email or both.")
@@ -63,8 +63,8 @@ def edit(username: str, name: str | None, email: str | None) -> None:
 @site_command
 def password(username: str, password_stdin: bool, remove_2fa: bool) -> None:
     """Reset a lost password. The account's sessions and API tokens end."""
-    from studyapp.queries.accounts import person_called
-    from studyapp.services import accounts
+    from studyapp.queries.accounts.accounts import person_called
+    from studyapp.services.accounts import accounts
 
     _give_password(username, _read_password() if password_stdin else None)
     if remove_2fa:
@@ -94,8 +94,8 @@ def enable(username: str) -> None:
 @site_command
 def grant(username: str, study: str, role: str) -> None:
     """Give an account a role in a study, named or numbered."""
-    from studyapp.queries.studies import study_named
-    from studyapp.services.members import add_member
+    from studyapp.queries.studies.studies import study_named
+    from studyapp.services.studies.members import add_member
 
     add_member(study_named(study), username, role, by=None)
 
@@ -104,7 +104,7 @@ def grant(username: str, study: str, role: str) -> None:
 @site_command
 def list_() -> None:
     """List the accounts. Readers who come by link are not among them."""
-    from studyapp.queries.accounts import people
+    from studyapp.queries.accounts.accounts import people
 
     for person in people():
         marks = {"operator": person.is_staff, "disabled": not person.is_active}
@@ -119,8 +119,8 @@ def _read_password() -> str:
 def _give_password(username: str, password: str | None) -> None:
     from django.conf import settings
 
-    from studyapp.queries.accounts import person_called
-    from studyapp.services import accounts
+    from studyapp.queries.accounts.accounts import person_called
+    from studyapp.services.accounts import accounts
 
     person = person_called(username)
     if password is not None:
@@ -132,8 +132,8 @@ def _give_password(username: str, password: str | None) -> None:
 
 
 def _set_active(username: str, *, active: bool) -> None:
-    from studyapp.queries.accounts import person_called
-    from studyapp.services.accounts import change_account
+    from studyapp.queries.accounts.accounts import person_called
+    from studyapp.services.accounts.accounts import change_account
 
     person = person_called(username)
     rights = {"can_create_studies": person.can_create_studies, "operator": person.is_staff}

@@ -26,14 +26,14 @@ def worker(queues: tuple[str, ...], gpu: int | None) -> None:
     """Run background jobs, one at a time."""
     from django.conf import settings
 
-    from studyapp.jobs.worker import Worker
+    from studyapp.server.worker import Worker
 
     if gpu is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = str(gpu)
     running = Worker(queues or ("cpu", "gpu"))
     click.echo(f"Waiting for jobs on: {', '.join(running.queues)} (Ctrl-C stops)", err=True)
     if settings.BROKER_URL:
-        from studyapp.jobs.consumer import consume
+        from studyapp.server.consumer import consume
 
         consume(running)
         return

@@ -43,8 +43,8 @@ def logging_options(*, details: bool) -> dict[str, Any]:
         "loggers": {
             # Replaces Django's own handlers, which would print and mail the details.
             "django": {"handlers": [], "level": "WARNING"},
-            "studyapp.jobs.worker": {"level": "INFO"},
-            "studyapp.jobs.consumer": {"level": "INFO"},
+            "studyapp.server.worker": {"level": "INFO"},
+            "studyapp.server.consumer": {"level": "INFO"},
             "waitress.queue": {"level": "ERROR"},
             **{name: {"level": "NOTSET" if details else "CRITICAL"} for name in QUOTING},
         },

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from segmentation import phantoms
 from segmentation.metrics.boxes import bounding_box
 from segmentation.uncertainty import Tally, mean_over
 from segmentation.volume import Volume
 from studyapp.models import Study
-from studyapp.services.staging import NewSegmentation, StagedCase, stage_case
+from studyapp.services.importing.staging import NewSegmentation, StagedCase, stage_case
 
 REFERENCE, MODEL, STRUCTURE = "generated truth", "simulated model", "lesion"
 # The paper rated 60 visits of 11 patients. The others serve for practice, and to train a model on.
@@ -59,8 +60,6 @@ def _simulated_uncertainty(
     mask: Volume, others: list[Volume]
 ) -> tuple[Volume, dict[str, float | None]]:
     """Outlines that are as badly flawed stand in for a model's samples."""
-    from scipy.ndimage import gaussian_filter
-
     samples = [sample.array for sample in (mask, *others)]
     box = bounding_box(np.logical_or.reduce(samples))
     tally = Tally(mask.array[box].shape)

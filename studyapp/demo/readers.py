@@ -4,9 +4,10 @@ from datetime import timedelta
 
 import numpy as np
 
+from studyapp import audit
 from studyapp.models import Answer, MetricValue, Reader, Reading, Study, Submission
-from studyapp.services import audit
-from studyapp.services.readers import NewReader
+from studyapp.models.audit import Action
+from studyapp.services.design.readers import NewReader
 
 SPECIALTIES = ["Neuro-oncology", "Neuroradiology", "Radiation oncology", "Neurosurgery"] * 2
 YEARS = [12, 4, 18, 7, 3, 15, 6, 21]
@@ -28,7 +29,7 @@ def simulate_ratings(study: Study, rng: np.random.Generator) -> None:
     quality = _quality(study)
     for reader in study.readers.exclude(name=VISITOR):
         _read(study, reader, quality, rng)
-    audit.record(study, None, "rating.simulated", summary="Generated for the demonstration.")
+    audit.record(study, None, Action.RATING_SIMULATED, summary="Generated for the demonstration.")
 
 
 def _quality(study: Study) -> dict[int, float]:

@@ -11,17 +11,17 @@ from studyapp.demo import cases, readers
 from studyapp.errors import Refused
 from studyapp.jobs.runner import run_now
 from studyapp.models import Source, Study, User
-from studyapp.queries.demo import COORDINATOR, demo_coordinator
-from studyapp.queries.selection import Selection
-from studyapp.services import sources
-from studyapp.services.assignments import balance_readers
-from studyapp.services.case_sets import draw_case_sets
-from studyapp.services.cases import add_staged
-from studyapp.services.invitations import invite
-from studyapp.services.launch import launch_study
-from studyapp.services.readers import add_readers
-from studyapp.services.reports import request_report
-from studyapp.services.studies import create_study
+from studyapp.queries.accounts.demo import COORDINATOR, demo_coordinator
+from studyapp.queries.design.selection import Selection
+from studyapp.services.design.assignments import balance_readers
+from studyapp.services.design.case_sets import draw_case_sets
+from studyapp.services.design.launch import launch_study
+from studyapp.services.design.readers import add_readers
+from studyapp.services.importing import sources
+from studyapp.services.importing.cases import add_staged
+from studyapp.services.reports.reports import request_report
+from studyapp.services.running.invitations import invite
+from studyapp.services.studies.studies import create_study
 
 NAME = "Synthetic glioma study"
 SEED = 2024

@@ -6,9 +6,10 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models.functions import Now
 
+from studyapp import audit
 from studyapp.errors import Conflict
 from studyapp.models import Job, Study, User
-from studyapp.services import audit
+from studyapp.models.audit import Action
 
 
 def enqueue(
@@ -29,7 +30,7 @@ def cancel(job: Job, *, by: User | None) -> None:
     if not active.update(state=Job.State.CANCELLED, finished_at=Now()):
         raise Conflict("This job has already ended.")
     job.parts.all().delete()
-    audit.record(job.study, by, "job.cancelled", job=job.pk, kind=job.kind)
+    audit.record(job.study, by, Action.JOB_CANCELLED, job=job.pk, kind=job.kind)
     job.refresh_from_db()
 
 
@@ -42,7 +43,7 @@ def retry(job: Job, *, by: User | None) -> None:
     if not stopped.update(state=Job.State.QUEUED, finished_at=None, cleared=False, **fresh):
         raise Conflict("Only a job that failed or was cancelled can be tried again.")
     job.parts.all().delete()
-    audit.record(job.study, by, "job.retried", job=job.pk, kind=job.kind)
+    audit.record(job.study, by, Action.JOB_RETRIED, job=job.pk, kind=job.kind)
     job.refresh_from_db()
     announce([job])
 

@@ -15,7 +15,7 @@ from segmentation.progress import Progress
 from studyapp import storage
 from studyapp.errors import USER_ERRORS, Conflict
 from studyapp.jobs import leases, queue, scratch
-from studyapp.jobs.work import WAIT_SECONDS, Stopped, Work
+from studyapp.jobs.context import WAIT_SECONDS, JobContext, Stopped
 from studyapp.models import Job
 
 logger = logging.getLogger(__name__)
@@ -52,10 +52,10 @@ def run_now(job: Job, progress: Progress | None = None, *, parallel: bool = Fals
 
 def execute(job: Job, progress: Progress | None = None, helpers: int = 0) -> None:
     """Run a job that this process has claimed."""
-    work = Work(job, execute, progress, helpers)
+    context = JobContext(job, execute, progress, helpers)
     try:
         scratch.clear_abandoned()
-        _handle(work)
+        _handle(context)
     except Stopped:
         logger.info("%s was stopped", job)
     except (OperationalError, InterfaceError) as error:
@@ -69,17 +69,17 @@ def execute(job: Job, progress: Progress | None = None, helpers: int = 0) -> Non
         _fail(job, error)
 
 
-def _handle(work: Work) -> None:
-    whole = work.job.parent or work.job
-    handler = import_module(f"studyapp.jobs.handlers.{whole.kind}")
+def _handle(context: JobContext) -> None:
+    whole = context.job.parent or context.job
+    handler = import_module(f"studyapp.job_handlers.{whole.kind}")
     try:
         with storage.tagged(whole.file_tag):
-            (handler.run_part if work.job.parent else handler.run)(work)
+            (handler.run_part if context.job.parent else handler.run)(context)
     finally:
         # Before a failure is recorded, which on a full disk needs the room.
-        shutil.rmtree(scratch.folder_of(work.job), ignore_errors=True)
-    if not work.finished:
-        with work.finishing():
+        shutil.rmtree(scratch.folder_of(context.job), ignore_errors=True)
+    if not context.finished:
+        with context.finishing():
             pass
 
 

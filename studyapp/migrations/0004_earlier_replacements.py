@@ -1,9 +1,10 @@
 import re
 
 from django.db import migrations
+from django.db.migrations.state import StateApps
 
 
-def link_replacements(apps, schema_editor):
+def link_replacements(apps: StateApps, schema_editor: object) -> None:
     """Until now, only the audit log said who had replaced whom."""
     events = apps.get_model("studyapp", "AuditEvent").objects
     for event in events.filter(action="amendment.reader_replaced"):

@@ -1,7 +1,8 @@
 from django.db import migrations
+from django.db.migrations.state import StateApps
 
 
-def mark_earlier_rows(apps, schema_editor):
+def mark_earlier_rows(apps: StateApps, schema_editor: object) -> None:
     users = apps.get_model("studyapp", "User").objects
     # Only an account made for a link has such a name and no password.
     made_for_links = users.filter(

@@ -1,12 +1,10 @@
 import secrets
-from typing import TYPE_CHECKING
 
+import numpy as np
 from django.db import models
 
+from segmentation.volume import Grid
 from studyapp.models.studies import Study
-
-if TYPE_CHECKING:
-    from segmentation.volume import Grid
 
 
 def new_digest_key() -> str:
@@ -72,10 +70,6 @@ class Case(models.Model):
 
     @property
     def grid(self) -> "Grid":
-        import numpy as np
-
-        from segmentation.volume import Grid
-
         return Grid(tuple(self.shape), np.array(self.affine))
 
 

@@ -28,7 +28,7 @@ class Job(models.Model):
     created_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="jobs")
     # Set on the parts into which a job splits itself. They last until that job ends.
     parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="parts")
-    # The name of a module in studyapp.jobs.handlers, or "part".
+    # The name of a module in studyapp.job_handlers, or "part".
     kind = models.CharField(max_length=40)
     queue = models.CharField(max_length=10, choices=Queue, default=Queue.CPU)
     parameters = models.JSONField(default=dict)

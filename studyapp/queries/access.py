@@ -12,7 +12,7 @@ from studyapp.models import Membership, Reading, Study, User
 Role = Membership.Role
 
 
-class Need(Enum):
+class Permission(Enum):
     # Progress and protocol: nothing that could sway a rating.
     OVERVIEW = auto()
     # Run the study without seeing what is in it: readers, invitations, closing.
@@ -55,10 +55,10 @@ class Access:
     def results(self) -> bool:
         return self.overview and not self.still_reading
 
-    def require(self, need: Need) -> None:
-        if getattr(self, need.name.lower()):
+    def require(self, permission: Permission) -> None:
+        if getattr(self, permission.name.lower()):
             return
-        if need is Need.INSPECT and self.curate:
+        if permission is Permission.INSPECT and self.curate:
             raise PermissionDenied(
                 "You are a reader in this study. Its outlines open to you when you have rated "
                 "your cases, or when you remove yourself as a reader."
@@ -75,13 +75,13 @@ def studies_of(user: User) -> QuerySet[Study]:
     return Study.objects.filter(pk__in=user.memberships.values("study"))
 
 
-def access_to(study_id: int, user: User, need: Need | None = None) -> Access:
+def access_to(study_id: int, user: User, permission: Permission | None = None) -> Access:
     """404 for a stranger, who must not learn that the study exists; 403 for the wrong role."""
     study = get_object_or_404(studies_of(user), pk=study_id)
     roles = frozenset(study.memberships.filter(user=user).values_list("role", flat=True))
     access = Access(study, user, roles, _still_reading(study, user, roles))
-    if need is not None:
-        access.require(need)
+    if permission is not None:
+        access.require(permission)
     return access
 
 

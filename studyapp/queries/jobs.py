@@ -7,7 +7,7 @@ from django.db.models.functions import Now
 from django.shortcuts import get_object_or_404
 
 from studyapp.models import Job, User, Worker
-from studyapp.queries.access import Access, Need, access_to, studies_of
+from studyapp.queries.access import Access, Permission, access_to, studies_of
 
 # An analyst may follow these. Any other job's messages and errors can name cases and sources.
 RESULT_KINDS = ["report"]
@@ -20,8 +20,8 @@ def job_for(job_id: int, user: User) -> tuple[Job, Access | None]:
     job = get_object_or_404(Job.objects.filter(mine, parent=None), pk=job_id)
     if job.study_id is None:
         return job, None
-    need = Need.RESULTS if job.kind in RESULT_KINDS else Need.CURATE
-    return job, access_to(job.study_id, user, need)
+    permission = Permission.RESULTS if job.kind in RESULT_KINDS else Permission.CURATE
+    return job, access_to(job.study_id, user, permission)
 
 
 def jobs_in(access: Access) -> QuerySet[Job]:

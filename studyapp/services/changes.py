@@ -3,9 +3,10 @@
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db.models import Model
 
+from studyapp import audit
 from studyapp.errors import Conflict, Refused
 from studyapp.models import Job, Study, User
-from studyapp.services import audit
+from studyapp.models.audit import Action
 
 DRAFT, RUNNING, CLOSED = Study.State.DRAFT, Study.State.RUNNING, Study.State.CLOSED
 MAX_REASON = 1000
@@ -45,7 +46,7 @@ def _label(field: str) -> str:
 
 
 def log(
-    study: Study, by: User | None, action: str, summary: str, reason: str = "", **details: object
+    study: Study, by: User | None, action: Action, summary: str, reason: str = "", **details: object
 ) -> None:
     """After launch a change is an amendment. The report prints its summary, so it has no names.
 
@@ -53,8 +54,7 @@ def log(
     """
     if len(reason) > MAX_REASON:
         raise Refused(f"Keep the reason within {MAX_REASON:,} characters.")
-    if study.state != DRAFT:
-        action = f"amendment.{action.replace('.', '_')}"
     if reason:
         details["reason"] = reason
-    audit.record(study, by, action, summary=summary, **details)
+    record = audit.record if study.state == DRAFT else audit.record_amendment
+    record(study, by, action, summary=summary, **details)

@@ -9,7 +9,7 @@ import numpy as np
 from segmentation.box_mask import BoxMask
 from segmentation.errors import SegmentationError
 from segmentation.geometry import require_fit, same_lattice
-from segmentation.io.errors import listed, reading
+from segmentation.io.errors import file_errors, listed
 from segmentation.io.formats import Format, format_of
 from segmentation.io.in_memory import Spacing, is_bare_array
 from segmentation.io.label_checks import ValuesOf, misplaced_labels
@@ -41,22 +41,22 @@ class OpenMask:
     ) -> None:
         self.name = name_of(mask, role)
         self.is_dicom = is_path(mask) and format_of(Path(mask)) is Format.DICOM
-        with reading(self.name):
+        with file_errors(self.name):
             self._file = open_mask(mask, grid, channel=channel, spacing=spacing)
 
     def select(self, label: str, threshold: float | None = None) -> tuple[BoxMask, list[str]]:
         """The mask, and what the user should know about it."""
-        with reading(self.name):
+        with file_errors(self.name):
             mask = self._file.select(label, threshold)
             return mask, [f"{self.name} {text}" for text in self._file.notes_on(label)]
 
     def values(self) -> list[int] | None:
-        with reading(self.name):
+        with file_errors(self.name):
             return self._file.values()
 
     def is_binary(self) -> bool:
         """Whether it holds at most one structure, and no name for it."""
-        with reading(self.name):
+        with file_errors(self.name):
             return not self._file.has_names() and len(self._file.labels()) < 2
 
 

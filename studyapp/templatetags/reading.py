@@ -3,7 +3,7 @@ from typing import Any
 from django import template
 
 from studyapp.models import Study, User
-from studyapp.queries.blinded import owner_of
+from studyapp.queries.reading.blinded import owner_of
 
 register = template.Library()
 

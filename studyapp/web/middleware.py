@@ -6,6 +6,10 @@ from django.contrib.auth import SESSION_KEY
 from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import resolve_url
+from django.utils.deprecation import MiddlewareMixin
+from django.views.defaults import page_not_found
+
+from studyapp.errors import NotFound
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -45,3 +49,8 @@ def idle_timeout(get_response: Handler) -> Handler:
         return response
 
     return answer
+
+
+class NotFoundMiddleware(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return page_not_found(request, error) if isinstance(error, NotFound) else None

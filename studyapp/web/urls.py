@@ -7,13 +7,13 @@ TOPICS = [
     "importing",
     "design",
     "running",
-    "reading",
-    "review",
-    "learning",
-    "reports",
-    "analyses",
-    "tokens",
-    "demo",
+    "reading.reading",
+    "reading.review",
+    "learning.learning",
+    "reports.reports",
+    "reports.analyses",
+    "accounts.tokens",
+    "accounts.demo",
 ]
 
 urlpatterns = [path("", include(f"studyapp.web.{topic}")) for topic in TOPICS]

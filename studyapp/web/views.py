@@ -15,8 +15,8 @@ from django.views.decorators.cache import never_cache
 
 from studyapp.errors import USER_ERRORS
 from studyapp.models import Study, User
-from studyapp.queries.access import Access, Need, access_to
-from studyapp.services.members import note_sight
+from studyapp.queries.access import Access, Permission, access_to
+from studyapp.services.studies.members import record_unblinding
 
 PAGE_SIZE = 50
 
@@ -34,7 +34,7 @@ class StudyRequest(SignedInRequest):
 StudyView = Callable[Concatenate[StudyRequest, Study, ...], HttpResponseBase]
 
 
-def study_view(need: Need) -> Callable[[StudyView], Callable[..., HttpResponseBase]]:
+def study_view(permission: Permission) -> Callable[[StudyView], Callable[..., HttpResponseBase]]:
     """Turn the URL's `study_id` into a study in which the user has what the page needs."""
 
     def decorate(view: StudyView) -> Callable[..., HttpResponseBase]:
@@ -42,8 +42,8 @@ def study_view(need: Need) -> Callable[[StudyView], Callable[..., HttpResponseBa
         @wraps(view)
         def checked(request: HttpRequest, study_id: int, **kwargs: Any) -> HttpResponseBase:
             request = cast(StudyRequest, request)
-            request.access = access_to(study_id, request.user, need)
-            note_sight(request.access, need)
+            request.access = access_to(study_id, request.user, permission)
+            record_unblinding(request.access, permission)
             try:
                 return view(request, request.access.study, **kwargs)
             except USER_ERRORS as error:

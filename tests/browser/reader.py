@@ -11,7 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from studyapp.models import Answer
-from studyapp.services.invitations import invite
+from studyapp.services.running.invitations import invite
 from tests import factories as f
 
 OUTLINE = (255, 176, 0)

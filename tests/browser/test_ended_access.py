@@ -5,9 +5,9 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from studyapp import models as m
-from studyapp.services.deletion import delete_study
-from studyapp.services.invitations import revoke_invitations
-from studyapp.services.withdrawals import withdraw_reader
+from studyapp.services.running.invitations import revoke_invitations
+from studyapp.services.running.withdrawals import withdraw_reader
+from studyapp.services.studies.deletion import delete_study
 from tests import factories as f
 from tests.browser.reader import (
     SUBMISSIONS,

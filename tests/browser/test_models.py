@@ -9,7 +9,7 @@ pytestmark = pytest.mark.browser
 
 
 def test_a_coordinator_trains_a_model_and_reads_its_report(open_page, monkeypatch):
-    monkeypatch.setattr("studyapp.services.learning.QUEUE", "tests")  # no other worker's
+    monkeypatch.setattr("studyapp.services.learning.learning.QUEUE", "tests")  # no other worker's
     study = make_study()
     for _ in range(4):
         make_segmentation(make_case(study), "expert")

@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from studyapp import models as m
-from studyapp.queries.blinded import owner_of
-from studyapp.services.withdrawals import withdraw_patient
+from studyapp.queries.reading.blinded import owner_of
+from studyapp.services.running.withdrawals import withdraw_patient
 from tests import factories as f
 from tests.browser.reader import (
     SUBMISSIONS,

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from studyapp import storage
 from studyapp.jobs.runner import run_now
 from studyapp.models import Job
-from studyapp.services import uploads
+from studyapp.services.importing import uploads
 from tests.browser.journey import press
 from tests.browser.test_reader_accessibility import AXE, violations
 from tests.factories import make_member, make_study, make_user

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from studyapp.jobs.worker import Worker
+from studyapp.server.worker import Worker
 from tests.browser import journey as j
 from tests.factories import make_user
 from tests.samples import case_folder

@@ -6,17 +6,17 @@ from django.test import Client
 from segmentation import phantoms
 from segmentation.io.nifti import write_nifti
 from studyapp.models import Job
-from studyapp.queries.selection import Selection
-from studyapp.services import imports, uploads
-from studyapp.services.assignments import assign
-from studyapp.services.case_sets import add_case_set
-from studyapp.services.cases import add_staged
-from studyapp.services.launch import launch_study
-from studyapp.services.protocols import update_protocol
-from studyapp.services.readers import NewReader, add_readers
-from studyapp.services.sources import ensure_source, set_reference
-from studyapp.services.staging import NewSegmentation, stage_case
-from studyapp.services.studies import create_study
+from studyapp.queries.design.selection import Selection
+from studyapp.services.design.assignments import assign
+from studyapp.services.design.case_sets import add_case_set
+from studyapp.services.design.launch import launch_study
+from studyapp.services.design.protocols import update_protocol
+from studyapp.services.design.readers import NewReader, add_readers
+from studyapp.services.importing import imports, uploads
+from studyapp.services.importing.cases import add_staged
+from studyapp.services.importing.sources import ensure_source, set_reference
+from studyapp.services.importing.staging import NewSegmentation, stage_case
+from studyapp.services.studies.studies import create_study
 from tests.faults.waiting import until
 
 VISITS = 5
@@ -73,10 +73,10 @@ def write_dataset(folder, cases):
 def start_import(folder):
     """Into a new study, by the site's workers. Returns the job that stores the cases."""
     study = create_study("Imported", by=None, synthetic=True)
-    intake = imports.start_import(uploads.server_files(study, str(folder)), by=None)
-    opened = ended(intake.job)
+    import_ = imports.start_import(uploads.server_files(study, str(folder)), by=None)
+    opened = ended(import_.job)
     assert opened.state == "done", opened.error
-    return imports.store(intake, by=None)
+    return imports.store(import_, by=None)
 
 
 def ended(job):

@@ -7,10 +7,10 @@ from django.core.files.storage import default_storage
 from safetensors import safe_open
 
 from segmentation.models.evaluation import evaluation_from_json
-from studyapp.jobs.worker import Worker
 from studyapp.models import Job, TrainedModel
-from studyapp.queries.learning import Training
-from studyapp.services.learning import start_training
+from studyapp.queries.learning.learning import Training
+from studyapp.server.worker import Worker
+from studyapp.services.learning.learning import start_training
 from tests.factories import make_case, make_segmentation, make_study
 from tests.faults.waiting import until
 

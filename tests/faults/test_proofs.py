@@ -58,14 +58,14 @@ def test_a_crowd_meets_no_error_and_no_request_leaves_the_site(prove, tmp_path, 
     (tmp_path / "sitecustomize.py").write_text(RECORD_HOSTS)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     # Times mean nothing on a shared machine, so the limit on them is lifted here.
-    prove("crowd", "--readers 20 --seconds 8 --pace 2 --limit 1000000")
+    prove("load_test", "--readers 20 --seconds 8 --pace 2 --limit 1000000")
     assert set((tmp_path / "hosts").read_text().split()) == {"127.0.0.1"}
 
 
 def test_imports_survive_killed_workers_restarts_and_a_full_disk(prove):
     if os.geteuid() or subprocess.run(["unshare", "--mount", "true"]).returncode:
         pytest.skip("mounting a small disk needs root")
-    prove("mishaps", "--cases 36")
+    prove("import_faults", "--cases 36")
 
 
 def test_a_site_moves_from_sqlite_to_postgresql_and_s3_and_back(tmp_path):

@@ -20,8 +20,8 @@ from django.test import Client
 
 from studyapp import models as m
 from studyapp import storage
-from studyapp.services.tokens import create_token
-from studyapp.upkeep import backup, files
+from studyapp.maintenance import backup, files
+from studyapp.services.accounts.tokens import create_token
 from tests.factories import make_user
 from tests.faults.test_workers import ended
 from tests.faults.waiting import until

@@ -8,8 +8,8 @@ import pytest
 
 from studyapp.jobs.queue import cancel, enqueue
 from studyapp.jobs.runner import run_now
-from studyapp.jobs.worker import Worker
 from studyapp.models import AuditEvent, Job
+from studyapp.server.worker import Worker
 from tests.faults.waiting import until
 
 pytestmark = pytest.mark.django_db(transaction=True)

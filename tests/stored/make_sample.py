@@ -26,14 +26,14 @@ def segpanel(*arguments):
 def run_study():
     from studyapp.jobs.runner import run_now
     from studyapp.models import Study
-    from studyapp.queries.selection import Selection
-    from studyapp.services.assignments import balance_readers
-    from studyapp.services.case_sets import add_case_set
-    from studyapp.services.launch import launch_study
-    from studyapp.services.protocols import update_protocol
-    from studyapp.services.readers import NewReader, add_readers
-    from studyapp.services.reports import request_report
-    from studyapp.services.submissions import SubmissionInput, submit
+    from studyapp.queries.design.selection import Selection
+    from studyapp.services.design.assignments import balance_readers
+    from studyapp.services.design.case_sets import add_case_set
+    from studyapp.services.design.launch import launch_study
+    from studyapp.services.design.protocols import update_protocol
+    from studyapp.services.design.readers import NewReader, add_readers
+    from studyapp.services.reading.submissions import SubmissionInput, submit
+    from studyapp.services.reports.reports import request_report
 
     Study.objects.update(synthetic=True)
     study = Study.objects.get()

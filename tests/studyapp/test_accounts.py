@@ -12,9 +12,9 @@ from django.test import Client
 from django.utils import timezone
 
 from studyapp.cli.main import main
+from studyapp.maintenance.periodic_tasks import forget_sign_in_attempts
 from studyapp.models import User
-from studyapp.services import accounts
-from studyapp.upkeep.chores import forget_sign_in_attempts
+from studyapp.services.accounts import accounts
 from tests.factories import PASSWORD, make_reader, make_study, make_user
 
 pytestmark = pytest.mark.django_db

@@ -3,7 +3,7 @@
 import pytest
 
 from tests import designs as d
-from tests.furnished import furnished_study
+from tests.full_study import full_study
 
 pytestmark = pytest.mark.django_db
 
@@ -31,7 +31,7 @@ def test_a_case_set_holds_no_training_case_unless_asked_to(client, select, cases
     ],
 )
 def test_a_misspelt_or_missing_field_is_named(client, method, path, body, named):
-    study, coordinator, values = furnished_study()
+    study, coordinator, values = full_study()
     client.force_login(coordinator)
     url = f"/api/studies/{study.pk}/{path.format(**values)}"
     response = getattr(client, method)(url, body, "application/json")

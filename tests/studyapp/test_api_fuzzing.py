@@ -9,8 +9,8 @@ import pytest
 import waitress
 from django.core.wsgi import get_wsgi_application
 
-from studyapp.services.tokens import create_token
-from tests.furnished import furnished_study
+from studyapp.services.accounts.tokens import create_token
+from tests.full_study import full_study
 
 pytestmark = pytest.mark.slow
 
@@ -26,7 +26,7 @@ def site(transactional_db):
 
 @pytest.mark.parametrize("state", ["draft", "running"])
 def test_no_request_causes_a_server_error(site, tmp_path, state):
-    study, coordinator, values = furnished_study()
+    study, coordinator, values = full_study()
     if state == "draft":
         study.readers.get().readings.all().delete()
         study.state = state

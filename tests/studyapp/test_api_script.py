@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 from django.test import Client
 
-from studyapp.jobs.worker import Worker
-from studyapp.services.tokens import create_token
+from studyapp.server.worker import Worker
+from studyapp.services.accounts.tokens import create_token
 from tests.factories import make_user
 from tests.samples import case_zip
 

@@ -14,10 +14,10 @@ from django.db.migrations.recorder import MigrationRecorder
 from studyapp import models as m
 from studyapp import storage
 from studyapp.cli.main import main
-from studyapp.services.invitations import revoke_invitations
-from studyapp.services.model_files import store_folder
-from studyapp.services.tokens import create_token, revoke_token
-from studyapp.upkeep import backup, doctor, restore, schema, tables
+from studyapp.maintenance import backup, doctor, restore, schema, tables
+from studyapp.services.accounts.tokens import create_token, revoke_token
+from studyapp.services.learning.model_files import store_folder
+from studyapp.services.running.invitations import revoke_invitations
 from tests import factories as make
 from tests.imports import interrupt
 

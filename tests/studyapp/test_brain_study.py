@@ -5,18 +5,19 @@ import pytest
 from segmentation.io.cases import load_case
 from studyapp.jobs.runner import run_now
 from studyapp.models import Job
-from studyapp.queries.learning import Training
-from studyapp.queries.selection import Selection
-from studyapp.services import learning, sources
-from studyapp.services.assignments import balance_readers
-from studyapp.services.case_sets import draw_case_sets
-from studyapp.services.cases import add_staged
-from studyapp.services.launch import launch_study
-from studyapp.services.protocols import update_protocol
-from studyapp.services.readers import NewReader, add_readers
-from studyapp.services.reports import dataset_for_results, request_report
-from studyapp.services.staging import NewSegmentation, stage_case
-from studyapp.services.studies import create_study
+from studyapp.queries.design.selection import Selection
+from studyapp.queries.learning.learning import Training
+from studyapp.services.design.assignments import balance_readers
+from studyapp.services.design.case_sets import draw_case_sets
+from studyapp.services.design.launch import launch_study
+from studyapp.services.design.protocols import update_protocol
+from studyapp.services.design.readers import NewReader, add_readers
+from studyapp.services.importing import sources
+from studyapp.services.importing.cases import add_staged
+from studyapp.services.importing.staging import NewSegmentation, stage_case
+from studyapp.services.learning import learning
+from studyapp.services.reports.reports import dataset_for_results, request_report
+from studyapp.services.studies.studies import create_study
 from studyapp.standalone.manifests import read_manifest
 from tests.factories import make_rating, make_user
 

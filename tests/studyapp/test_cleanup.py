@@ -15,8 +15,8 @@ from studyapp import storage
 from studyapp.config import environment, temporary
 from studyapp.jobs.queue import enqueue, retry
 from studyapp.jobs.runner import run_now
+from studyapp.maintenance import periodic_tasks
 from studyapp.models import Job, Study
-from studyapp.upkeep import chores
 from tests import factories as make
 from tests.faults.bucket import FaultyS3
 from tests.faults.servers import S3
@@ -59,7 +59,7 @@ def test_only_a_broken_jobs_own_files_are_cleared():
     assert len(stored() - before) == 1
     with storage.tagged(job.file_tag):
         published = make.make_case(study).images.get().key
-    chores.do_chores()
+    periodic_tasks.run_periodic_tasks()
     assert stored() == before | set(storage.volume_files(published))
 
 
@@ -68,7 +68,7 @@ def test_a_job_that_is_tried_again_during_the_sweep_keeps_its_files(monkeypatch)
     job = failed_job(make.make_study())
     before = stored()
     interrupt(monkeypatch, storage, "files_in", 1, lambda: retry(job, by=None))
-    chores.clear_after_broken_jobs()
+    periodic_tasks.clear_after_broken_jobs()
     assert stored() == before
     assert not Job.objects.get().cleared
 
@@ -84,7 +84,7 @@ def test_a_running_jobs_files_stay_whatever_the_buckets_clock_says(s3, seconds):
         storage.put(storage.new_key(study.pk, "volumes"), b"about to be published")
     storage.put(storage.new_key(study.pk, "volumes"), b"about to be named by a command")
     wanted = stored() - left_over
-    chores.do_chores()
+    periodic_tasks.run_periodic_tasks()
     assert stored() == wanted
     run("doctor", "--clear")
     assert stored() == wanted
@@ -110,13 +110,13 @@ def test_files_that_the_bucket_keeps_are_reported_and_removed_later(s3, client):
     s3.locked = ".nii.gz"
     assert "could not be removed" in delete_through_the_page(client, study).text
     assert not Study.objects.filter(pk=study.pk).exists()
-    chores.do_chores()
+    periodic_tasks.run_periodic_tasks()
     result = run("doctor")
     assert result.exit_code == 1
     assert f"Deleted studies still have 1 file: studies/{study.pk}/volumes/" in result.stdout
     assert "kept 1 of the files to remove: AccessDenied" in run("doctor", "--clear").stdout
     s3.locked = None
-    chores.do_chores()
+    periodic_tasks.run_periodic_tasks()
     assert stored() == kept
 
 
@@ -132,7 +132,7 @@ def test_the_files_of_a_study_that_this_database_never_had_go_only_when_asked():
     name = "studies/987654/temporary/upload-1/scan.dcm"
     storage.put(name, b"perhaps another site's")
     age(storage.default_storage.path(name), hours=25)
-    chores.do_chores()
+    periodic_tasks.run_periodic_tasks()
     assert "1 file (0.0 MB) that no row names" in run("doctor").stdout
     run("doctor", "--clear")
     assert not stored()
@@ -151,7 +151,7 @@ def test_what_a_killed_process_leaves_in_tmp_is_swept(settings):
     for path in abandoned:
         age(path, hours=25)
     with TemporaryUploadedFile("cases.zip", "", 0, None) as arriving:
-        chores.do_chores()
+        periodic_tasks.run_periodic_tasks()
         assert Path(arriving.temporary_file_path()).exists()
     assert not any(path.exists() for path in abandoned)
 

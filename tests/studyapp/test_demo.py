@@ -8,7 +8,7 @@ from django.test import Client
 from studyapp.demo.study import open_demo, visitor_link
 from studyapp.errors import Refused
 from studyapp.models import Reading, Study
-from studyapp.queries.demo import coordinator_link
+from studyapp.queries.accounts.demo import coordinator_link
 from tests.factories import make_user
 
 pytestmark = pytest.mark.django_db

@@ -6,7 +6,7 @@ import pytest
 from django.urls import reverse
 from waitress.server import create_server
 
-from studyapp.config.dispatcher import PriorityDispatcher
+from studyapp.server.dispatcher import PriorityDispatcher
 
 
 @pytest.fixture

@@ -15,12 +15,12 @@ from django.utils import timezone
 
 from studyapp.cli.main import main
 from studyapp.models import Submission, User
-from studyapp.queries.accounts import people
-from studyapp.services import accounts
-from studyapp.services.deletion import delete_study
-from studyapp.services.invitations import invite, revoke_invitations
-from studyapp.services.readers import NewReader, add_readers, remove_reader
-from studyapp.services.withdrawals import withdraw_reader
+from studyapp.queries.accounts.accounts import people
+from studyapp.services.accounts import accounts
+from studyapp.services.design.readers import NewReader, add_readers, remove_reader
+from studyapp.services.running.invitations import invite, revoke_invitations
+from studyapp.services.running.withdrawals import withdraw_reader
+from studyapp.services.studies.deletion import delete_study
 from tests import designs as d
 from tests import factories as make
 from tests.factories import PASSWORD

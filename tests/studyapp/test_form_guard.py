@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 
 from studyapp.models import Job, Study
-from studyapp.services import case_sets
+from studyapp.services.design import case_sets
 from studyapp.web import form_guard
 from tests import designs as d
 from tests.pages import Visitor, words

@@ -17,14 +17,14 @@ from segmentation.models.steps import Learner
 from segmentation.volume import Volume
 from studyapp import storage
 from studyapp.errors import USER_ERRORS, Conflict
+from studyapp.job_handlers import predict
 from studyapp.jobs import leases, queue
-from studyapp.jobs.handlers import predict
 from studyapp.jobs.runner import run_now
 from studyapp.models import Job, Segmentation, TrainedModel
-from studyapp.queries.learning import Training, scores_of
-from studyapp.services import learning, model_files
-from studyapp.services.erasure import erase_patient
-from studyapp.services.removals import remove_source
+from studyapp.queries.learning.learning import Training, scores_of
+from studyapp.services.importing.erasure import erase_patient
+from studyapp.services.importing.removals import remove_source
+from studyapp.services.learning import learning, model_files
 from tests.factories import box, make_case, make_member, make_segmentation, make_study
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -141,7 +141,7 @@ def cancel_at_step(job, step):
 
 
 def test_a_cancelled_training_resumes_from_its_stored_checkpoint(study, steps_taken, monkeypatch):
-    monkeypatch.setattr("studyapp.jobs.work.REPORT_SECONDS", 0)
+    monkeypatch.setattr("studyapp.jobs.context.REPORT_SECONDS", 0)
     before = stored_files(study)
     model = start(study, steps=4, then_segment=False)
     cancel_at_step(model.job, 2)
@@ -154,7 +154,7 @@ def test_a_cancelled_training_resumes_from_its_stored_checkpoint(study, steps_ta
 
 
 def test_a_training_whose_cases_changed_starts_afresh(study, steps_taken, monkeypatch):
-    monkeypatch.setattr("studyapp.jobs.work.REPORT_SECONDS", 0)
+    monkeypatch.setattr("studyapp.jobs.context.REPORT_SECONDS", 0)
     model = start(study, then_segment=False)
     cancel_at_step(model.job, 2)
     study.patients.filter(name="case-0").update(withdrawn_at=timezone.now())

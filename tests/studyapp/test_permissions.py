@@ -9,7 +9,7 @@ from django.test import Client
 from django.urls import get_resolver
 
 from tests import factories as f
-from tests.furnished import furnished_study
+from tests.full_study import full_study
 
 pytestmark = pytest.mark.django_db
 
@@ -102,7 +102,7 @@ def user_in(role, study, coordinator):
     return {
         "anonymous": None,
         "operator": f.make_user(is_staff=True),
-        "stranger": furnished_study()[1],
+        "stranger": full_study()[1],
         "reader": first.user,
         "analyst": study.memberships.get(role="analyst").user,
         "coordinator": coordinator,
@@ -111,7 +111,7 @@ def user_in(role, study, coordinator):
 
 @pytest.mark.parametrize("role", sorted(ROLES))
 def test_each_role_reaches_what_it_should_and_nothing_else(role):
-    study, coordinator, values = furnished_study()
+    study, coordinator, values = full_study()
     user = user_in(role, study, coordinator)
     client = client_of(user)
     wrong = []
@@ -136,8 +136,8 @@ def test_each_role_reaches_what_it_should_and_nothing_else(role):
 
 
 def test_a_row_of_another_study_is_not_found_under_ones_own():
-    _, _, theirs = furnished_study()
-    study, coordinator, _ = furnished_study()
+    _, _, theirs = full_study()
+    study, coordinator, _ = full_study()
     client, values = client_of(coordinator), theirs | {"study_id": study.pk}
     nested = [route for route in routes() if re.search(r"<study_id>.*_id>", route)]
     assert len(nested) > 40
@@ -149,7 +149,7 @@ def test_a_row_of_another_study_is_not_found_under_ones_own():
 
 
 def test_a_member_who_reads_sees_results_only_when_done():
-    study, coordinator, _ = furnished_study()
+    study, coordinator, _ = full_study()
     reading = f.make_reading(f.make_reader(study, coordinator), study.stimuli.get())
     client, url = client_of(coordinator), f"/studies/{study.pk}/report/"
     assert client.get(url).status_code == 403

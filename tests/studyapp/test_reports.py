@@ -9,18 +9,18 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from studyapp import storage
+from studyapp import audit, storage
 from studyapp.jobs.runner import run_now
 from studyapp.models import Job, Report
-from studyapp.queries.reports import is_overdue
-from studyapp.queries.selection import Selection
-from studyapp.services import audit, reports
-from studyapp.services.analyses import remove_abandoned
-from studyapp.services.assignments import assign
-from studyapp.services.case_sets import add_case_set
-from studyapp.services.launch import launch_study
-from studyapp.services.studies import close_study, unblind_study
-from studyapp.services.withdrawals import withdraw_patient
+from studyapp.queries.design.selection import Selection
+from studyapp.queries.reports.reports import is_overdue
+from studyapp.services.design.assignments import assign
+from studyapp.services.design.case_sets import add_case_set
+from studyapp.services.design.launch import launch_study
+from studyapp.services.reports import reports
+from studyapp.services.reports.analyses import remove_abandoned
+from studyapp.services.running.withdrawals import withdraw_patient
+from studyapp.services.studies.studies import close_study, unblind_study
 from tests import designs
 from tests.factories import make_member, make_rating, make_user
 

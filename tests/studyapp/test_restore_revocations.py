@@ -6,14 +6,14 @@ from django.test import Client
 
 from studyapp import models as m
 from studyapp import storage
-from studyapp.services import accounts
-from studyapp.services.deletion import delete_study
-from studyapp.services.erasure import erase_patient
-from studyapp.services.invitations import invite, revoke_invitations
-from studyapp.services.readers import NewReader, add_readers
-from studyapp.services.tokens import create_token, revoke_token
-from studyapp.services.withdrawals import withdraw_patient, withdraw_reader
-from studyapp.upkeep import backup, revocations, schema
+from studyapp.maintenance import backup, revocations, schema
+from studyapp.services.accounts import accounts
+from studyapp.services.accounts.tokens import create_token, revoke_token
+from studyapp.services.design.readers import NewReader, add_readers
+from studyapp.services.importing.erasure import erase_patient
+from studyapp.services.running.invitations import invite, revoke_invitations
+from studyapp.services.running.withdrawals import withdraw_patient, withdraw_reader
+from studyapp.services.studies.deletion import delete_study
 from tests import factories as make
 from tests.studyapp.test_accounts import NEW, sign_in, signed_in
 from tests.studyapp.test_backup import everything, no_workers, run  # noqa: F401

@@ -5,8 +5,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from studyapp import storage
-from studyapp.queries.review import display_of, opinions_on
-from studyapp.services.submissions import Mark, SubmissionInput, submit
+from studyapp.queries.reading.review import opinions_on, screen_of
+from studyapp.services.reading.submissions import Mark, SubmissionInput, submit
 from tests import factories as f
 
 pytestmark = pytest.mark.django_db
@@ -65,7 +65,7 @@ def test_before_unblinding_a_comparisons_sides_stand_for_no_source():
         stimulus = f.make_stimulus(a, b)
         prefers_a = SubmissionInput(key="k", rating=-1, marks=[Mark([1, 2, 3], side=0)])
         submit(f.make_reading(reader, stimulus).token, prefers_a, by=reader.user)
-        left = case.segmentations.get(key=display_of(study, stimulus).sides[0].masks[0])
+        left = case.segmentations.get(key=screen_of(study, stimulus).sides[0].masks[0])
         [opinion] = opinions_on(study, stimulus)
         found = (opinion.rating, opinion.marks[0]["side"])
         assert found == (("Left", 0) if left == a else ("Right", 1))

@@ -11,10 +11,10 @@ from django.core.exceptions import ImproperlyConfigured
 
 from studyapp.config import environment as read
 from studyapp.config.logs import PrivateFormatter
-from studyapp.config.server import serve_site
 from studyapp.errors import Refused
 from studyapp.jobs.queue import enqueue
 from studyapp.jobs.runner import run_now
+from studyapp.server.serve import serve_site
 from tests.faults.servers import segpanel, site_env
 
 ROOT = Path(__file__).parents[2]

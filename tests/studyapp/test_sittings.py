@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from studyapp.queries import blinded, sittings
+from studyapp.queries.reading import blinded, sittings
 from tests import factories as f
 
 pytestmark = pytest.mark.django_db

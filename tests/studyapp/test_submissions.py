@@ -11,7 +11,7 @@ from django.utils import timezone
 from segmentation.volume import Volume
 from studyapp import models as m
 from studyapp.errors import Conflict
-from studyapp.services.submissions import SubmissionInput, submit
+from studyapp.services.reading.submissions import SubmissionInput, submit
 from tests import factories as f
 
 pytestmark = pytest.mark.django_db
@@ -83,7 +83,7 @@ def test_a_correction_is_refused(cause):
 
 def test_nothing_is_stored_unless_all_of_it_is():
     reading = one_reading()
-    with mock.patch("studyapp.services.audit.record", side_effect=OSError), pytest.raises(OSError):
+    with mock.patch("studyapp.audit.record", side_effect=OSError), pytest.raises(OSError):
         submit(reading.token, SubmissionInput(key="k", rating=2), by=reading.reader.user)
     reading.refresh_from_db()
     assert (reading.revision, m.Submission.objects.count(), stored()) == (0, 0, [])

@@ -11,7 +11,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from studyapp.jobs.runner import run_now
 from studyapp.models import Job, Report, User
-from studyapp.web import analysis_forms
+from studyapp.web.reports import analysis_forms
 from tests.analysis.test_table_layouts import (
     BY_CASE,
     CASES,

@@ -5,12 +5,12 @@ import pytest
 from django.utils import timezone
 
 from studyapp.models import Segmentation
-from studyapp.queries.selection import Selection
-from studyapp.queries.tidy import dataset_of
-from studyapp.services.assignments import assign
-from studyapp.services.case_sets import add_case_set, add_cases
-from studyapp.services.questions import add_question
-from studyapp.services.studies import close_study, reopen_study, unblind_study
+from studyapp.queries.design.selection import Selection
+from studyapp.queries.reports.dataset import dataset_of
+from studyapp.services.design.assignments import assign
+from studyapp.services.design.case_sets import add_case_set, add_cases
+from studyapp.services.design.questions import add_question
+from studyapp.services.studies.studies import close_study, reopen_study, unblind_study
 from tests import designs
 from tests import factories as f
 

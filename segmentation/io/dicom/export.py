@@ -16,7 +16,7 @@ from segmentation.errors import SegmentationError
 from segmentation.geometry import image_on_grid, mask_on_grid, same_lattice
 from segmentation.io.dicom.files import read_start, without_validation
 from segmentation.io.dicom.series import Series
-from segmentation.io.errors import FileError, reading
+from segmentation.io.errors import FileError, file_errors
 from segmentation.volume import Volume
 
 # A SEG must have these, if only empty; anonymisers often remove them.
@@ -32,7 +32,7 @@ def original_series(candidates: Iterable[Series], image: Volume) -> Series | Non
     """The series with this image's position and voxels. Position alone may fit another patient."""
     for series in candidates:
         try:
-            with reading(series.headers[0].path):
+            with file_errors(series.headers[0].path):
                 grid = series.grid
                 if sorted(grid.shape) != sorted(image.array.shape):
                     continue

@@ -8,7 +8,7 @@ from segmentation.io.dicom.headers import Header, read_header
 from segmentation.io.dicom.rtstruct import StructureSet
 from segmentation.io.dicom.seg import Seg
 from segmentation.io.dicom.series import Series, group_series
-from segmentation.io.errors import FileError, Unusable, listed, reading
+from segmentation.io.errors import FileError, Unusable, file_errors, listed
 from segmentation.io.formats import Format, format_of, visible
 from segmentation.io.label_maps import LabelMap
 from segmentation.io.masks import MaskFile
@@ -50,7 +50,7 @@ def _headers(folder: Path) -> list[Header]:
 
 def _header(path: Path) -> Header:
     try:
-        with reading(path.name):
+        with file_errors(path.name):
             return read_header(path)
     except FileError as error:
         # It may be the first or the last slice, whose absence would not show.

@@ -15,7 +15,7 @@ from segmentation.io.dicom.files import (
     without_validation,
 )
 from segmentation.io.dicom.frames import Frame, frame_at
-from segmentation.io.errors import Unusable, listed, reading
+from segmentation.io.errors import Unusable, file_errors, listed
 from segmentation.io.raster import Raster, check_size
 from segmentation.volume import Scan
 
@@ -59,7 +59,7 @@ def choose_dose(paths: Sequence[Path]) -> tuple[Path | None, dict[Path, str]]:
     """
     headers = {}
     for path in paths:
-        with reading(path):
+        with file_errors(path):
             headers[path] = read_start(path)
     left_out = {path: why for path, header in headers.items() if (why := _why_unusable(header))}
     whole = {text(headers[p], "SOPInstanceUID") or p: p for p in paths[::-1] if p not in left_out}

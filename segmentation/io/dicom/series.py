@@ -18,7 +18,7 @@ from segmentation.io.dicom.frames import Frame, group
 from segmentation.io.dicom.headers import Header, read_header
 from segmentation.io.dicom.phases import split_phases
 from segmentation.io.dicom.spacing import SAME_PLACE_MM, even_slices
-from segmentation.io.errors import FileError, Unusable, reading
+from segmentation.io.errors import FileError, Unusable, file_errors
 from segmentation.io.folders import image_files
 from segmentation.io.formats import Format
 from segmentation.io.raster import Raster, affine_from, check_affine, check_size, chosen_channel
@@ -148,7 +148,7 @@ def find_series(folder: Path, roots: Sequence[Path] | None = None) -> list[Serie
     for path, kind in image_files(folder, roots).items():
         if kind is Format.DICOM:
             try:
-                with reading(path):
+                with file_errors(path):
                     headers.append(read_header(path))
             except FileError:
                 continue
@@ -210,7 +210,7 @@ def _resampled(array: NDArray[Any], wanted: NDArray[np.float64]) -> NDArray[Any]
 
 def _pixels(header: Header, indices: list[int]) -> list[NDArray[Any]]:
     try:
-        with reading(header.path.name):
+        with file_errors(header.path.name):
             dataset = read_with_pixels(header.path)
             frames = list(iter_pixels(dataset, indices=indices))
             if len(frames) < len(indices):

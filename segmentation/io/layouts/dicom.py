@@ -14,7 +14,7 @@ from pathlib import Path
 from segmentation.io.dicom.belonging import OTHER_SLICES
 from segmentation.io.dicom.headers import Header, read_header
 from segmentation.io.dicom.series import Series, group_series
-from segmentation.io.errors import FileError, listed, reading
+from segmentation.io.errors import FileError, file_errors, listed
 from segmentation.io.layouts import names
 from segmentation.io.layouts.case_names import CaseNames
 from segmentation.io.layouts.dicom_sources import add_masks
@@ -87,7 +87,7 @@ def _headers(draft: Draft, files: Sequence[Path]) -> list[Header]:
         if draft.progress and done % 100 == 0:
             draft.progress(done, len(files), "Reading DICOM headers")
         try:
-            with reading(path):
+            with file_errors(path):
                 header = read_header(path)
         except FileError as error:
             draft.skip(path, f"it {error.cause}")
@@ -274,7 +274,7 @@ def _likeliest(draft: Draft, mask: Header, candidates: list[Series]) -> Series:
 
 def _lies_on_slices(mask: Header, series: Series) -> bool:
     try:
-        with reading(mask.path):
+        with file_errors(mask.path):
             file = open_mask(mask.path, series.grid)
             first = file.labels_in(series.headers[0].frame_of_reference)[:1]
             return not any(OTHER_SLICES in file.notes_on(label) for label in first)
@@ -285,7 +285,7 @@ def _lies_on_slices(mask: Header, series: Series) -> bool:
 def _is_volume(draft: Draft, series: Series) -> bool:
     path = series.headers[0].path
     try:
-        with reading(path):
+        with file_errors(path):
             if series.grid.shape[2] > 1:
                 return True
         draft.skip(path, "it is a single slice.")

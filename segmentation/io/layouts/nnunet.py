@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from segmentation.io.errors import reading
+from segmentation.io.errors import file_errors
 from segmentation.io.formats import stem
 from segmentation.io.layouts.draft import Draft, Mask
 from segmentation.io.layouts.names import REFERENCE, sequence_of, words
@@ -58,7 +58,7 @@ def _json(path: Path, default: Any) -> Any:
 
 def _description(path: Path) -> tuple[dict[int, str], dict[str, str]]:
     """The sequence in each channel, and the label of each structure."""
-    with reading(path.name):
+    with file_errors(path.name):
         dataset = _json(path, {})
         names = dataset.get("channel_names") or dataset.get("modality") or {}
         channels = {int(number): str(name) for number, name in names.items()}
@@ -74,5 +74,5 @@ def _description(path: Path) -> tuple[dict[int, str], dict[str, str]]:
 
 
 def _first_fold(path: Path) -> set[str]:
-    with reading(path.name):
+    with file_errors(path.name):
         return {name for fold in _json(path, [])[:1] for name in fold["val"]}

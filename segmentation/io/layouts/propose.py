@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from segmentation.errors import SegmentationError
-from segmentation.io.errors import FileError, listed, reading
+from segmentation.io.errors import FileError, file_errors, listed
 from segmentation.io.folders import image_files
 from segmentation.io.formats import Format, format_of
 from segmentation.io.layouts import names, nnunet, plain
@@ -86,7 +86,7 @@ def _why_nothing(draft: Draft) -> str:
 
 def _stays_inside(draft: Draft, path: Path, roots: Sequence[Path]) -> bool:
     try:
-        with reading(path):
+        with file_errors(path):
             require_companions(path, roots)
     except FileError as error:
         draft.skip(path, f"it {error.cause}")

@@ -15,10 +15,10 @@ from studyapp.api.inputs import Input
 from studyapp.api.jobs import JobSerializer
 from studyapp.api.views import StudyView
 from studyapp.models import Case, Segmentation, Source, Structure, Study
-from studyapp.queries import cases, scores
-from studyapp.services import renames, sources
-from studyapp.services.removals import remove_case, remove_source, remove_structure
-from studyapp.services.sources import CONSENSUS_METHODS
+from studyapp.queries.importing import cases, scores
+from studyapp.services.importing import renames, sources
+from studyapp.services.importing.removals import remove_case, remove_source, remove_structure
+from studyapp.services.importing.sources import CONSENSUS_METHODS
 
 _VALUE = {
     "oneOf": [{"type": "number", "nullable": True}, {"type": "string", "enum": ["inf", "-inf"]}]

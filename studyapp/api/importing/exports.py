@@ -10,9 +10,9 @@ from studyapp.api.importing.cases import CasesView, sources_by_id
 from studyapp.api.importing.uploads import FilesSerializer, files_given
 from studyapp.api.jobs import JobSerializer
 from studyapp.models import Export
-from studyapp.queries.access import Need
-from studyapp.queries.cases import segmentations_of
-from studyapp.services import exports
+from studyapp.queries.access import Permission
+from studyapp.queries.importing.cases import segmentations_of
+from studyapp.services.importing import exports
 
 
 class ExportOrderSerializer(FilesSerializer):
@@ -52,7 +52,7 @@ class Exports(CasesView):
 
 
 class ExportFile(CasesView):
-    to_read = Need.INSPECT
+    to_read = Permission.INSPECT
 
     @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
     def get(self, request: Request, study_id: int, export_id: int) -> FileResponse:
@@ -62,7 +62,7 @@ class ExportFile(CasesView):
 
 
 class SegmentationFile(CasesView):
-    to_read = Need.INSPECT
+    to_read = Permission.INSPECT
 
     @extend_schema(responses={(200, "application/gzip"): OpenApiTypes.BINARY})
     def get(self, request: Request, study_id: int, segmentation_id: int) -> FileResponse:

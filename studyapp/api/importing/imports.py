@@ -14,10 +14,10 @@ from studyapp.api.inputs import Input
 from studyapp.api.jobs import JobSerializer
 from studyapp.api.views import StudyView
 from studyapp.models import Import
-from studyapp.queries.manifests import NAMED
-from studyapp.services import imports
-from studyapp.services.import_names import Renaming, rows_as_suggested
-from studyapp.services.import_replacements import replace_file
+from studyapp.queries.importing.manifests import NAMED
+from studyapp.services.importing import imports
+from studyapp.services.importing.chosen_names import Renaming, rows_as_suggested
+from studyapp.services.importing.replacements import replace_file
 
 
 class FindingSerializer(serializers.Serializer[None]):
@@ -85,7 +85,7 @@ class ImportView(StudyView):
     def get_queryset(self) -> QuerySet[Import]:
         return self.study.imports.select_related("job").defer("rows")
 
-    def intake(self) -> Import:
+    def import_(self) -> Import:
         return get_object_or_404(self.study.imports, pk=self.kwargs["import_id"])
 
 
@@ -96,8 +96,8 @@ class Imports(ImportView, ListAPIView[Any]):
     def post(self, request: Request, study_id: int) -> Response:
         """Open files to import. When `job` is done, the manifest can be read and revised."""
         files = files_given(self.study, self.validated(FilesSerializer))
-        intake = imports.start_import(files, by=self.user)
-        return Response(ImportSerializer(intake).data, status.HTTP_202_ACCEPTED)
+        import_ = imports.start_import(files, by=self.user)
+        return Response(ImportSerializer(import_).data, status.HTTP_202_ACCEPTED)
 
 
 class ImportDetail(ImportView):
@@ -105,23 +105,23 @@ class ImportDetail(ImportView):
 
     @extend_schema(responses=ImportSerializer)
     def get(self, request: Request, study_id: int, import_id: int) -> Response:
-        return Response(ImportSerializer(self.intake()).data)
+        return Response(ImportSerializer(self.import_()).data)
 
     @extend_schema(responses=ImportSerializer)
     def patch(self, request: Request, study_id: int, import_id: int) -> Response:
         """Choose the splits and the reference, and rename structures, sources and sequences."""
-        intake, given = self.intake(), self.validated()
+        import_, given = self.import_(), self.validated()
         imports.revise(
-            intake,
-            splits=given.get("splits", intake.splits),
-            reference=given.get("reference", intake.reference),
+            import_,
+            splits=given.get("splits", import_.splits),
+            reference=given.get("reference", import_.reference),
             renaming=Renaming({column: given.get(f"{column}s", {}) for column in NAMED}),
         )
-        return Response(ImportSerializer(intake).data)
+        return Response(ImportSerializer(import_).data)
 
     def delete(self, request: Request, study_id: int, import_id: int) -> Response:
         """Stop an unfinished import, and delete its upload."""
-        imports.discard(self.intake(), by=self.user)
+        imports.discard(self.import_(), by=self.user)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -132,16 +132,16 @@ class Manifest(ImportView):
     @extend_schema(responses=ManifestRowSerializer(many=True))
     def get(self, request: Request, study_id: int, import_id: int) -> Response:
         """The manifest's rows, as found or proposed."""
-        rows: Any = rows_as_suggested(self.intake())
+        rows: Any = rows_as_suggested(self.import_())
         page = self.paginate_queryset(rows) or []
         return self.get_paginated_response([{"row": row, "cells": cells} for row, cells in page])
 
     @extend_schema(responses=ImportSerializer)
     def put(self, request: Request, study_id: int, import_id: int) -> Response:
         """Replace the manifest. Its paths start at the imported folder."""
-        intake, file = self.intake(), self.validated()["file"]
-        imports.replace_manifest(intake, file.name, file)
-        return Response(ImportSerializer(intake).data)
+        import_, file = self.import_(), self.validated()["file"]
+        imports.replace_manifest(import_, file.name, file)
+        return Response(ImportSerializer(import_).data)
 
 
 class File(ImportView):
@@ -151,24 +151,24 @@ class File(ImportView):
     @extend_schema(responses=ImportSerializer)
     def put(self, request: Request, study_id: int, import_id: int) -> Response:
         """Replace one uploaded file. A DICOM slice joins its series under its own name."""
-        intake, given = self.intake(), self.validated()
-        replace_file(intake, given["row"], given["file"].name, given["file"])
-        return Response(ImportSerializer(intake).data)
+        import_, given = self.import_(), self.validated()
+        replace_file(import_, given["row"], given["file"].name, given["file"])
+        return Response(ImportSerializer(import_).data)
 
 
 class LeaveOut(ImportView):
     @extend_schema(request=None, responses=ImportSerializer)
     def post(self, request: Request, study_id: int, import_id: int) -> Response:
         """Drop the cases in which the last check found problems. `remarks` names them."""
-        imports.leave_out_problems(intake := self.intake())
-        return Response(ImportSerializer(intake).data)
+        imports.leave_out_problems(import_ := self.import_())
+        return Response(ImportSerializer(import_).data)
 
 
 class Check(ImportView):
     @extend_schema(request=None, responses={202: JobSerializer})
     def post(self, request: Request, study_id: int, import_id: int) -> Response:
         """Read every file and store nothing. The import's `report` then lists every problem."""
-        job = imports.check(self.intake(), by=self.user)
+        job = imports.check(self.import_(), by=self.user)
         return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
 
 
@@ -176,5 +176,5 @@ class Store(ImportView):
     @extend_schema(request=None, responses={202: JobSerializer})
     def post(self, request: Request, study_id: int, import_id: int) -> Response:
         """Check and import. On any problem the job fails, and `report` lists them all."""
-        job = imports.store(self.intake(), by=self.user)
+        job = imports.store(self.import_(), by=self.user)
         return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)

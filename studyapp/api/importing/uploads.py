@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from studyapp.api.inputs import Input
 from studyapp.api.views import StudyView
 from studyapp.models import Study, Upload
-from studyapp.services import uploads
+from studyapp.services.importing import uploads
 
 
 class UploadSerializer(serializers.ModelSerializer[Upload]):

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.shortcuts import render
 
 from studyapp.models import User
-from studyapp.services import accounts
+from studyapp.services.accounts import accounts
 
 
 class Accounts(DefaultAccountAdapter):  # type: ignore[misc]

@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
-from studyapp.services import accounts
+from studyapp.services.accounts import accounts
 from studyapp.web.accounts.forms import FirstRunForm
 from studyapp.web.form_pages import posted
 from studyapp.web.views import SignedInRequest, refusals_on

@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from studyapp.services.accounts import PASSWORD_ADVICE
+from studyapp.services.accounts.accounts import PASSWORD_ADVICE
 
 
 class DetailsForm(forms.Form):

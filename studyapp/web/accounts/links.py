@@ -11,8 +11,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
 from studyapp.credentials import digest_of
-from studyapp.queries.invitations import Ending, ending_of, invitation_by, why_not_opened
-from studyapp.services.invitations import accept_invitation
+from studyapp.queries.running.invitations import Ending, ending_of, invitation_by, why_not_opened
+from studyapp.services.running.invitations import accept_invitation
 from studyapp.web.middleware import Handler
 
 # In the session: the digest of the link that opened it.

@@ -10,8 +10,8 @@ from django.views.decorators.cache import never_cache
 
 from studyapp.addresses import site_url
 from studyapp.models import User
-from studyapp.queries.accounts import people
-from studyapp.services import accounts as service
+from studyapp.queries.accounts.accounts import people
+from studyapp.services.accounts import accounts as service
 from studyapp.web.accounts.forms import AccountForm, NewAccountForm
 from studyapp.web.form_pages import posted
 from studyapp.web.views import SignedInRequest, page_of, refusals_on

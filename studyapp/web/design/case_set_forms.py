@@ -10,9 +10,8 @@ from segmentation.metrics.catalogue import METRICS, USUAL_METRICS
 from studyapp.errors import Refused
 from studyapp.models import Patient, Study
 from studyapp.presets import PRESETS
-from studyapp.queries.case_sets import practice_cases, sets_by_case, studied_cases
-from studyapp.queries.cases import kept_cases
-from studyapp.queries.selection import (
+from studyapp.queries.design.case_sets import practice_cases, sets_by_case, studied_cases
+from studyapp.queries.design.selection import (
     Selection,
     attribute_values,
     candidates,
@@ -21,6 +20,7 @@ from studyapp.queries.selection import (
     usual_sources,
     usual_split,
 )
+from studyapp.queries.importing.cases import kept_cases
 from studyapp.web.form_pages import LinesField, ReasonForm, offer
 from studyapp.wording import counted, listed
 

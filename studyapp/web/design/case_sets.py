@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST
 
 from studyapp.errors import Refused
 from studyapp.models import CaseSet, Study
-from studyapp.queries.access import Need
-from studyapp.queries.case_sets import (
+from studyapp.queries.access import Permission
+from studyapp.queries.design.case_sets import (
     cases_to_add,
     counted_case_sets,
     more_like,
@@ -18,9 +18,8 @@ from studyapp.queries.case_sets import (
     studied_cases,
     usable_cases,
 )
-from studyapp.queries.selection import Candidate
-from studyapp.services import case_sets as service
-from studyapp.web.checklist import next_step
+from studyapp.queries.design.selection import Candidate
+from studyapp.services.design import case_sets as service
 from studyapp.web.design.case_set_forms import (
     AddCasesForm,
     AmendmentForm,
@@ -29,11 +28,12 @@ from studyapp.web.design.case_set_forms import (
     SelectionForm,
 )
 from studyapp.web.form_pages import confirmation_page, posted
+from studyapp.web.studies.checklist import next_step
 from studyapp.web.views import StudyRequest, page_of, refusals_on, study_view
 from studyapp.wording import counted
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def case_sets(request: StudyRequest, study: Study) -> HttpResponse:
     sets = list(counted_case_sets(study))
     context = {
@@ -47,7 +47,7 @@ def case_sets(request: StudyRequest, study: Study) -> HttpResponse:
     return render(request, "design/case_sets.html", context)
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def draw(request: StudyRequest, study: Study) -> HttpResponse:
     if not study.sources.exists():
         return redirect("case-sets", study.pk)
@@ -59,7 +59,7 @@ def draw(request: StudyRequest, study: Study) -> HttpResponse:
     return _selection_page(request, form, "Draw cases at random", "Draw")
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def pick(request: StudyRequest, study: Study) -> HttpResponse:
     form = NewSetForm(study, posted(request))
     if form.is_valid():
@@ -70,7 +70,7 @@ def pick(request: StudyRequest, study: Study) -> HttpResponse:
     return _selection_page(request, form, "Choose cases by a filter or by hand", "Make the set")
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def add_cases(request: StudyRequest, study: Study, case_set_id: int) -> HttpResponse:
     case_set = get_object_or_404(study.case_sets, pk=case_set_id)
     form = (AddCasesForm if study.state == Study.State.DRAFT else AmendmentForm)(
@@ -103,7 +103,7 @@ def _selection_page(
     return render(request, "design/selection.html", context | {"case_set": case_set})
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 @require_POST
 def matches(request: StudyRequest, study: Study, case_set_id: int | None = None) -> HttpResponse:
     """The count beside a selection form, as it is filled in. With a set, what it would gain."""
@@ -123,15 +123,15 @@ def matches(request: StudyRequest, study: Study, case_set_id: int | None = None)
 
 def _tally(study: Study, cases: list[Candidate]) -> str:
     patients = counted(len({case.patient for case in cases}), "patient")
-    screens = counted(sum(len(case.screens) for case in cases), "screen")
-    text = f"{counted(len(cases), 'case')} of {patients}, {screens} in all."
+    count = counted(sum(len(case.keys) for case in cases), "screen")
+    text = f"{counted(len(cases), 'case')} of {patients}, {count} in all."
     taken = set(studied_cases(study).values_list("id", flat=True))
     if held := sum(case.id in taken for case in cases):
         text += f" Already in a set: {counted(held, 'case')}."
     return text
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def case_set(request: StudyRequest, study: Study, case_set_id: int) -> HttpResponse:
     found = get_object_or_404(study.case_sets, pk=case_set_id)
     stimuli = found.stimuli.select_related(
@@ -144,7 +144,7 @@ def case_set(request: StudyRequest, study: Study, case_set_id: int) -> HttpRespo
     return render(request, "design/case_set.html", context)
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def remove(request: StudyRequest, study: Study, case_set_id: int) -> HttpResponse:
     found = get_object_or_404(study.case_sets, pk=case_set_id)
     if request.method == "POST":

@@ -4,13 +4,13 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from studyapp.models import Study
-from studyapp.queries.access import Need
-from studyapp.queries.readiness import check_readiness
-from studyapp.services.launch import launch_study
+from studyapp.queries.access import Permission
+from studyapp.queries.design.readiness import check_readiness
+from studyapp.services.design.launch import launch_study
 from studyapp.web.views import StudyRequest, page_of, study_view
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def launch(request: StudyRequest, study: Study) -> HttpResponse:
     # A second click on the button finds the study launched.
     if study.state != Study.State.DRAFT:

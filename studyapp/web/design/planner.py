@@ -7,8 +7,8 @@ from django.shortcuts import render
 from django.urls import path
 
 from studyapp.models import Study
-from studyapp.queries.access import Need
-from studyapp.queries.planning import plan_so_far
+from studyapp.queries.access import Permission
+from studyapp.queries.design.planning import plan_so_far
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 
 
@@ -57,7 +57,7 @@ class PowerForm(forms.Form):
     structures = forms.IntegerField(min_value=1, help_text="Compared in each case.")
 
 
-@study_view(Need.OVERVIEW)
+@study_view(Permission.OVERVIEW)
 def planner(request: StudyRequest, study: Study) -> HttpResponse:
     # Imported here because they bring in SciPy.
     from analysis.design.chart import plan_chart

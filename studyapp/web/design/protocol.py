@@ -8,16 +8,16 @@ from django.urls import path, reverse
 
 from studyapp.models import Question, Study
 from studyapp.presets import QUESTIONS, SCALE_TITLES, SCALES, RatingScale
-from studyapp.queries.access import Need
-from studyapp.services import questions
-from studyapp.services.protocols import update_protocol
-from studyapp.web.checklist import next_step
+from studyapp.queries.access import Permission
+from studyapp.services.design import questions
+from studyapp.services.design.protocols import update_protocol
 from studyapp.web.design.protocol_forms import ProtocolForm, QuestionForm, ScaleForm
 from studyapp.web.form_pages import confirmation_page, form_page, posted
+from studyapp.web.studies.checklist import next_step
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 
 
-@study_view(Need.OVERVIEW)
+@study_view(Permission.OVERVIEW)
 def protocol(request: StudyRequest, study: Study) -> HttpResponse:
     main, *further = study.questions.prefetch_related("options")
     offered = {kind: question.title for kind, question in QUESTIONS.items()}
@@ -43,7 +43,7 @@ def _acceptable(scale: Question, value: int) -> bool:
     return line is not None and (value >= line if scale.higher_is_better else value <= line)
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def edit(request: StudyRequest, study: Study) -> HttpResponse:
     form = ProtocolForm(study, posted(request))
     # The launch page proposes numbers that fit the case sets.
@@ -57,7 +57,7 @@ def edit(request: StudyRequest, study: Study) -> HttpResponse:
     return render(request, "design/protocol_edit.html", context)
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def scale(request: StudyRequest, study: Study) -> HttpResponse:
     main = study.questions.get(position=0)
     options = list(main.options.all())
@@ -78,7 +78,7 @@ def scale(request: StudyRequest, study: Study) -> HttpResponse:
     return render(request, "design/scale.html", context)
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def add_question(request: StudyRequest, study: Study) -> HttpResponse:
     kind = request.GET.get("kind", Question.Kind.CHOICE)
     if kind not in QUESTIONS:
@@ -96,7 +96,7 @@ def add_question(request: StudyRequest, study: Study) -> HttpResponse:
     return form_page(request, form, title=title, button="Add", back="protocol")
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def remove_question(request: StudyRequest, study: Study, question_id: int) -> HttpResponse:
     question = get_object_or_404(study.questions, pk=question_id)
     if request.method == "POST":

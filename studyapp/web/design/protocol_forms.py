@@ -7,7 +7,7 @@ from django.http import QueryDict
 
 from segmentation.stacks import CT_WINDOWS
 from studyapp.models import Image, Study
-from studyapp.services.protocols import EDITABLE, LIMITS, PLANES
+from studyapp.services.design.protocols import EDITABLE, LIMITS, PLANES
 from studyapp.web.form_pages import LinesField, offer
 
 

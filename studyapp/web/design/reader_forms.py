@@ -1,6 +1,6 @@
 from django import forms
 
-from studyapp.services.readers import MAX_YEARS
+from studyapp.services.design.readers import MAX_YEARS
 
 
 class ReaderForm(forms.Form):

@@ -8,21 +8,21 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
 from studyapp.models import Study
-from studyapp.queries.access import Need
-from studyapp.queries.balance import reader_groups
-from studyapp.queries.invitations import live_invitations
-from studyapp.queries.readers import active_readers
-from studyapp.services import readers as service
-from studyapp.services.assignments import assign, balance_readers
-from studyapp.services.reader_tables import add_readers_from_table, reader_table
-from studyapp.web.checklist import next_step
+from studyapp.queries.access import Permission
+from studyapp.queries.design.balance import reader_groups
+from studyapp.queries.design.readers import active_readers
+from studyapp.queries.running.invitations import live_invitations
+from studyapp.services.design import readers as service
+from studyapp.services.design.assignments import assign, balance_readers
+from studyapp.services.design.reader_tables import add_readers_from_table, reader_table
 from studyapp.web.design.reader_forms import NewReaderForm, ReaderForm, TableForm
 from studyapp.web.form_pages import ReasonForm, confirmation_page, form_page, posted
+from studyapp.web.studies.checklist import next_step
 from studyapp.web.views import StudyRequest, page_of, refusals_on, study_view
 from studyapp.wording import counted, listed
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 def readers(request: StudyRequest, study: Study) -> HttpResponse:
     """The form stays beside the list, so that a panel is typed in without leaving the page."""
     own = {"name": str(request.user), "account": request.user.username}
@@ -42,7 +42,7 @@ def readers(request: StudyRequest, study: Study) -> HttpResponse:
     return render(request, "design/readers.html", context)
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 def upload(request: StudyRequest, study: Study) -> HttpResponse:
     form = TableForm(posted(request), request.FILES or None)
     if form.is_valid():
@@ -56,7 +56,7 @@ def upload(request: StudyRequest, study: Study) -> HttpResponse:
     return form_page(request, form, title="Add several readers", button="Add", back="readers")
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 def edit(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
     reader = get_object_or_404(study.readers, pk=reader_id)
     form = ReaderForm(posted(request), initial=model_to_dict(reader, list(service.EDITABLE)))
@@ -81,7 +81,7 @@ def edit(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
     return render(request, "design/reader.html", context)
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 def remove(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
     reader = get_object_or_404(study.readers, pk=reader_id)
     if request.method == "POST":
@@ -96,7 +96,7 @@ def remove(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
     )
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 def assignment(request: StudyRequest, study: Study) -> HttpResponse:
     sets = list(study.case_sets.all())
     page = page_of(request, active_readers(study).prefetch_related("case_sets"))
@@ -128,7 +128,7 @@ def assignment(request: StudyRequest, study: Study) -> HttpResponse:
     return render(request, "design/assignment.html", context)
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 @require_POST
 def balance(request: StudyRequest, study: Study) -> HttpResponse:
     balance_readers(study, by=request.user)

@@ -12,10 +12,10 @@ from django.views.decorators.http import require_POST
 from segmentation.metrics.catalogue import METRICS, USUAL_METRICS
 from segmentation.uncertainty import MEASURES
 from studyapp.models import MetricValue, Patient, Segmentation, Source, Structure, Study
-from studyapp.queries import cases, scores
-from studyapp.queries.access import Need
-from studyapp.services.removals import is_scheduled, remove_case
-from studyapp.web.checklist import may_still_read, next_step
+from studyapp.queries.access import Permission
+from studyapp.queries.importing import cases, scores
+from studyapp.services.importing.removals import is_scheduled, remove_case
+from studyapp.web.studies.checklist import may_still_read, next_step
 from studyapp.web.views import StudyRequest, page_of, study_view
 
 SHEET_SIZE = 24
@@ -50,7 +50,7 @@ def _chosen(form: forms.Form) -> dict[str, Any]:
     return {name: value for name, value in form.cleaned_data.items() if value}
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def index(request: StudyRequest, study: Study) -> HttpResponse:
     form = Search(request.GET)
     page = page_of(request, cases.cases_of(study, **_chosen(form)))
@@ -72,7 +72,7 @@ def index(request: StudyRequest, study: Study) -> HttpResponse:
     return render(request, "importing/cases.html", context)
 
 
-@study_view(Need.INSPECT)
+@study_view(Permission.INSPECT)
 def sheet(request: StudyRequest, study: Study) -> HttpResponse:
     form = SheetFilter(request.GET, study)
     chosen = _chosen(form)
@@ -91,7 +91,7 @@ def sheet(request: StudyRequest, study: Study) -> HttpResponse:
     return render(request, "importing/sheet.html", context)
 
 
-@study_view(Need.INSPECT)
+@study_view(Permission.INSPECT)
 def detail(request: StudyRequest, study: Study, case_id: int) -> HttpResponse:
     case = get_object_or_404(study.cases.select_related("patient"), pk=case_id)
     images = list(case.images.all())
@@ -114,7 +114,7 @@ def detail(request: StudyRequest, study: Study, case_id: int) -> HttpResponse:
     return render(request, "importing/case.html", context)
 
 
-@study_view(Need.INSPECT)
+@study_view(Permission.INSPECT)
 def picture(request: StudyRequest, study: Study, case_id: int) -> HttpResponse:
     case = get_object_or_404(study.cases, pk=case_id)
     chosen = _chosen(PictureChoice(request.GET))
@@ -127,7 +127,7 @@ def picture(request: StudyRequest, study: Study, case_id: int) -> HttpResponse:
 
 
 @require_POST
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def remove(request: StudyRequest, study: Study, case_id: int) -> HttpResponse:
     case = get_object_or_404(study.cases, pk=case_id)
     remove_case(case, by=request.user)

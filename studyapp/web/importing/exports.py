@@ -10,9 +10,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from studyapp.errors import Conflict
 from studyapp.models import Export, Study
-from studyapp.queries.access import Need
-from studyapp.queries.cases import segmentations_of
-from studyapp.services import exports
+from studyapp.queries.access import Permission
+from studyapp.queries.importing.cases import segmentations_of
+from studyapp.services.importing import exports
 from studyapp.web.form_pages import posted
 from studyapp.web.importing.forms import FilesForm
 from studyapp.web.views import StudyRequest, refusals_on, study_view
@@ -38,7 +38,7 @@ class NiftiForm(forms.Form):
         )
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def index(request: StudyRequest, study: Study) -> HttpResponse:
     form = NiftiForm(posted(request), study)
     if form.is_valid():
@@ -54,7 +54,7 @@ def index(request: StudyRequest, study: Study) -> HttpResponse:
     return render(request, "importing/export.html", context)
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def seg(request: StudyRequest, study: Study) -> HttpResponse:
     form = FilesForm(posted(request), study)
     form.fields["sources"] = _sources_field(study)
@@ -71,7 +71,7 @@ def seg(request: StudyRequest, study: Study) -> HttpResponse:
     return render(request, "importing/export_seg.html", {"study": study, "form": form})
 
 
-@study_view(Need.INSPECT)
+@study_view(Permission.INSPECT)
 def download(request: StudyRequest, study: Study, export_id: int) -> HttpResponseBase:
     try:
         return exports.download_export(
@@ -82,7 +82,7 @@ def download(request: StudyRequest, study: Study, export_id: int) -> HttpRespons
         return redirect("export-segmentations", study.pk)
 
 
-@study_view(Need.INSPECT)
+@study_view(Permission.INSPECT)
 def segmentation(request: StudyRequest, study: Study, segmentation_id: int) -> HttpResponseBase:
     row = get_object_or_404(segmentations_of(study), pk=segmentation_id)
     return exports.download_segmentation(row, by=request.user)

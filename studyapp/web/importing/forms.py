@@ -8,9 +8,9 @@ from django import forms
 
 from segmentation.manifest import MAX_NAME_LENGTH
 from studyapp.models import Import, Study, Upload
-from studyapp.queries import manifests
-from studyapp.services import uploads
-from studyapp.services.import_names import Renaming
+from studyapp.queries.importing import manifests
+from studyapp.services.importing import uploads
+from studyapp.services.importing.chosen_names import Renaming
 from studyapp.wording import counted
 
 # Django takes a thousand fields in a form. Longer lists are edited in the downloaded table.
@@ -42,15 +42,15 @@ class FilesForm(forms.Form):
 
 
 class ReviewForm(forms.Form):
-    def __init__(self, data: Any, intake: Import) -> None:
+    def __init__(self, data: Any, import_: Import) -> None:
         super().__init__(data)
-        rows = intake.rows
+        rows = import_.rows
         self.names = {column: manifests.names_in(rows, column) for column in manifests.NAMED}
         self.labels = manifests.labels_in(rows)
         self.too_many = max(len(self.labels), *map(len, self.names.values())) > MOST_NAMES
         for column, names in self.names.items():
             for name, _ in _first(names):
-                new = intake.suggested.get(column, {}).get(name, name)
+                new = import_.suggested.get(column, {}).get(name, name)
                 self._text(_key(column, name), new, f"New name of {column} {name}", MAX_NAME_LENGTH)
         for key, _ in _first(self.labels):
             self._text(_key("label", key), key[2], f"Label of {key[1]} by {key[0]}", 2000)
@@ -65,16 +65,18 @@ class ReviewForm(forms.Form):
                     )
                     for s in splits
                 ],
-                initial=[s or "none" for s in (splits if intake.splits is None else intake.splits)],
+                initial=[
+                    s or "none" for s in (splits if import_.splits is None else import_.splits)
+                ],
                 widget=forms.CheckboxSelectMultiple,
             )
-        current = intake.study.reference
+        current = import_.study.reference
         self.fields["reference"] = forms.ChoiceField(
             choices=[
                 ("", f"Keep {current}" if current else "Choose later"),
                 *((name, name) for name in self.names["source"]),
             ],
-            initial=intake.reference,
+            initial=import_.reference,
             required=False,
             help_text="The source against which the others are measured.",
         )
@@ -157,10 +159,10 @@ class ManifestForm(forms.Form):
 
 
 class ReplacementForm(forms.Form):
-    def __init__(self, data: Any, files: Any, intake: Import) -> None:
+    def __init__(self, data: Any, files: Any, import_: Import) -> None:
         super().__init__(data, files)
-        faulty = {problem["row"] for problem in intake.report.get("problems", [])}
-        rows = {cells["file"]: n for n, cells in intake.rows if n in faulty and cells.get("file")}
+        faulty = {problem["row"] for problem in import_.report.get("problems", [])}
+        rows = {cells["file"]: n for n, cells in import_.rows if n in faulty and cells.get("file")}
         self.fields["row"] = forms.TypedChoiceField(
             label="File with a problem",
             choices=[(number, file) for file, number in rows.items()][:MOST_NAMES],

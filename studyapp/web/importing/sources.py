@@ -13,9 +13,9 @@ from django.views.decorators.http import require_POST
 from segmentation.manifest import MAX_NAME_LENGTH
 from studyapp.errors import Refused
 from studyapp.models import Source, Structure, Study
-from studyapp.queries import cases, scores
-from studyapp.queries.access import Need
-from studyapp.services import removals, renames, sources
+from studyapp.queries.access import Permission
+from studyapp.queries.importing import cases, scores
+from studyapp.services.importing import removals, renames, sources
 from studyapp.web.form_pages import posted
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 
@@ -99,7 +99,7 @@ class RemovalForm(forms.Form):
         return self.cleaned_data[self.name]
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def index(request: StudyRequest, study: Study) -> HttpResponse:
     form = SourcesForm(posted(request), study)
     if form.is_valid():
@@ -133,7 +133,7 @@ def index(request: StudyRequest, study: Study) -> HttpResponse:
     return render(request, "importing/sources.html", context)
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def consensus(request: StudyRequest, study: Study) -> HttpResponse:
     form = ConsensusForm(posted(request), study)
     if form.is_valid():
@@ -144,7 +144,7 @@ def consensus(request: StudyRequest, study: Study) -> HttpResponse:
 
 
 @require_POST
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def remove_source(request: StudyRequest, study: Study) -> HttpResponse:
     source = RemovalForm(request.POST, "source", study.sources.all()).chosen()
     removals.remove_source(source, by=request.user)
@@ -153,7 +153,7 @@ def remove_source(request: StudyRequest, study: Study) -> HttpResponse:
 
 
 @require_POST
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def remove_structure(request: StudyRequest, study: Study) -> HttpResponse:
     structure = RemovalForm(request.POST, "structure", study.structures.all()).chosen()
     removals.remove_structure(structure, by=request.user)

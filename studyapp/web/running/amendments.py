@@ -8,12 +8,12 @@ from django.urls import path, reverse
 
 from studyapp.errors import Refused
 from studyapp.models import Study
-from studyapp.queries.access import Need
-from studyapp.queries.routing import disputed_stimuli, flagged_stimuli
-from studyapp.services import withdrawals
-from studyapp.services.erasure import erase_patient
-from studyapp.services.readers import NewReader
-from studyapp.services.routing import route_cases
+from studyapp.queries.access import Permission
+from studyapp.queries.running.routing import disputed_stimuli, flagged_stimuli
+from studyapp.services.design.readers import NewReader
+from studyapp.services.importing.erasure import erase_patient
+from studyapp.services.running import withdrawals
+from studyapp.services.running.routing import route_cases
 from studyapp.web.design.reader_forms import NewReaderForm
 from studyapp.web.form_pages import ReasonForm, form_page, offer, posted
 from studyapp.web.views import StudyRequest, refusals_on, study_view
@@ -48,7 +48,7 @@ class RouteForm(forms.Form):
     readers = forms.IntegerField(label="Extra readers for each", min_value=1, initial=2)
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 def withdraw_reader(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
     reader = get_object_or_404(study.readers, pk=reader_id)
     form = WithdrawReaderForm(
@@ -71,7 +71,7 @@ def withdraw_reader(request: StudyRequest, study: Study, reader_id: int) -> Http
     )
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 def replace_reader(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
     reader = get_object_or_404(study.readers, pk=reader_id)
     form = ReplacementForm(posted(request), initial={"specialty": reader.specialty})
@@ -102,7 +102,7 @@ def replace_reader(request: StudyRequest, study: Study, reader_id: int) -> HttpR
     )
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def withdraw_patient(request: StudyRequest, study: Study) -> HttpResponse:
     form = WithdrawPatientForm(posted(request), initial={"patient": request.GET.get("patient")})
     if form.is_valid():
@@ -130,7 +130,7 @@ def withdraw_patient(request: StudyRequest, study: Study) -> HttpResponse:
     )
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def route(request: StudyRequest, study: Study) -> HttpResponse:
     flagged, disputed = flagged_stimuli(study).count(), disputed_stimuli(study).count()
     rating = study.kind == Study.Kind.RATING

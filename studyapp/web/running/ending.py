@@ -7,9 +7,9 @@ from django.shortcuts import redirect
 from django.urls import path
 
 from studyapp.models import Study
-from studyapp.queries.access import Need
-from studyapp.queries.progress import reader_progress
-from studyapp.services.studies import (
+from studyapp.queries.access import Permission
+from studyapp.queries.running.progress import reader_progress
+from studyapp.services.studies.studies import (
     close_study,
     pause_study,
     reopen_study,
@@ -32,7 +32,7 @@ class PauseForm(ReasonForm):
     field_order = ["note", "reason"]
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 def pause(request: StudyRequest, study: Study) -> HttpResponse:
     form = PauseForm(posted(request))
     if form.is_valid():
@@ -48,7 +48,7 @@ def pause(request: StudyRequest, study: Study) -> HttpResponse:
     )
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 def resume(request: StudyRequest, study: Study) -> HttpResponse:
     form = ReasonForm(posted(request))
     if form.is_valid():
@@ -62,7 +62,7 @@ def resume(request: StudyRequest, study: Study) -> HttpResponse:
     )
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 def close(request: StudyRequest, study: Study) -> HttpResponse:
     form = forms.Form(posted(request))
     if form.is_valid():
@@ -82,7 +82,7 @@ def close(request: StudyRequest, study: Study) -> HttpResponse:
     )
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 def reopen(request: StudyRequest, study: Study) -> HttpResponse:
     form = ReasonForm(posted(request))
     if form.is_valid():
@@ -95,7 +95,7 @@ def reopen(request: StudyRequest, study: Study) -> HttpResponse:
     )
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def unblind(request: StudyRequest, study: Study) -> HttpResponse:
     form = ReasonForm(posted(request))
     if form.is_valid():

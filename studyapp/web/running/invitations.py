@@ -13,11 +13,11 @@ from django.views.decorators.http import require_POST
 from studyapp.addresses import site_url
 from studyapp.errors import Refused
 from studyapp.models import EmailFailure, Study
-from studyapp.queries.access import Need
-from studyapp.queries.progress import ReaderProgress, progress_shown
-from studyapp.queries.readers import active_readers
-from studyapp.services import invitations as service
-from studyapp.services.mail import email_readers, sending_emails
+from studyapp.queries.access import Permission
+from studyapp.queries.design.readers import active_readers
+from studyapp.queries.running.progress import ReaderProgress, progress_shown
+from studyapp.services.running import invitations as service
+from studyapp.services.running.mail import email_readers, sending_emails
 from studyapp.web.form_pages import posted
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 from studyapp.wording import listed
@@ -29,7 +29,7 @@ class InviteForm(forms.Form):
     )
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 def invitations(request: StudyRequest, study: Study) -> HttpResponse:
     # Long enough for the first sitting, the washout and the repeats.
     days = min(service.DAYS + study.protocol.washout_hours // 24, service.MAX_DAYS)
@@ -94,13 +94,13 @@ def _invite(request: StudyRequest, study: Study, days: int) -> HttpResponse:
     return redirect("invitations", study.pk)
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 def sending(request: StudyRequest, study: Study) -> HttpResponse:
     """Asked while emails are being sent, so that the page then shows how that went."""
     return HttpResponse(status=204, headers={} if sending_emails(study) else {"HX-Refresh": "true"})
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 @require_POST
 def revoke(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
     reader = get_object_or_404(study.readers, pk=reader_id)

@@ -7,9 +7,10 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from studyapp.models import Study
-from studyapp.queries.access import Need
-from studyapp.queries.audit import detail_lines, name_cases, title_of
-from studyapp.services.audit_export import export_audit_log
+from studyapp.models.audit import AMENDMENT
+from studyapp.queries.access import Permission
+from studyapp.queries.studies.audit import detail_lines, name_cases, title_of
+from studyapp.services.studies.audit_export import export_audit_log
 from studyapp.web.views import StudyRequest, page_of, study_view
 
 _MOST_LISTED = 50
@@ -17,14 +18,14 @@ _RATINGS = Q(action__startswith="rating.")
 # Ratings would drown everything else, so they have a list of their own.
 FILTERS = {
     "": ("All but ratings", ~_RATINGS),
-    "amendments": ("Amendments", Q(action__startswith="amendment.")),
+    "amendments": ("Amendments", Q(action__startswith=AMENDMENT)),
     "exports": ("Exports", Q(action__startswith="export.")),
     "invitations": ("Invitations", Q(action__startswith="invitation.")),
     "ratings": ("Ratings", _RATINGS),
 }
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def audit(request: StudyRequest, study: Study) -> HttpResponse:
     shown = request.GET.get("show", "")
     shown = shown if shown in FILTERS else ""
@@ -38,7 +39,7 @@ def audit(request: StudyRequest, study: Study) -> HttpResponse:
     return render(request, "studies/audit.html", context)
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 @require_POST
 def download(request: StudyRequest, study: Study) -> FileResponse:
     return export_audit_log(study, by=request.user).response()

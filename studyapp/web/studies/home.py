@@ -11,8 +11,8 @@ from django.views.decorators.cache import never_cache
 from studyapp.models import Study
 from studyapp.presets import PRESETS
 from studyapp.queries.access import Role, studies_of
-from studyapp.queries.progress import readings_left
-from studyapp.services.studies import create_study
+from studyapp.queries.running.progress import readings_left
+from studyapp.services.studies.studies import create_study
 from studyapp.web.form_pages import posted
 from studyapp.web.views import SignedInRequest, page_of, refusals_on
 

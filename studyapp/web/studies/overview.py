@@ -5,17 +5,18 @@ from django.shortcuts import render
 from django.urls import path
 
 from studyapp.models import Job, Study
-from studyapp.queries.access import Need
-from studyapp.queries.case_sets import reader_shortages
-from studyapp.queries.progress import QUICK_SECONDS, progress_shown
-from studyapp.web.checklist import steps_of
+from studyapp.models.audit import AMENDMENT
+from studyapp.queries.access import Permission
+from studyapp.queries.design.case_sets import reader_shortages
+from studyapp.queries.running.progress import QUICK_SECONDS, progress_shown
+from studyapp.web.studies.checklist import steps_of
 from studyapp.web.views import StudyRequest, page_of, study_view
 from studyapp.wording import listed
 
 _AMENDMENTS_SHOWN = 10
 
 
-@study_view(Need.OVERVIEW)
+@study_view(Permission.OVERVIEW)
 def overview(request: StudyRequest, study: Study) -> HttpResponse:
     if study.state != Study.State.DRAFT:
         return _dashboard(request, study)
@@ -33,7 +34,7 @@ def overview(request: StudyRequest, study: Study) -> HttpResponse:
 def _dashboard(request: StudyRequest, study: Study) -> HttpResponse:
     progress = progress_shown(request.access)
     active = [each for each in progress if not each.reader.withdrawn_at]
-    amendments = study.events.filter(action__startswith="amendment.")
+    amendments = study.events.filter(action__startswith=AMENDMENT)
     context = {
         "study": study,
         "running": study.state == Study.State.RUNNING,

@@ -7,11 +7,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 
 from studyapp.models import Study
-from studyapp.queries.access import Need, Role
-from studyapp.services import members
-from studyapp.services.copies import copy_study
-from studyapp.services.deletion import FilesLeft, delete_study
-from studyapp.services.studies import update_study
+from studyapp.queries.access import Permission, Role
+from studyapp.services.studies import members
+from studyapp.services.studies.copies import copy_study
+from studyapp.services.studies.deletion import FilesLeft, delete_study
+from studyapp.services.studies.studies import update_study
 from studyapp.web.form_pages import confirmation_page, form_page, posted
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 from studyapp.wording import counted
@@ -55,7 +55,7 @@ class DeleteForm(forms.Form):
     )
 
 
-@study_view(Need.MANAGE)
+@study_view(Permission.MANAGE)
 def settings(request: StudyRequest, study: Study) -> HttpResponse:
     form = DetailsForm(posted(request), initial={"name": study.name, "seed": study.seed})
     form.fields["seed"].disabled = study.case_sets.exists()
@@ -72,7 +72,7 @@ def settings(request: StudyRequest, study: Study) -> HttpResponse:
     return render(request, "studies/settings.html", context)
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def add_member(request: StudyRequest, study: Study) -> HttpResponse:
     form = MemberForm(posted(request))
     if form.is_valid():
@@ -82,7 +82,7 @@ def add_member(request: StudyRequest, study: Study) -> HttpResponse:
     return form_page(request, form, title="Add a member", button="Add", back="study-settings")
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def change_role(request: StudyRequest, study: Study, membership_id: int) -> HttpResponse:
     membership = get_object_or_404(study.memberships, pk=membership_id)
     form = RoleForm(posted(request), initial={"role": membership.role})
@@ -95,7 +95,7 @@ def change_role(request: StudyRequest, study: Study, membership_id: int) -> Http
     return form_page(request, form, title=title, button="Save", back="study-settings")
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def remove_member(request: StudyRequest, study: Study, membership_id: int) -> HttpResponse:
     membership = get_object_or_404(study.memberships, pk=membership_id)
     own = membership.user == request.user
@@ -113,7 +113,7 @@ def remove_member(request: StudyRequest, study: Study, membership_id: int) -> Ht
     )
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def copy(request: StudyRequest, study: Study) -> HttpResponse:
     form = CopyForm(posted(request), initial={"name": f"{study.name} (copy)"})
     if form.is_valid():
@@ -129,7 +129,7 @@ def copy(request: StudyRequest, study: Study) -> HttpResponse:
     )
 
 
-@study_view(Need.CURATE)
+@study_view(Permission.CURATE)
 def delete(request: StudyRequest, study: Study) -> HttpResponse:
     form = DeleteForm(posted(request))
     if form.is_valid():

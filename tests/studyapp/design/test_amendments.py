@@ -4,18 +4,18 @@ from analysis.statistics.analyse import analyse
 from studyapp.errors import Conflict, Refused
 from studyapp.models import MetricValue
 from studyapp.presets import RatingScale
-from studyapp.queries.case_sets import practice_stimuli
-from studyapp.queries.routing import disputed_stimuli
-from studyapp.queries.selection import Selection
-from studyapp.queries.tidy import dataset_of
-from studyapp.services import studies
-from studyapp.services.assignments import assign
-from studyapp.services.case_sets import add_cases
-from studyapp.services.launch import launch_study
-from studyapp.services.questions import set_scale
-from studyapp.services.readers import NewReader, add_readers
-from studyapp.services.routing import route_cases
-from studyapp.services.withdrawals import replace_reader, withdraw_patient, withdraw_reader
+from studyapp.queries.design.case_sets import practice_stimuli
+from studyapp.queries.design.selection import Selection
+from studyapp.queries.reports.dataset import dataset_of
+from studyapp.queries.running.routing import disputed_stimuli
+from studyapp.services.design.assignments import assign
+from studyapp.services.design.case_sets import add_cases
+from studyapp.services.design.launch import launch_study
+from studyapp.services.design.questions import set_scale
+from studyapp.services.design.readers import NewReader, add_readers
+from studyapp.services.running.routing import route_cases
+from studyapp.services.running.withdrawals import replace_reader, withdraw_patient, withdraw_reader
+from studyapp.services.studies import studies
 from tests import designs as d
 from tests.factories import make_member, make_rating
 

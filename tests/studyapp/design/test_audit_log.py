@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from studyapp.services import audit
+from studyapp import audit
 from tests import designs as d
 from tests.pages import Visitor
 

@@ -2,9 +2,9 @@ import pytest
 
 from studyapp.errors import Refused
 from studyapp.models import Segmentation
-from studyapp.queries.selection import Selection
-from studyapp.services.case_sets import add_case_set, draw_case_sets, remove_case_set
-from studyapp.services.withdrawals import withdraw_patient
+from studyapp.queries.design.selection import Selection
+from studyapp.services.design.case_sets import add_case_set, draw_case_sets, remove_case_set
+from studyapp.services.running.withdrawals import withdraw_patient
 from tests import designs as d
 
 pytestmark = pytest.mark.django_db

@@ -5,15 +5,15 @@ from studyapp import models as m
 from studyapp import storage
 from studyapp.errors import Refused
 from studyapp.jobs.runner import run_now
-from studyapp.queries.selection import Selection
-from studyapp.services.assignments import balance_readers
-from studyapp.services.case_sets import add_case_set
-from studyapp.services.copies import copy_study
-from studyapp.services.deletion import delete_study
-from studyapp.services.invitations import invite
-from studyapp.services.launch import launch_study
-from studyapp.services.questions import add_question
-from studyapp.services.withdrawals import withdraw_patient
+from studyapp.queries.design.selection import Selection
+from studyapp.services.design.assignments import balance_readers
+from studyapp.services.design.case_sets import add_case_set
+from studyapp.services.design.launch import launch_study
+from studyapp.services.design.questions import add_question
+from studyapp.services.running.invitations import invite
+from studyapp.services.running.withdrawals import withdraw_patient
+from studyapp.services.studies.copies import copy_study
+from studyapp.services.studies.deletion import delete_study
 from tests import designs as d
 from tests.factories import box, make_case, make_segmentation
 

@@ -12,11 +12,11 @@ from studyapp.errors import Conflict, Refused
 from studyapp.jobs.queue import retry
 from studyapp.jobs.runner import run_now
 from studyapp.models import AuditEvent, Invitation, Job
-from studyapp.services.invitations import invite, revoke_invitations
-from studyapp.services.mail import email_readers, remind_after_washouts
-from studyapp.services.members import add_member
-from studyapp.services.readers import NewReader
-from studyapp.services.withdrawals import replace_reader, withdraw_reader
+from studyapp.services.design.readers import NewReader
+from studyapp.services.running.invitations import invite, revoke_invitations
+from studyapp.services.running.mail import email_readers, remind_after_washouts
+from studyapp.services.running.withdrawals import replace_reader, withdraw_reader
+from studyapp.services.studies.members import add_member
 from tests import designs as d
 from tests.factories import make_member, make_study
 

@@ -7,15 +7,15 @@ import pytest
 from django.utils import timezone
 
 from studyapp.errors import Conflict, Refused
-from studyapp.queries.case_sets import practice_stimuli, studied_cases
-from studyapp.queries.readiness import check_readiness
-from studyapp.queries.selection import Selection
-from studyapp.queries.sittings import current_sitting
-from studyapp.services import launch, questions
-from studyapp.services.assignments import assign
-from studyapp.services.launch import launch_study
-from studyapp.services.protocols import update_protocol
-from studyapp.services.readers import remove_reader, update_reader
+from studyapp.queries.design.case_sets import practice_stimuli, studied_cases
+from studyapp.queries.design.readiness import check_readiness
+from studyapp.queries.design.selection import Selection
+from studyapp.queries.reading.sittings import current_sitting
+from studyapp.services.design import launch, questions
+from studyapp.services.design.assignments import assign
+from studyapp.services.design.launch import launch_study
+from studyapp.services.design.protocols import update_protocol
+from studyapp.services.design.readers import remove_reader, update_reader
 from tests import designs as d
 from tests.factories import make_rating
 

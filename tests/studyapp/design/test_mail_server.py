@@ -18,8 +18,8 @@ from django.utils import timezone
 from studyapp.config import environment
 from studyapp.jobs.runner import run_now
 from studyapp.models import EmailFailure, Invitation, Job
-from studyapp.services.mail import remind_after_washouts, retry_failed_emails
-from studyapp.services.readers import update_reader
+from studyapp.services.design.readers import update_reader
+from studyapp.services.running.mail import remind_after_washouts, retry_failed_emails
 from tests import designs as d
 from tests.factories import make_member
 from tests.pages import Visitor, words

@@ -4,14 +4,14 @@ import pytest
 
 from studyapp.errors import Refused
 from studyapp.models import MetricValue
-from studyapp.queries.access import Need, access_to
-from studyapp.queries.blinded import preview_state
-from studyapp.services.assignments import assign
-from studyapp.services.copies import copy_study
-from studyapp.services.members import add_member, note_sight, remove_member
-from studyapp.services.readers import NewReader, add_readers, remove_reader
-from studyapp.services.routing import route_cases
-from studyapp.services.studies import close_study, reopen_study
+from studyapp.queries.access import Permission, access_to
+from studyapp.queries.reading.blinded import preview_state
+from studyapp.services.design.assignments import assign
+from studyapp.services.design.readers import NewReader, add_readers, remove_reader
+from studyapp.services.running.routing import route_cases
+from studyapp.services.studies.copies import copy_study
+from studyapp.services.studies.members import add_member, record_unblinding, remove_member
+from studyapp.services.studies.studies import close_study, reopen_study
 from tests import designs as d
 from tests import factories as f
 
@@ -69,7 +69,7 @@ def test_someone_who_has_opened_the_results_stays_unblinded_without_their_role(s
 
 def test_having_seen_the_outlines_follows_them_into_a_copy(study):
     lead = study.memberships.get(role="coordinator").user
-    note_sight(access_to(study.pk, lead), Need.INSPECT)
+    record_unblinding(access_to(study.pk, lead), Permission.INSPECT)
     with_cases, _ = copy_study(study, "With cases", by=lead)
     with pytest.raises(Refused, match="cannot rate blind"):
         add_readers(with_cases, [NewReader("Me", account="lead")], by=None)
@@ -103,14 +103,14 @@ def test_a_member_who_looks_while_waiting_for_a_set_gets_none():
     study = d.launched()
     lead = d.coordinator(study)
     [reader] = add_readers(study, [NewReader("Me", account=lead.username)], by=None)
-    note_sight(access_to(study.pk, lead, Need.INSPECT), Need.INSPECT)
+    record_unblinding(access_to(study.pk, lead, Permission.INSPECT), Permission.INSPECT)
     with pytest.raises(Refused, match="no longer blind"):
         assign(study, {reader: study.case_sets.all()}, by=None)
 
 
 def look_and_give_up_the_role(study, reader):
     membership = add_member(study, reader.user.username, "analyst", by=None)
-    note_sight(access_to(study.pk, reader.user, Need.RESULTS), Need.RESULTS)
+    record_unblinding(access_to(study.pk, reader.user, Permission.RESULTS), Permission.RESULTS)
     remove_member(membership, by=None)
 
 

@@ -7,11 +7,11 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from studyapp.queries.progress import reader_progress
-from studyapp.services import audit
-from studyapp.services.invitations import invite
-from studyapp.services.readers import NewReader
-from studyapp.services.withdrawals import replace_reader
+from studyapp import audit
+from studyapp.queries.running.progress import reader_progress
+from studyapp.services.design.readers import NewReader
+from studyapp.services.running.invitations import invite
+from studyapp.services.running.withdrawals import replace_reader
 from tests import designs as d
 from tests.factories import make_member, make_rating
 

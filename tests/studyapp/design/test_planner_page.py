@@ -1,7 +1,7 @@
 import pytest
 
-from studyapp.queries.selection import Selection
-from studyapp.services.case_sets import draw_case_sets
+from studyapp.queries.design.selection import Selection
+from studyapp.services.design.case_sets import draw_case_sets
 from tests import designs as d
 from tests.pages import Visitor
 

@@ -2,9 +2,9 @@ import pytest
 
 from studyapp.errors import USER_ERRORS, Refused
 from studyapp.presets import QUESTIONS, SCALES, RatingScale
-from studyapp.services.protocols import update_protocol
-from studyapp.services.questions import add_question, remove_question, set_scale
-from studyapp.services.studies import create_study, update_study
+from studyapp.services.design.protocols import update_protocol
+from studyapp.services.design.questions import add_question, remove_question, set_scale
+from studyapp.services.studies.studies import create_study, update_study
 from tests import designs as d
 from tests.factories import make_user
 

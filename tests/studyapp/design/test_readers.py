@@ -2,11 +2,11 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from studyapp.errors import USER_ERRORS, Refused
-from studyapp.queries.balance import reader_groups
-from studyapp.services.assignments import assign, balance_readers
-from studyapp.services.members import add_member, remove_member
-from studyapp.services.reader_tables import add_readers_from_table, reader_table
-from studyapp.services.readers import NewReader, add_readers, remove_reader
+from studyapp.queries.design.balance import reader_groups
+from studyapp.services.design.assignments import assign, balance_readers
+from studyapp.services.design.reader_tables import add_readers_from_table, reader_table
+from studyapp.services.design.readers import NewReader, add_readers, remove_reader
+from studyapp.services.studies.members import add_member, remove_member
 from tests import designs as d
 from tests.factories import make_user
 

@@ -3,9 +3,9 @@
 import pytest
 
 from studyapp.models import MetricValue, Study
-from studyapp.queries.case_sets import practice_stimuli
-from studyapp.services.launch import launch_study
-from studyapp.services.readers import update_reader
+from studyapp.queries.design.case_sets import practice_stimuli
+from studyapp.services.design.launch import launch_study
+from studyapp.services.design.readers import update_reader
 from tests import designs as d
 from tests.factories import make_member
 from tests.pages import Visitor, words

@@ -9,21 +9,21 @@ from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from django.urls import reverse
 
 from studyapp.errors import Refused
-from studyapp.services import exports, imports, removals, sources
-from studyapp.services.import_replacements import replace_file
+from studyapp.services.importing import exports, imports, removals, sources
+from studyapp.services.importing.replacements import replace_file
 from tests import factories as f
 from tests import imports as i
 from tests.segmentation.io.samples import series
 from tests.studyapp.importing.test_pages import field_named
 
 
-def checked(intake):
-    imports.check(intake, by=None)
-    return i.finish(intake)
+def checked(import_):
+    imports.check(import_, by=None)
+    return i.finish(import_)
 
 
-def notes(intake):
-    return " ".join(note["text"] for note in intake.report["notes"])
+def notes(import_):
+    return " ".join(note["text"] for note in import_.report["notes"])
 
 
 @pytest.mark.parametrize("place", ["set/manifest.csv", "set/my cases.csv", "cases.csv"])
@@ -31,9 +31,9 @@ def test_a_manifest_further_down_or_under_another_name_is_used(study, tmp_path, 
     folder = i.write_cases((tmp_path / place).parent, 1)
     (folder / "manifest.csv").rename(tmp_path / place)
     (tmp_path / "ages.csv").write_text("case,age\nc0,70")
-    intake = i.opened(study, i.upload_folder(study, i.files_of(tmp_path)))
-    assert intake.remarks == [f"{place} is the manifest: only its files are read."]
-    assert i.stored(intake).stage == "done"
+    import_ = i.opened(study, i.upload_folder(study, i.files_of(tmp_path)))
+    assert import_.remarks == [f"{place} is the manifest: only its files are read."]
+    assert i.stored(import_).stage == "done"
     assert study.structures.get().name == "tumour"
 
 
@@ -47,20 +47,20 @@ def test_a_table_that_is_not_used_is_named_and_two_manifests_are_refused(study, 
 
 def test_a_misspelt_split_is_named_though_a_split_is_chosen(study, tmp_path):
     i.write_manifest(tmp_path, i.write_case(tmp_path, "c0"), i.HEADER.replace("split", "spilt"))
-    imports.revise(intake := i.opened(study, tmp_path), splits=["test"], reference="")
-    assert '"spilt" looks like "split"' in i.problems(checked(intake))[0][1]
+    imports.revise(import_ := i.opened(study, tmp_path), splits=["test"], reference="")
+    assert '"spilt" looks like "split"' in i.problems(checked(import_))[0][1]
 
 
 def test_a_case_that_lacks_a_sequence_is_named(study, tmp_path):
     rows = [*i.write_case(tmp_path, "c0"), "c0,c0,test,T2,,,,c0/flair.nii.gz"]
     i.imported(study, i.write_manifest(tmp_path, rows))
-    intake = checked(i.opened(study, i.write_manifest(tmp_path, i.write_case(tmp_path, "c1"))))
-    assert 'T2 is missing for 1 case: "c1"' in notes(intake)
+    import_ = checked(i.opened(study, i.write_manifest(tmp_path, i.write_case(tmp_path, "c1"))))
+    assert 'T2 is missing for 1 case: "c1"' in notes(import_)
 
 
 def test_names_typed_after_the_check_are_imported(client, study, coordinator, tmp_path):
-    intake = checked(i.opened(study, i.write_cases(tmp_path, 1)))
-    url = reverse("import-review", args=[study.pk, intake.pk])
+    import_ = checked(i.opened(study, i.write_cases(tmp_path, 1)))
+    url = reverse("import-review", args=[study.pk, import_.pk])
     typed = {field_named(client.get(url), "New name of structure tumour"): "GTV"}
     client.post(url, typed | {"reference": "reference", "store": ""})
     i.run_jobs(study)
@@ -99,9 +99,9 @@ def test_a_missing_slice_is_added_to_its_series(study, tmp_path, named):
     series(tmp_path / "ct")
     files = i.files_of(i.write_manifest(tmp_path, [f"p,p,,CT,,,,{named}"]))
     missing = files.pop("ct/3.dcm")
-    intake = checked(i.opened(study, i.upload_folder(study, files)))
-    replace_file(intake, i.problems(intake)[0][0], "3.dcm", io.BytesIO(missing))
-    i.stored(intake)
+    import_ = checked(i.opened(study, i.upload_folder(study, files)))
+    replace_file(import_, i.problems(import_)[0][0], "3.dcm", io.BytesIO(missing))
+    i.stored(import_)
     assert study.cases.get().shape == [32, 32, 6]
 
 

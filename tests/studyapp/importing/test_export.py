@@ -13,11 +13,11 @@ from studyapp import storage
 from studyapp.errors import Refused
 from studyapp.jobs.runner import run_now
 from studyapp.models import MetricValue
-from studyapp.services import exports, imports, sources
-from studyapp.services.cases import add_staged
-from studyapp.services.import_names import Renaming
-from studyapp.services.staging import NewSegmentation, stage_segmentations
-from studyapp.services.tidying import tidy
+from studyapp.services.importing import exports, imports, sources
+from studyapp.services.importing.cases import add_staged
+from studyapp.services.importing.chosen_names import Renaming
+from studyapp.services.importing.cleanup import clean_up
+from studyapp.services.importing.staging import NewSegmentation, stage_segmentations
 from tests.factories import make_case, make_segmentation, make_study
 from tests.imports import (
     cube,
@@ -66,10 +66,10 @@ def test_an_export_has_safe_distinct_names_and_no_withdrawn_patient(study):
 def test_an_export_is_removed_after_a_day(study):
     make_segmentation(make_case(study))
     exported(study)
-    tidy()
+    clean_up()
     assert len(kept_files(study, "temporary")) == 1
     study.exports.update(created_at=timezone.now() - timedelta(hours=25))
-    tidy()
+    clean_up()
     assert kept_files(study, "temporary") == []
 
 
@@ -109,10 +109,10 @@ def test_a_seg_export_imports_again_with_its_sources(study, tmp_path):
             square = [rectangle(4.4, 8.6 + len(name), 4.4, 9.6)]
             path = tmp_path / f"in/{patient}/rs{len(name)}.dcm"
             rtstruct(path, {"GTV": square}, Manufacturer=name, **ids(patient))
-    intake = opened(study, tmp_path / "in")
+    import_ = opened(study, tmp_path / "in")
     names = {"source": {"Zoe": "Dr. Zoë", "Acme": "Acme (v2)"}}
-    imports.revise(intake, splits=None, reference="", renaming=Renaming(names))
-    stored(intake)
+    imports.revise(import_, splits=None, reference="", renaming=Renaming(names))
+    stored(import_)
     originals = upload_folder(study, files_of(tmp_path / "in"))
     exported(study, "seg", originals=originals).extractall(tmp_path / "out")
     counts = imported(study, tmp_path / "out").report["counts"]

@@ -12,8 +12,8 @@ from studyapp.errors import Conflict, Refused
 from studyapp.jobs import queue
 from studyapp.jobs.runner import run_now
 from studyapp.models import MetricValue, Segmentation
-from studyapp.services import imports
-from studyapp.services.import_names import Renaming
+from studyapp.services.importing import imports
+from studyapp.services.importing.chosen_names import Renaming
 from tests.imports import (
     HEADER,
     cube,
@@ -74,11 +74,11 @@ def test_every_problem_is_listed_by_row_and_nothing_is_stored(study, tmp_path):
     image.write_bytes(image.read_bytes()[:2000])
     save(tmp_path / "c/model.nii.gz", cube(), shifted(500))
     rows += [rows[-1], "e,e,test,,model,tumour,,d/model.nii.gz"]
-    intake = stored(opened(study, write_manifest(tmp_path, rows)))
+    import_ = stored(opened(study, write_manifest(tmp_path, rows)))
     causes = ["does not exist", "truncated", "overlap", "duplicate", "has no image"]
-    assert [row for row, _ in problems(intake)] == [4, 5, 10, 14, 15]
-    assert all(cause in text for cause, (_, text) in zip(causes, problems(intake), strict=True))
-    assert (intake.job.state, intake.stage) == ("failed", "review")
+    assert [row for row, _ in problems(import_)] == [4, 5, 10, 14, 15]
+    assert all(cause in text for cause, (_, text) in zip(causes, problems(import_), strict=True))
+    assert (import_.job.state, import_.stage) == ("failed", "review")
     assert not study.cases.exists() and not study.sources.exists()
     assert kept_files(study) == []
 
@@ -93,11 +93,11 @@ def test_a_problem_in_the_last_case_undoes_the_files_of_the_first(study, tmp_pat
 def test_a_check_counts_and_notes_but_stores_nothing(study, tmp_path):
     write_cases(tmp_path)
     save(tmp_path / "c1/model.nii.gz", cube(), shifted(0.4))
-    intake = opened(study, tmp_path)
-    imports.check(intake, by=None)
-    assert finish(intake).stage == "checked"
-    assert [intake.report["counts"][kind] for kind in ("cases", "segmentations")] == [2, 4]
-    [note] = intake.report["notes"]
+    import_ = opened(study, tmp_path)
+    imports.check(import_, by=None)
+    assert finish(import_).stage == "checked"
+    assert [import_.report["counts"][kind] for kind in ("cases", "segmentations")] == [2, 4]
+    [note] = import_.report["notes"]
     assert note["row"] == 7 and "resampled" in note["text"]
     assert not study.cases.exists() and kept_files(study) == []
 
@@ -150,17 +150,17 @@ def test_masks_alone_are_added_to_stored_cases(study, tmp_path):
 def test_only_the_chosen_splits_are_read(study, tmp_path):
     rows = write_case(tmp_path, "a", patient="p") + write_case(tmp_path, "b", "", patient="p")
     rows += ["q,c,Training,FLAIR,,,,not/here.nii.gz"]
-    intake = opened(study, write_manifest(tmp_path, rows))
-    imports.revise(intake, splits=["test"], reference="")
-    assert stored(intake).stage == "done"
+    import_ = opened(study, write_manifest(tmp_path, rows))
+    imports.revise(import_, splits=["test"], reference="")
+    assert stored(import_).stage == "done"
     assert [case.name for case in study.cases.all()] == ["a", "b"]
 
 
 def test_choosing_a_split_does_not_hide_a_patient_in_two(study, tmp_path):
     rows = write_case(tmp_path, "a", patient="p") + write_case(tmp_path, "b", "train", patient="p")
-    intake = opened(study, write_manifest(tmp_path, rows))
-    imports.revise(intake, splits=["test"], reference="")
-    assert "must share one split" in problems(stored(intake))[0][1]
+    import_ = opened(study, write_manifest(tmp_path, rows))
+    imports.revise(import_, splits=["test"], reference="")
+    assert "must share one split" in problems(stored(import_))[0][1]
 
 
 def test_labels_are_mapped_and_united_by_name(study, tmp_path):
@@ -169,14 +169,14 @@ def test_labels_are_mapped_and_united_by_name(study, tmp_path):
     labels[0, 0, 0] = 4
     rows = write_case(tmp_path, "a", truth=labels)[:1]
     rows += [f"a,a,test,,truth,label {n},{n},a/truth.nii.gz" for n in (1, 3, 4)]
-    intake = opened(study, write_manifest(tmp_path, rows))
+    import_ = opened(study, write_manifest(tmp_path, rows))
     names = {
         "structure": {"label 1": "tumour", "label 3": "tumour", "label 4": ""},
         "source": {"truth": "expert"},
     }
     renaming = Renaming(names, {("truth", "label 3", "3"): "2"})
-    imports.revise(intake, splits=None, reference="truth", renaming=renaming)
-    stored(intake)
+    imports.revise(import_, splits=None, reference="truth", renaming=renaming)
+    stored(import_)
     study.refresh_from_db()
     segmentation = Segmentation.objects.get(case__study=study)
     assert (segmentation.structure.name, study.reference.name) == ("tumour", "expert")
@@ -190,16 +190,16 @@ def test_no_header_text_is_kept(study, tmp_path):
         image = nib.Nifti1Image(np.asarray(image.dataobj), image.affine)
         image.header["descrip"] = b"MARKER Doe^Jo"
         nib.save(image, path)
-    intake = imported(study, tmp_path)
+    import_ = imported(study, tmp_path)
     files = [storage.get(name) for name in kept_files(study) if name.endswith(".gz")]
     assert len(files) == 3 and not any(b"MARKER" in gzip.decompress(file) for file in files)
-    assert intake.rows == []
+    assert import_.rows == []
 
 
 def test_a_full_disk_leaves_the_study_intact_and_the_import_can_be_tried_again(
     study, tmp_path, monkeypatch
 ):
-    intake, put, room = opened(study, write_cases(tmp_path)), storage.put, iter(range(8))
+    import_, put, room = opened(study, write_cases(tmp_path)), storage.put, iter(range(8))
 
     def put_while_there_is_room(name, data):
         if next(room, None) is None:
@@ -208,14 +208,14 @@ def test_a_full_disk_leaves_the_study_intact_and_the_import_can_be_tried_again(
 
     with monkeypatch.context() as patch:
         patch.setattr(storage, "put", put_while_there_is_room)
-        assert "disk is full" in stored(intake).job.error
+        assert "disk is full" in stored(import_).job.error
     assert not study.cases.exists()
-    assert stored(intake).stage == "done" and study.cases.count() == 2
+    assert stored(import_).stage == "done" and study.cases.count() == 2
 
 
 def test_a_cancelled_import_stores_nothing(study, tmp_path, monkeypatch):
-    intake = opened(study, write_cases(tmp_path, 3))
-    job = imports.store(intake, by=None)
+    import_ = opened(study, write_cases(tmp_path, 3))
+    job = imports.store(import_, by=None)
     interrupt(monkeypatch, storage, "put_image", 3, lambda: queue.cancel(job, by=None))
     assert run_now(job).state == "cancelled"
     assert not study.cases.exists()
@@ -229,22 +229,24 @@ def test_two_imports_of_the_same_cases_store_them_once(study, tmp_path, monkeypa
 
 
 def test_a_manifest_cannot_change_under_its_job(study, tmp_path):
-    intake = opened(study, write_cases(tmp_path))
+    import_ = opened(study, write_cases(tmp_path))
     with pytest.raises(Refused, match="It has reference and model"):
-        imports.revise(intake, splits=None, reference="truth")
-    imports.store(intake, by=None)
+        imports.revise(import_, splits=None, reference="truth")
+    imports.store(import_, by=None)
     with pytest.raises(Conflict, match="being worked on"):
-        imports.edit_rows(intake, {2: None})
+        imports.edit_rows(import_, {2: None})
 
 
 def test_stored_metrics_of_real_nodules_match_pymia(study, real_data):
     with (real_data / "expected/metrics.csv").open() as file:
         expected = {row["prediction"]: row for row in csv.DictReader(file)}
-    intake = opened(study, real_data / "lung/manifest.csv")
-    scored = [c for _, c in intake.rows if f"lung/{c['file']}" in expected][:20]
+    import_ = opened(study, real_data / "lung/manifest.csv")
+    scored = [c for _, c in import_.rows if f"lung/{c['file']}" in expected][:20]
     wanted = {cells["case"] for cells in scored}
-    imports.edit_rows(intake, {n: None for n, cells in intake.rows if cells["case"] not in wanted})
-    stored(intake)
+    imports.edit_rows(
+        import_, {n: None for n, cells in import_.rows if cells["case"] not in wanted}
+    )
+    stored(import_)
     assert len(scored) == 20
     for cells in scored:
         values = metrics(study, cells["case"], cells["source"])

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from studyapp.models import DigestKey, Image
-from studyapp.services import imports
-from studyapp.services.erasure import erase_patient
-from studyapp.services.import_names import Renaming
-from studyapp.services.renames import rename_structure
+from studyapp.services.importing import imports
+from studyapp.services.importing.chosen_names import Renaming
+from studyapp.services.importing.erasure import erase_patient
+from studyapp.services.importing.renames import rename_structure
 from tests import imports as i
 from tests.segmentation.io.samples import head, save, series
 from tests.segmentation.io.test_layout_sources import ids, outline
@@ -40,10 +40,10 @@ def test_masks_alone_take_the_names_and_labels_chosen_before(study, tmp_path):
         save(tmp_path / f"first/{case}/ct.nii.gz", head()[:30, :24, :22])
         save(tmp_path / f"first/{case}/seg.nii.gz", two_labels())
     shutil.move(tmp_path / "first/c2", tmp_path / "second/c2")
-    intake = i.opened(study, tmp_path / "first")
+    import_ = i.opened(study, tmp_path / "first")
     names = {"structure": {"foreground": "", "label 1": "oedema", "label 2": "x"}}
-    imports.revise(intake, splits=None, reference="reference", renaming=Renaming(names))
-    i.stored(intake)
+    imports.revise(import_, splits=None, reference="reference", renaming=Renaming(names))
+    i.stored(import_)
     rename_structure(study.structures.get(name="x"), "core", by=None)
     save(tmp_path / "acme/c1.nii.gz", two_labels(1))
     for later in ("second", "acme"):
@@ -166,11 +166,11 @@ def test_another_patient_s_mask_is_refused_by_a_stored_case(study, export, tmp_p
 
 def test_sources_that_nothing_tells_apart_must_be_named(study, export):
     outline(export / "p1/rs2.dcm", "p1")
-    intake = i.stored(i.opened(study, export / "p1"))
-    assert len(i.problems(intake)) == 2
+    import_ = i.stored(i.opened(study, export / "p1"))
+    assert len(i.problems(import_)) == 2
     names = {"source": {"? rs.dcm": "alice", "? rs2.dcm": "bob"}}
-    imports.revise(intake, splits=None, reference="alice", renaming=Renaming(names))
-    assert i.stored(intake).stage == "done"
+    imports.revise(import_, splits=None, reference="alice", renaming=Renaming(names))
+    assert i.stored(import_).stage == "done"
 
 
 def test_new_patients_in_folders_of_the_same_names_are_not_the_old_ones(study, export, tmp_path):

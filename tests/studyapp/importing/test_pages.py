@@ -102,37 +102,37 @@ def test_the_reference_kinds_and_tolerances_are_saved_together(client, study, tm
 
 
 def test_rows_are_edited_added_and_removed_in_the_page(client, study, tmp_path):
-    intake = opened(study, write_cases(tmp_path, 1))
-    url = reverse("import-rows", args=[study.pk, intake.pk])
+    import_ = opened(study, write_cases(tmp_path, 1))
+    url = reverse("import-rows", args=[study.pk, import_.pk])
     page = client.get(url)
     typed = {"source in row 3": "expert", "case in row 5": "c0", "sequence in row 5": "T2"}
     client.post(
         url, {field_named(page, label): v for label, v in typed.items()} | {"remove-4": "on"}
     )
-    intake.refresh_from_db()
-    shown = [(row, cells.get("sequence") or cells["source"]) for row, cells in intake.rows]
+    import_.refresh_from_db()
+    shown = [(row, cells.get("sequence") or cells["source"]) for row, cells in import_.rows]
     assert shown == [(2, "FLAIR"), (3, "expert"), (5, "T2")]
 
 
 def test_the_manifest_is_downloaded_edited_and_replaced(client, study, tmp_path):
-    intake = opened(study, write_cases(tmp_path, 1))
-    at = [study.pk, intake.pk]
+    import_ = opened(study, write_cases(tmp_path, 1))
+    at = [study.pk, import_.pk]
     table = client.get(reverse("import-manifest", args=at)).getvalue()
     edited = SimpleUploadedFile("mine.csv", table.replace(b"tumour", b"core").replace(b",", b";"))
     client.post(reverse("import-replace", args=at), {"manifest": edited})
     client.post(reverse("import-review", args=at), {"store": ""})
-    intake.refresh_from_db()
-    assert finish(intake).stage == "done" and study.structures.get().name == "core"
+    import_.refresh_from_db()
+    assert finish(import_).stage == "done" and study.structures.get().name == "core"
     again = client.post(reverse("import-review", args=at), {"store": ""}, follow=True)
     assert "This import is done" in again.text
 
 
 def test_the_rows_page_shows_the_problems_that_the_check_found(client, study, tmp_path):
-    intake = opened(study, write_cases(tmp_path, 1))
-    (tmp_path / intake.rows[1][1]["file"]).unlink()
-    url = reverse("import-review", args=[study.pk, intake.pk])
+    import_ = opened(study, write_cases(tmp_path, 1))
+    (tmp_path / import_.rows[1][1]["file"]).unlink()
+    url = reverse("import-review", args=[study.pk, import_.pk])
     untouched = {field.name: field.value() for field in client.get(url).context["form"]}
     client.post(url, untouched)
-    intake.refresh_from_db()
-    finish(intake)
+    import_.refresh_from_db()
+    finish(import_)
     assert "does not exist" in client.post(url, untouched | {"rows": ""}, follow=True).text

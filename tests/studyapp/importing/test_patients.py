@@ -9,11 +9,11 @@ from django.core.files.storage import default_storage
 from studyapp import models as m
 from studyapp import storage
 from studyapp.errors import Refused
-from studyapp.queries.facts import facts_of
-from studyapp.services import exports
-from studyapp.services.erasure import erase_patient
-from studyapp.services.reports import request_report
-from studyapp.services.withdrawals import withdraw_patient
+from studyapp.queries.reports.facts import facts_of
+from studyapp.services.importing import exports
+from studyapp.services.importing.erasure import erase_patient
+from studyapp.services.reports.reports import request_report
+from studyapp.services.running.withdrawals import withdraw_patient
 from tests import factories as f
 from tests import imports as i
 

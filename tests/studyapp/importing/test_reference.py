@@ -6,9 +6,9 @@ from studyapp import storage
 from studyapp.errors import Conflict, Refused
 from studyapp.jobs.runner import run_now
 from studyapp.models import MetricValue
-from studyapp.queries.scores import waiting
-from studyapp.services import cases, removals, sources
-from studyapp.services.staging import NewSegmentation, stage_case, stage_segmentations
+from studyapp.queries.importing.scores import waiting
+from studyapp.services.importing import cases, removals, sources
+from studyapp.services.importing.staging import NewSegmentation, stage_case, stage_segmentations
 from tests.factories import make_reader, make_reading, make_stimulus
 from tests.imports import cube, interrupt, kept_files, metrics, run_jobs
 

@@ -8,8 +8,8 @@ from django.utils import timezone
 from studyapp import storage
 from studyapp.errors import Conflict, Refused
 from studyapp.models import Upload
-from studyapp.services import imports, uploads
-from studyapp.services.tidying import tidy
+from studyapp.services.importing import imports, uploads
+from studyapp.services.importing.cleanup import clean_up
 from tests.imports import (
     cube,
     files_of,
@@ -94,9 +94,9 @@ def test_an_upload_past_the_limit_is_refused_before_it_starts(study):
     ],
 )
 def test_a_bad_upload_is_refused_with_its_cause(study, kind, content, cause):
-    intake = opened(study, upload(study, content, kind))
-    assert cause in intake.job.error
-    imports.discard(intake, by=None)
+    import_ = opened(study, upload(study, content, kind))
+    assert cause in import_.job.error
+    imports.discard(import_, by=None)
     assert kept_files(study) == []
 
 
@@ -125,10 +125,10 @@ def test_server_folders_are_confined_to_the_roots(study, tmp_path, settings):
     for path in (private, allowed / "link", allowed / "../allowed-not", tmp_path / "absent"):
         with pytest.raises(Refused, match="lies outside"):
             uploads.server_files(study, str(path))
-    intake = stored(opened(study, uploads.server_files(study, str(allowed))))
-    assert [(row, "lies outside" in text) for row, text in problems(intake)] == [(5, True)]
-    imports.edit_rows(intake, {5: None})
-    assert stored(intake).stage == "done"
+    import_ = stored(opened(study, uploads.server_files(study, str(allowed))))
+    assert [(row, "lies outside" in text) for row, text in problems(import_)] == [(5, True)]
+    imports.edit_rows(import_, {5: None})
+    assert stored(import_).stage == "done"
     assert (allowed / "a/flair.nii.gz").exists()
 
 
@@ -136,8 +136,8 @@ def test_a_manifest_that_is_a_link_out_of_the_roots_is_not_read(study, tmp_path,
     (tmp_path / "allowed").mkdir()
     (tmp_path / "allowed/manifest.csv").symlink_to(write_cases(tmp_path, 1) / "manifest.csv")
     settings.IMPORT_ROOTS = [str(tmp_path / "allowed")]
-    intake = opened(study, uploads.server_files(study, str(tmp_path / "allowed")))
-    assert "lies outside" in intake.job.error and intake.rows == []
+    import_ = opened(study, uploads.server_files(study, str(tmp_path / "allowed")))
+    assert "lies outside" in import_.job.error and import_.rows == []
 
 
 def test_abandoned_uploads_are_removed_and_fresh_ones_are_kept(study, tmp_path):
@@ -147,7 +147,7 @@ def test_abandoned_uploads_are_removed_and_fresh_ones_are_kept(study, tmp_path):
     for row, hours in ((forgotten.upload, 25), (recent.upload, 23), (broken_off, 2)):
         Upload.objects.filter(pk=row.pk).update(touched_at=timezone.now() - timedelta(hours=hours))
     storage.put(f"{uploads.temporary_folder(study.pk)}/upload-999999/pieces/0", b"has no row")
-    tidy()
+    clean_up()
     folders = {name.split("/")[3] for name in kept_files(study)}
     assert folders == {f"upload-{recent.upload_id}", f"upload-{under_way.pk}"}
     forgotten.refresh_from_db()

@@ -1,0 +1,157 @@
+"""A study's cases as models take them, and its models' scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.shortcuts import get_object_or_404
+
+from analysis.report.document import Report
+from segmentation.models import cases as model_cases
+from segmentation.models.evaluation import Evaluation, comparison, evaluation_from_json
+from segmentation.models.recipes import Budget, Recipe, recipe_named
+from studyapp import storage
+from studyapp.errors import Refused
+from studyapp.models import Case, Image, Segmentation, Study, TrainedModel
+from studyapp.queries.importing.cases import kept_cases
+
+SYNTHETIC = "Demonstration: the images are synthetic."
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a user asks for. Sources and structures go by name; None keeps the recipe's value."""
+
+    source: str
+    structure: str
+    sequences: Sequence[str] = ()  # none means all
+    brain_mask: str = ""  # the structure that holds the user's own brain masks
+    recipe: str = "default"
+    method: str | None = None
+    loss: str | None = None
+    fusion: str | None = None
+    samples: int | None = None
+    members: int | None = None
+    acceptable_dice: float | None = None
+    minutes: float | None = None
+    steps: int | None = None
+    seed: int = 0
+    then_segment: bool = True
+
+    def settings(self) -> tuple[Recipe, Budget]:
+        changes = ("method", "loss", "fusion", "samples", "members", "acceptable_dice")
+        recipe = recipe_named(self.recipe, **{name: getattr(self, name) for name in changes})
+        return recipe, Budget(self.minutes, self.steps)
+
+
+@dataclass(frozen=True)
+class Pending:
+    """The cases that a model has yet to segment, by id."""
+
+    unseen: list[int]  # of patients who had no part in making it
+    seen: list[int]
+    unsuitable: int  # how many more lack one of its sequences
+
+
+def models_of(study: Study) -> QuerySet[TrainedModel]:
+    """Each with `segmented`, its number of segmentations."""
+    made = Segmentation.objects.filter(source=OuterRef("source")).order_by().values("source")
+    count = Subquery(made.annotate(count=Count("pk")).values("count"))
+    return study.trained_models.select_related("job").annotate(segmented=Coalesce(count, 0))
+
+
+def model_in(study: Study, model_id: int) -> TrainedModel:
+    return get_object_or_404(models_of(study), pk=model_id)
+
+
+def sequences_in(study: Study) -> list[str]:
+    images = Image.objects.filter(case__study=study).order_by("sequence")
+    return list(images.values_list("sequence", flat=True).distinct())
+
+
+def labelled_cases(study: Study, training: Training) -> list[model_cases.Case]:
+    """The cases in which the training's source has outlined its structure."""
+    outlines = Segmentation.objects.filter(
+        source__name=training.source, structure__name=training.structure
+    )
+    return as_model_cases(kept_cases(study).filter(segmentations__in=outlines), training)
+
+
+def as_model_cases(cases: QuerySet[Case], training: Training) -> list[model_cases.Case]:
+    """In the queryset's order. Loading one reads files only, never the database."""
+    images: dict[int, dict[str, str]] = {}
+    rows = Image.objects.filter(case__in=cases).values_list("case", "sequence", "key")
+    for case_id, sequence, key in rows:
+        images.setdefault(case_id, {})[sequence] = key
+
+    def first_keys(**wanted: str) -> dict[int, str]:
+        masks = Segmentation.objects.filter(case__in=cases, **wanted)
+        return dict(masks.order_by("-id").values_list("case", "key"))
+
+    outlines = first_keys(source__name=training.source, structure__name=training.structure)
+    brains = first_keys(structure__name=training.brain_mask)
+    return [
+        model_cases.Case(
+            name, patient, split, partial(_load, images[pk], outlines.get(pk), brains.get(pk))
+        )
+        for pk, name, patient, split in cases.values_list(
+            "pk", "name", "patient__name", "patient__split"
+        )
+        if pk in images
+    ]
+
+
+def _load(images: dict[str, str], outline: str | None, brain: str | None) -> model_cases.CaseData:
+    return model_cases.CaseData(
+        {sequence: storage.get_image(key) for sequence, key in images.items()},
+        reference=storage.get_mask(outline) if outline else None,
+        brain=storage.get_mask(brain) if brain else None,
+    )
+
+
+def pending_cases(model: TrainedModel) -> Pending:
+    done = Segmentation.objects.filter(source=model.source_id).values("case")
+    suitable = waiting = kept_cases(model.study).exclude(pk__in=done)
+    for sequence in model.sequences:
+        having = Image.objects.filter(case__study=model.study, sequence__iexact=sequence)
+        suitable = suitable.filter(pk__in=having.values("case"))
+    unseen: list[int] = []
+    seen: list[int] = []
+    for pk, patient in suitable.values_list("pk", "patient__name"):
+        (unseen if model.splits.get(patient, "test") == "test" else seen).append(pk)
+    return Pending(unseen, seen, waiting.count() - len(unseen) - len(seen))
+
+
+def evaluations_of(study: Study, models: Sequence[TrainedModel]) -> list[Evaluation]:
+    """Without the cases that have been removed or withdrawn since they were scored."""
+    present = set(kept_cases(study).values_list("name", flat=True))
+    evaluations = []
+    for model in models:
+        if not model.trained:
+            raise Refused(f'"{model.name}" has not finished training.')
+        stored = evaluation_from_json(model.evaluation)
+        rows = [row for row in stored.rows if row["case"] in present]
+        evaluations.append(replace(stored, rows=rows))
+    return evaluations
+
+
+def scores_of(study: Study, models: Sequence[TrainedModel]) -> dict[int, dict[str, Any]]:
+    """By id, each trained model's row of the comparison table, with its `facts` and `note`."""
+    trained = [model for model in models if model.trained]
+    evaluations = evaluations_of(study, trained)
+    return {
+        model.pk: row | {"facts": evaluation.facts, "note": evaluation.note}
+        for model, evaluation, row in zip(
+            trained, evaluations, comparison(evaluations), strict=True
+        )
+    }
+
+
+def report_of(study: Study, models: Sequence[TrainedModel]) -> Report:
+    """It names cases and shows their images."""
+    from studyapp.standalone.model_report import model_report  # loads scipy
+
+    return model_report(evaluations_of(study, models), [SYNTHETIC] if study.synthetic else [])

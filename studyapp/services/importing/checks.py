@@ -1,0 +1,188 @@
+"""Load a manifest's cases one at a time: find what is wrong or new, and stage what is new."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from segmentation.geometry import image_on_grid
+from segmentation.io.cases import LoadedCase, load_case
+from segmentation.io.errors import FileError, Unusable, file_errors
+from segmentation.io.formats import Format, format_of
+from segmentation.io.read import read_image
+from segmentation.io.roots import is_inside
+from segmentation.manifest import CaseEntry, Finding
+from segmentation.volume import Grid, Volume
+from studyapp import storage
+from studyapp.models import Case, Study
+from studyapp.services.importing.known_patients import Recogniser
+from studyapp.services.importing.patient_checks import Identity, identify
+from studyapp.services.importing.plans import first_row
+from studyapp.services.importing.staging import NewSegmentation, StagedCase, Stager
+from studyapp.services.importing.study_description import ModelOutput
+from studyapp.services.importing.unpacking import Files
+from studyapp.services.importing.uploads import printable
+
+
+@dataclass
+class Report:
+    """Counts what is new, the stored cases that gain `details`, and the `unchanged` rows."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    problems: list[Finding] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
+
+    def as_data(self) -> dict[str, Any]:
+        kinds = ("cases", "images", "segmentations", "details", "unchanged")
+        return {
+            "counts": {kind: self.counts[kind] for kind in kinds},
+            "problems": _plain(self.problems),
+            "notes": _plain(self.notes),
+        }
+
+    def include(self, data: dict[str, Any]) -> None:
+        self.counts.update(data["counts"])
+        self.problems += [Finding(**finding) for finding in data["problems"]]
+        self.notes += [Finding(**finding) for finding in data["notes"]]
+
+
+def _plain(findings: list[Finding]) -> list[dict[str, Any]]:
+    return [{"row": one.row, "text": printable(one.text)} for one in sorted(findings)]
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What an export says of these cases and masks. Its paths start at `files.folder`."""
+
+    files: Files
+    dicom_cases: Collection[str]
+    model_outputs: Mapping[str, ModelOutput]
+
+
+class CaseValidator:
+    """With a stager, it stages each case until it meets a problem."""
+
+    def __init__(
+        self, study: Study, names: Iterable[str], stager: Stager | None, exported: Exported
+    ) -> None:
+        stored = study.cases.filter(name__in=list(names)).prefetch_related(
+            "patient", "images", "segmentations__source", "segmentations__structure"
+        )
+        self._stored = {case.name: case for case in stored}
+        self._made_here = set(study.sources.exclude(provenance={}).values_list("name", flat=True))
+        self._recogniser = Recogniser(study)
+        self._stager, self._exported = stager, exported
+        self._unchanged: set[int] = set()
+        self.report = Report()
+        self.staged: list[StagedCase] = []
+
+    def examine(self, entry: CaseEntry) -> None:
+        stored = self._stored.get(entry.name)
+        loaded = load_case(entry, grid=stored.grid if stored else None)
+        self.report.problems += loaded.problems
+        self.report.notes += loaded.notes
+        if stored:
+            self._leave_out_stored(entry, loaded, stored)
+            self._note_repeats(entry, loaded, stored)
+        self._refuse_foreign_masks(entry, loaded)
+        identity = identify(self._recogniser, entry, stored, self._unchanged)
+        self.report.problems += identity.problems
+        self.report.notes += identity.notes
+        self.report.counts.update(
+            cases=int(not stored), images=len(loaded.images), segmentations=len(loaded.masks)
+        )
+        masks = self._new_segmentations(entry, loaded)
+        if self._stager and not self.report.problems:
+            assert loaded.grid is not None
+            staged = self._staged(entry, loaded.grid, stored, identity)
+            self._stager.fill(staged, loaded.grid, loaded.images, masks)
+            self.staged.append(staged)
+
+    def _leave_out_stored(self, entry: CaseEntry, loaded: LoadedCase, stored: Case) -> None:
+        images = {image.sequence: image.digest for image in stored.images.all()}
+        for image in entry.images:
+            if image.sequence in images and (volume := loaded.images.pop(image.sequence, None)):
+                advice = "Give it another sequence name, or remove the case first."
+                self._compare(image.row, image.file, volume, images[image.sequence], advice)
+        masks = {(s.source.name, s.structure.name): s.digest for s in stored.segmentations.all()}
+        for mask in entry.masks:
+            key = mask.source, mask.structure
+            if key in masks and (volume := loaded.masks.pop(key, None)):
+                advice = "A segmentation never changes: import this one under another source name."
+                self._compare(mask.row, mask.file, volume, masks[key], advice)
+        gains_split = entry.split and not stored.patient.split
+        if gains_split or entry.attributes.keys() - stored.attributes.keys():
+            self.report.counts["details"] += 1
+        for name, value in entry.attributes.items():
+            if (kept := stored.attributes.get(name, value)) != value:
+                note = f'The study has {name} "{kept}" for this case, and keeps it over "{value}".'
+                self.report.notes.append(Finding(first_row(entry), note))
+
+    def _compare(self, row: int, file: str, volume: Volume, digest: str, advice: str) -> None:
+        if storage.digest_of(volume) == digest:
+            self.report.counts["unchanged"] += 1
+            self._unchanged.add(row)
+        else:
+            cause = f"{file} differs from what the study already has under these names. {advice}"
+            self.report.problems.append(Finding(row, cause))
+
+    def _note_repeats(self, entry: CaseEntry, loaded: LoadedCase, stored: Case) -> None:
+        """Two sources that agree in every voxel are most likely one under two names."""
+        sources = {s.digest: s.source.name for s in stored.segmentations.all()}
+        for mask in {mask.source: mask for mask in entry.masks}.values():
+            volume = loaded.masks.get((mask.source, mask.structure))
+            other = (
+                sources.get(storage.digest_of(volume)) if volume and volume.array.any() else None
+            )
+            if other not in (None, mask.source):
+                note = f'{mask.file} has the very voxels that the study has from "{other}".'
+                self.report.notes.append(Finding(mask.row, note))
+
+    def _refuse_foreign_masks(self, entry: CaseEntry, loaded: LoadedCase) -> None:
+        for mask in entry.masks:
+            if mask.source in self._made_here and (mask.source, mask.structure) in loaded.masks:
+                cause = f'"{mask.source}" was made in this study. Use another source name.'
+                self.report.problems.append(Finding(mask.row, cause))
+
+    def _new_segmentations(self, entry: CaseEntry, loaded: LoadedCase) -> list[NewSegmentation]:
+        new = []
+        for mask in entry.masks:
+            if volume := loaded.masks.get((mask.source, mask.structure)):
+                said = self._exported.model_outputs.get(mask.file, ModelOutput({}, {}, ""))
+                uncertainty = (
+                    self._map(mask.row, said.uncertainty, volume) if said.uncertainty else None
+                )
+                names = mask.source, mask.structure
+                new.append(NewSegmentation(*names, volume, uncertainty, said.measures, said.notes))
+        return new
+
+    def _map(self, row: int, file: str, mask: Volume) -> Volume | None:
+        files = self._exported.files
+        try:
+            with file_errors(file):
+                if files.roots is not None and not is_inside(files.folder / file, files.roots):
+                    raise Unusable("lies outside the folders that may be imported from.")
+                if not file.endswith(".nii.gz"):
+                    raise Unusable("is not an uncertainty map of an export.")
+                return image_on_grid(read_image(files.folder / file), mask.grid)
+        except FileError as error:
+            self.report.problems.append(Finding(row, f"{file} {error.cause}"))
+            return None
+
+    def _staged(
+        self, entry: CaseEntry, grid: Grid, stored: Case | None, identity: Identity
+    ) -> StagedCase:
+        from_dicom = not stored and format_of(entry.images[0].path) is Format.DICOM
+        return StagedCase(
+            entry.name,
+            entry.patient or entry.name,
+            entry.split,
+            entry.attributes,
+            list(grid.shape),
+            grid.affine.tolist(),
+            case_id=stored.pk if stored else None,
+            from_dicom=from_dicom or entry.name in self._exported.dicom_cases,
+            assumed=not entry.patient,
+            patient_digests=identity.patient_digests,
+            uid_digests=identity.uid_digests,
+        )

@@ -1,0 +1,54 @@
+"""What the pages that show the viewer share."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import URLPattern, path
+
+from segmentation.stacks import CT_WINDOWS
+from studyapp.config.paths import ASSETS
+from studyapp.errors import Refused
+from studyapp.models import Stimulus, Study
+from studyapp.queries.access import Permission
+from studyapp.queries.reading.screens import Screen
+from studyapp.queries.reports.ratings import counted_stimuli
+from studyapp.web.views import StudyRequest, study_view
+
+
+def render_screen(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
+    return render(request, template, {"modules": _modules(), "ct_windows": CT_WINDOWS, **context})
+
+
+def stimulus_in(study: Study, stimulus_id: int) -> Stimulus:
+    stimuli = counted_stimuli(study)
+    related = ["segmentation__case", "segmentation__structure", "other"]
+    return get_object_or_404(stimuli.select_related(*related), pk=stimulus_id)
+
+
+def pixel_paths(
+    route: str, permission: Permission, screen_of: Callable[[Study, Stimulus], Screen]
+) -> list[URLPattern]:
+    """The two addresses from which the viewer loads the stimulus that the route names."""
+
+    @study_view(permission)
+    def pixels(request: StudyRequest, study: Study, stimulus_id: int, first: bool) -> HttpResponse:
+        screen = screen_of(study, stimulus_in(study, stimulus_id))
+        try:
+            data = screen.opening() if first else screen.slices(request.GET.getlist("at"))
+        except Refused as error:
+            raise BadRequest(error) from error
+        return HttpResponse(data, content_type="application/octet-stream")
+
+    return [
+        path(f"{route}opening/", pixels, {"first": True}),
+        path(f"{route}slices/", pixels, {"first": False}),
+    ]
+
+
+@cache
+def _modules() -> list[str]:
+    return sorted(f"viewer/{file.name}" for file in (ASSETS / "static/viewer").glob("*.js"))
