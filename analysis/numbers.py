@@ -24,7 +24,7 @@ def plain(text: str) -> float | None:
     return float(text) if _PLAIN.fullmatch(text) else None
 
 
-def readings(text: str) -> dict[str, float]:
+def possible_values(text: str) -> dict[str, float]:
     """The value under each decimal mark that fits: "1,234" has two, "0,5" one and "a" none."""
     if _DOUBTFUL.fullmatch(text):  # whole columns are rounded to three places
         return {".": float(text), ",": float(text.replace(".", ""))}
@@ -42,5 +42,5 @@ def readings(text: str) -> dict[str, float]:
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks that the cells show beyond doubt."""
     marked = (cell for cell in set(cells) if "," in cell or "." in cell)
-    fits = {"." if _PLAIN.fullmatch(cell) else "".join(readings(cell)) for cell in marked}
+    fits = {"." if _PLAIN.fullmatch(cell) else "".join(possible_values(cell)) for cell in marked}
     return fits & {".", ","}

@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING
 
 from analysis.delimited import read_delimited
 from analysis.errors import AnalysisError
-from analysis.numbers import MISSING, decimal_marks, plain, readings
+from analysis.numbers import MISSING, decimal_marks, plain, possible_values
 from analysis.sheets import MAX_BYTES, Sheet
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class Table:
         cell = self.cells[column][index]
         if cell.lower() in MISSING:
             return None
-        fits = readings(cell)
+        fits = possible_values(cell)
         if len(set(fits.values())) == 1:
             return next(iter(fits.values()))
         where = f'{self.where(index)}: {column} is "{cell}"'
@@ -268,7 +268,7 @@ def _is_units(cells: Sequence[str]) -> bool:
 
 def _is_summary(cells: Sequence[str]) -> bool:
     word, *figures = filter(None, cells)
-    return bool(_SUMMARY.fullmatch(word) and figures and all(map(readings, figures)))
+    return bool(_SUMMARY.fullmatch(word) and figures and all(map(possible_values, figures)))
 
 
 def _require_no_overflow(name: str, sheet: Sheet, header: int, body: list[int]) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import AnalysisError
-from analysis.numbers import MISSING, readings
+from analysis.numbers import MISSING, possible_values
 from analysis.statistics.jackknife import Floats
 from analysis.statistics.scale import MAX_GRADES, Scale
 
@@ -71,7 +71,7 @@ class Grades:
         if not self._named(label) and any(map(self._numbered, _LONE_NUMBER.findall(label))):
             return None
         named = self._named(label)
-        if not any(map(readings, self.scale.values)):
+        if not any(map(possible_values, self.scale.values)):
             return named
         numbered = self._numbered(labelled["number"])
         return numbered if named in (None, numbered) else None
@@ -103,8 +103,8 @@ class Grades:
         return None
 
     def _numbered(self, text: str) -> str | None:
-        if numbers := set(readings(text).values()):
+        if numbers := set(possible_values(text).values()):
             return next(
-                (v for v in self.scale.values if numbers == set(readings(v).values())), None
+                (v for v in self.scale.values if numbers == set(possible_values(v).values())), None
             )
         return None

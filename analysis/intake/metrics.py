@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.errors import AnalysisError
 from analysis.intake.columns import IDS, Sheet, assign_roles, plain, repeated_heading
 from analysis.intake.records import IGNORED, METRICS, UNUSED, role_label
-from analysis.numbers import MISSING, readings
+from analysis.numbers import MISSING, possible_values
 from analysis.statistics.inputs import MetricInfo
 from analysis.statistics.jackknife import Floats
 from analysis.tables import Table
@@ -111,7 +111,7 @@ def _has_numbers(sheet: Sheet, heading: str) -> bool:
     if pd.api.types.is_numeric_dtype(sheet.frame[heading]):
         return True
     cells = set(map(str.lower, sheet.cells(heading))) - MISSING
-    return bool(cells) and (cells <= TRUTHS.keys() or any(map(readings, cells)))
+    return bool(cells) and (cells <= TRUTHS.keys() or any(map(possible_values, cells)))
 
 
 def _numbers(sheet: Sheet, heading: str) -> Floats:

@@ -14,7 +14,7 @@ from analysis.intake.grades import Grades
 from analysis.intake.headings import names_other_data
 from analysis.intake.layouts import Layout
 from analysis.intake.tiebreaks import tiebreakers
-from analysis.numbers import MISSING, readings
+from analysis.numbers import MISSING, possible_values
 from analysis.statistics.inputs import KINDS
 from analysis.statistics.jackknife import Bools
 
@@ -195,4 +195,4 @@ def _kinds(sheet: Sheet, found: Found, tidy: pd.DataFrame) -> pd.Categorical:
 
 
 def _round(text: str) -> float:
-    return ROUNDS.get(text.casefold(), next(iter(readings(text).values()), np.nan))
+    return ROUNDS.get(text.casefold(), next(iter(possible_values(text).values()), np.nan))

@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import replace
+from typing import IO, cast
 
 from django.core.files.uploadedfile import UploadedFile
 
 from analysis.numbers import MISSING
-from analysis.sheets import MAX_BYTES
 from analysis.tables import Table, read_table
 from studyapp.errors import Refused
 from studyapp.models import Reader, Study, User
@@ -38,7 +38,7 @@ def reader_table(file: "UploadedFile[bytes] | None", text: str) -> Table:
     if bool(file) == bool(text.strip()):
         raise Refused("Either paste a list or choose a file.")
     if file:
-        return read_table(file.read(MAX_BYTES + 1), name=str(file.name), expect=_HEADINGS)
+        return read_table(cast(IO[bytes], file), name=str(file.name), expect=_HEADINGS)
     if len(text) > MAX_PASTED:
         raise Refused(f"A pasted list may have {MAX_PASTED:,} characters.")
     return _pasted_table(_recipients_as_rows(text))
@@ -98,6 +98,8 @@ def _person(cells: dict[str, str], years: float | None, where: str) -> NewReader
     double_reads = _YES_NO.get(text.get("double_reads", "").lower())
     if double_reads is None:
         raise Refused(f'{where}: double reads is "{text["double_reads"]}". Write yes or no.')
+    if cells["name"] and not any(map(str.isalnum, cells["name"])):
+        raise Refused(f'{where}: "{cells["name"]}" is not a name. Remove the row.')
     if "@" in cells["name"]:
         raise Refused(
             f'{where}: the name is "{cells["name"]}". Write the name first, then a comma and the '

@@ -52,6 +52,8 @@ def upload(request: StudyRequest, study: Study) -> HttpResponse:
             messages.success(request, f"Added {counted(len(added), 'reader')}.")
             if unused:
                 messages.warning(request, f"These columns were not used: {listed(unused)}.")
+            for note in table.notes:
+                messages.warning(request, note)
             return redirect("readers", study.pk)
     return form_page(request, form, title="Add several readers", button="Add", back="readers")
 

@@ -91,3 +91,9 @@ def test_a_study_keeps_a_coordinator():
     add_member(study, "Second@example.org", "coordinator", by=None)
     remove_member(first, by=None)
     assert d.coordinator(study) == second
+
+
+@pytest.mark.parametrize("line", ["```", "---", "***"])
+def test_a_closing_line_of_marks_is_no_reader(line):
+    with pytest.raises(Refused, match=r"row 3: .* is not a name"):
+        upload(d.draft(0), f"name,email\nReader A,a@example.org\n{line},\n")
