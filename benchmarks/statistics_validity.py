@@ -35,6 +35,7 @@ def estimates(found):
         "alpha": found.paper.overall.alpha,
         "AC2": found.paper.overall.ac2,
         "AC2 of a pair": pair.ac2,
+        "kappa of a pair": pair.kappa,
         "tau of a pair": pair.correlation.tau,
         "tau of Dice and the mean rating": tau.with_mean.tau,
         "tau of Dice and one reader": tau.by_reader["R01"].tau,

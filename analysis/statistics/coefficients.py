@@ -1,5 +1,6 @@
 """Krippendorff's ordinal alpha and Gwet's linear AC2, from counts of each grade per item."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import krippendorff
@@ -42,21 +43,30 @@ def ordinal_alpha(counts: Ints, patients: Ints) -> Estimate:
     """`counts[i, k]` readers gave item i the k-th grade; `patients[i]` is its patient, from 0."""
     pairable = counts.sum(axis=1) >= 2
     counts, groups = counts[pairable], patient_groups(patients[pairable])
-    items, size = counts.shape
+    items = len(counts)
     if not items:
         return undefined(NOT_RATED_TWICE)
     if np.count_nonzero(counts.sum(axis=0)) < 2:
         return undefined("every rating of the items rated twice is the same grade", items)
     values = np.concatenate([[_alpha(counts)], _alpha_replicates(counts, groups)])
     found = estimate(values, np.bincount(groups) > 0, items, limits=of_coefficient, reason="")
+    return with_unseen_item(found, counts, _alpha)
+
+
+def with_unseen_item(
+    found: Estimate, counts: Ints, coefficient: Callable[[Ints], float]
+) -> Estimate:
+    """Where one grade dominates, agreement rests on the few items that share a rare grade.
+
+    A sample that lacks them has a low value and a small spread, so the upper limit allows for one
+    more. `counts` are of the items rated at least twice.
+    """
     totals = counts.sum(axis=0)
-    if not dominated(totals):
+    if found.high is None or not dominated(totals):
         return found
-    # Alpha then rests on the few items on which readers share a rare grade. A sample that lacks
-    # them has a low alpha and a small spread, so the upper limit allows for one more.
-    unseen = np.zeros(size, np.int64)
-    unseen[totals.argsort(kind="stable")[-2]] = totals.sum() // items
-    rise = _alpha(np.vstack([counts, unseen])) - values[0]
+    unseen = np.zeros(len(totals), np.int64)
+    unseen[totals.argsort(kind="stable")[-2]] = totals.sum() // len(counts)
+    rise = coefficient(np.vstack([counts, unseen])) - coefficient(counts)
     return replace(found, high=widened(found, rise, of_coefficient).high)
 
 

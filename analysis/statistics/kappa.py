@@ -2,10 +2,16 @@
 
 import numpy as np
 
-from analysis.statistics.coefficients import NOT_RATED_TWICE, linear_weights, observed_agreement
+from analysis.statistics.coefficients import (
+    NOT_RATED_TWICE,
+    linear_weights,
+    observed_agreement,
+    with_unseen_item,
+)
 from analysis.statistics.intervals import of_coefficient
 from analysis.statistics.jackknife import (
     Estimate,
+    Ints,
     divide,
     estimate,
     group_sums,
@@ -37,7 +43,7 @@ def weighted_kappa(panel: Panel) -> Estimate:
     weighted = shares @ linear_weights(size)
     products = (weighted.sum(axis=1) * shares.sum(axis=1)).sum(axis=1)
     chance = divide(products - (weighted * shares).sum(axis=(1, 2)), active * (active - 1.0))
-    return estimate(
+    found = estimate(
         divide(observed - chance, 1 - chance),
         tallies.sum(axis=(1, 2)) > 0,
         int(twice.sum()),
@@ -45,3 +51,11 @@ def weighted_kappa(panel: Panel) -> Estimate:
         reason=ONE_GRADE,
         patients=int(np.count_nonzero(sums[:, 1])),
     )
+    return with_unseen_item(found, panel.counts[twice], fleiss_kappa)
+
+
+def fleiss_kappa(counts: Ints) -> float:
+    """With all readers' grades pooled for chance. It can take an item whose readers are unknown."""
+    weights, shares = linear_weights(counts.shape[1]), counts.sum(axis=0) / counts.sum()
+    observed, chance = observed_agreement(1.0 * counts, weights).mean(), shares @ weights @ shares
+    return float((observed - chance) / (1 - chance)) if chance < 1 - 1e-12 else 0.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.statistics.coefficients import corrected_for_chance, linear_weights
+from analysis.statistics.coefficients import corrected_for_chance, linear_weights, with_unseen_item
 from analysis.statistics.concordance import Correlation, tau_estimate
 from analysis.statistics.intervals import dominated, of_coefficient
 from analysis.statistics.jackknife import (
@@ -17,7 +17,7 @@ from analysis.statistics.jackknife import (
     estimate,
     renumbered,
 )
-from analysis.statistics.kappa import ONE_GRADE
+from analysis.statistics.kappa import ONE_GRADE, fleiss_kappa
 from analysis.statistics.panel import Panel
 from analysis.statistics.significance import (
     SMALL_SAMPLE,
@@ -93,6 +93,10 @@ def _with_later_readers(panel: Panel, levels: Levels, names: list[str]) -> Itera
             )
         agreement = estimate(ac2[own], None, n, limits=of_coefficient, reason="")
         kappa = estimate(kappas[own], None, n, limits=of_coefficient, reason=ONE_GRADE)
+        if kappa.high is not None and dominated(margins[0] + margins[1]):
+            grades = np.eye(len(table), dtype=np.int64)
+            counts = (grades[:, None] + grades).reshape(-1, len(table)).repeat(table.ravel(), 0)
+            kappa = with_unseen_item(kappa, counts, fleiss_kappa)
         yield Pair(names[0], name, agreement, float(table.trace() / n), Correlation(tau, p), kappa)
 
 

@@ -41,6 +41,13 @@ def test_readers_can_agree_on_accepting_and_never_on_the_grade():
     assert overall.acceptance.kappa.value == 1
 
 
+def test_kappa_allows_for_the_agreement_on_a_rare_grade_that_the_sample_lacks():
+    matrix = [(4, 4)] * 56 + [(3, 4), (4, 3)] * 2
+    found = from_matrix(matrix).ratings.paper
+    for kappa in (found.overall.kappa, found.pairs[0].kappa):
+        assert kappa.value < 0 < their_kappa([*matrix, (3, 3)], GRADES) < kappa.high
+
+
 def repeats_of(again):
     """A strict and a mild reader, each with a favourite grade."""
     generator = np.random.default_rng(0)
