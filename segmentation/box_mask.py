@@ -65,6 +65,11 @@ class BoxMask:
     def volume(self) -> Volume:
         return Volume(self.array, self.affine)
 
+    def shadow(self, axis: int) -> NDArray[np.int64]:
+        """The number of voxels on each of the box's lines along this axis."""
+        narrow = np.min_scalar_type(self.inside.shape[axis])  # such sums are the quick ones
+        return np.asarray(self.inside.view(np.uint8).sum(axis, narrow), np.int64)
+
     def within(self, box: Box) -> Mask:
         """A new array of the voxels in any box of the grid."""
         shape = [side.stop - side.start for side in box]

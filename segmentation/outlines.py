@@ -16,12 +16,9 @@ Areas = Sequence[Sequence[int]]
 
 def slice_areas(mask: BoxMask) -> list[list[int]]:
     areas = [np.zeros(size, np.int64) for size in mask.grid.shape]
-    # No side is longer than 16 bits can count, and narrow sums are the quick ones.
-    shadow = np.zeros(mask.inside.shape[:2], np.uint16, order="F")
-    for k, plane in enumerate(mask.inside.T.view(np.uint8), mask.start[2]):
-        shadow += plane.T
-        areas[2][k] = np.count_nonzero(plane.view(bool))
-    areas[0][mask.box[0]], areas[1][mask.box[1]] = shadow.sum(axis=1), shadow.sum(axis=0)
+    from_above = mask.shadow(2)
+    areas[0][mask.box[0]], areas[1][mask.box[1]] = from_above.sum(axis=1), from_above.sum(axis=0)
+    areas[2][mask.box[2]] = [np.count_nonzero(plane) for plane in mask.inside.T]
     return [counts.tolist() for counts in areas]
 
 

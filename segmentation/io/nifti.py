@@ -1,6 +1,7 @@
 """NIfTI 1 and 2, as one file or as a pair, and the older Analyze pair.
 
-nibabel reads the header; ISA-L inflates the voxels straight into their array.
+nibabel reads the header; zlib-ng inflates the voxels, and ISA-L deflates them: each is the
+quicker at that.
 """
 
 import io
@@ -18,6 +19,7 @@ from nibabel.nifti2 import Nifti2Header, Nifti2PairHeader
 from nibabel.spatialimages import HeaderDataError
 from nibabel.spm2analyze import Spm2AnalyzeHeader
 from numpy.typing import NDArray
+from zlib_ng import gzip_ng
 
 from segmentation.geometry import same_grid
 from segmentation.io.errors import Unusable, file_errors
@@ -114,7 +116,7 @@ def inflating(file: BinaryIO, compressed: bool | None = None) -> Iterator[tuple[
     with file:
         gzipped = file.read(2) == b"\x1f\x8b" and compressed is not False
         file.seek(0)
-        yield file, igzip.IGzipFile(fileobj=file, mode="rb") if gzipped else file
+        yield file, gzip_ng.GzipNGFile(fileobj=file, mode="rb") if gzipped else file
 
 
 def _header(stream: Any, *, paired: bool) -> tuple[Any, bytes]:

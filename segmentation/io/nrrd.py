@@ -15,8 +15,8 @@ from typing import Any, BinaryIO
 
 import nrrd  # type: ignore[import-untyped]
 import numpy as np
-from isal import igzip
 from numpy.typing import NDArray
+from zlib_ng import gzip_ng
 
 from segmentation.io.errors import Unusable
 from segmentation.io.raster import (
@@ -52,7 +52,7 @@ _TYPES = {
 }
 _OPENERS: dict[str, Callable[[BinaryIO], Any]] = {
     "raw": lambda file: file,
-    **dict.fromkeys(("gzip", "gz"), lambda file: igzip.IGzipFile(fileobj=file, mode="rb")),
+    **dict.fromkeys(("gzip", "gz"), lambda file: gzip_ng.GzipNGFile(fileobj=file, mode="rb")),
     **dict.fromkeys(("bzip2", "bz2"), bz2.BZ2File),
 }
 _SIGNS = {"ras": (1, 1, 1), "las": (-1, 1, 1), "lps": (-1, -1, 1)}

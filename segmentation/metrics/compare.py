@@ -156,7 +156,7 @@ _MEASURED: dict[str, Callable[[Pair], float]] = {
     "hd_mm": lambda p: surfaces.hausdorff_mm(p.distances, 100),
     "assd_mm": lambda p: surfaces.assd_mm(p.distances),
     "average_distance_mm": lambda p: voxels.average_distance_mm(*p.measurable, p.basis),
-    "mahalanobis_distance": lambda p: voxels.mahalanobis_distance(*p.cropped),
+    "mahalanobis_distance": lambda p: voxels.mahalanobis_distance(*p.masks),
     "surface_dice": lambda p: surfaces.surface_dice(p.distances, p.tolerance_mm),
     "surface_recall": lambda p: p.distances[0].share_within(p.tolerance_mm),
     "surface_precision": lambda p: p.distances[1].share_within(p.tolerance_mm),

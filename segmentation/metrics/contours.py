@@ -28,13 +28,14 @@ def _added_mm(
     steps_mm[axial] = 2 * tolerance_mm + spacing_mm.max()
     wanted, lengths = _edges(reference, spacing_mm, axial)
     drawn, _ = _edges(prediction, spacing_mm, axial)
-    distances = nearest_mm(wanted, drawn, np.diag(steps_mm))
-    return float(lengths[distances > tolerance_mm * TOLERANCE_SLACK].sum())
+    limit_mm = tolerance_mm * TOLERANCE_SLACK
+    return float(lengths[nearest_mm(wanted, drawn, np.diag(steps_mm), limit_mm) > limit_mm].sum())
 
 
 def _edges(mask: Mask, spacing_mm: Floats, axial: int) -> tuple[Points, Floats]:
     """The midpoints and lengths of the edges between inside and outside, within slices."""
-    padded = np.pad(mask, 1)
+    padded = np.zeros([side + 2 for side in mask.shape], bool)
+    padded[1:-1, 1:-1, 1:-1] = mask
     flat = padded.ravel()
     midpoints, lengths = [], []
     first, second = (axis for axis in range(3) if axis != axial)

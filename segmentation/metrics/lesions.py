@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from segmentation.metrics.boxes import Mask
+from segmentation.metrics.runs import Indices, Runs
 
 
 @dataclass(frozen=True)
@@ -26,27 +26,41 @@ class Lesions:
         return 2 * self.found / (2 * self.found + self.missed + self.false)
 
 
-def match_lesions(reference: Mask, prediction: Mask) -> Lesions:
-    from scipy import ndimage  # slow to import, and the default metrics do not need it
+def match_lesions(reference: Runs, prediction: Runs) -> Lesions:
+    true_labels, predicted_labels = _lesion_of_each(reference), _lesion_of_each(prediction)
+    true_sizes = np.bincount(true_labels, reference.lengths)
+    predicted_sizes = np.bincount(predicted_labels, prediction.lengths)
 
-    if not reference.size:
-        return Lesions(0, 0, 0, 0.0)
-    true_labels, true_count = ndimage.label(reference, np.ones((3, 3, 3)))
-    predicted_labels, predicted_count = ndimage.label(prediction, np.ones((3, 3, 3)))
-    true_sizes = np.bincount(true_labels[reference])
-    predicted_sizes = np.bincount(predicted_labels[prediction])
-
-    both = reference & prediction
-    width = predicted_count + 1
-    links, shared = np.unique(
-        true_labels[both].astype(np.int64) * width + predicted_labels[both], return_counts=True
-    )
+    a, b = prediction.meeting(reference.starts, reference.stops)
+    lengths = np.minimum(reference.stops[a], prediction.stops[b])
+    lengths -= np.maximum(reference.starts[a], prediction.starts[b])
+    width = predicted_sizes.size + 1
+    links, link = np.unique(true_labels[a] * width + predicted_labels[b], return_inverse=True)
+    shared = np.bincount(link, lengths)
     true, predicted = np.divmod(links, width)
     found, lesion = np.unique(true, return_inverse=True)
     sizes = true_sizes[found] + np.bincount(lesion, predicted_sizes[predicted])
     return Lesions(
         found=found.size,
-        missed=true_count - found.size,
-        false=predicted_count - np.unique(predicted).size,
+        missed=true_sizes.size - found.size,
+        false=predicted_sizes.size - np.unique(predicted).size,
         dice_sum=float((2 * np.bincount(lesion, shared) / sizes).sum()),
     )
+
+
+def _lesion_of_each(runs: Runs) -> Indices:
+    # Slow to import, and the default metrics do not need them.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    row, plane = runs.shape[2], runs.shape[1] * runs.shape[2]
+    count, labels = runs.starts.size, np.arange(runs.starts.size)
+    # The next row, and the three nearest of the next plane; one at a time, to spare memory.
+    for step in (row, plane, plane - row, plane + row):
+        if count > 1:
+            a, b = (labels[n] for n in runs.meeting(runs.starts + step - 1, runs.stops + step + 1))
+            apart = a != b
+            graph = coo_array((apart[apart], (a[apart], b[apart])), shape=(count, count))
+            count, joined = connected_components(graph, directed=False)
+            labels = joined.astype(np.intp)[labels]
+    return labels

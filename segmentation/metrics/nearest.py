@@ -32,17 +32,22 @@ def points_at(flat: NDArray[np.intp], shape: Sequence[int]) -> Points:
     return np.array([planes, rows - planes * shape[1], flat - rows * shape[2]])
 
 
-def nearest_mm(points: Points, targets: Points, basis: Floats) -> Floats:
-    """Infinite if there is no target. The columns of `basis` are a voxel's edges in mm."""
+def nearest_mm(
+    points: Points, targets: Points, basis: Floats, limit_mm: float = math.inf
+) -> Floats:
+    """Infinite if there is no target, and maybe if none is within the limit.
+
+    The columns of `basis` are a voxel's edges in mm.
+    """
     if points.shape[1] > _BATCH:
         batches = (points[:, at : at + _BATCH] for at in range(0, points.shape[1], _BATCH))
-        return np.concatenate([nearest_mm(batch, targets, basis) for batch in batches])
+        return np.concatenate([nearest_mm(batch, targets, basis, limit_mm) for batch in batches])
     distances = np.full(points.shape[1], math.inf)
     if not points.size or not targets.size:
         return distances
     far = np.arange(points.shape[1])
     if points.shape[1] * targets.shape[1] > _ALL_PAIRS:
-        far = _look_up(points, targets, basis, distances)
+        far = _look_up(points, targets, basis, limit_mm, distances)
     if far.size:
         points = points[:, far]
         distances[far] = length_mm(points - _search(points, targets, basis), basis)
@@ -54,13 +59,15 @@ def length_mm(offsets: Points, basis: Floats) -> Floats:
     return lengths
 
 
-def _look_up(points: Points, targets: Points, basis: Floats, distances: Floats) -> NDArray[np.intp]:
+def _look_up(
+    points: Points, targets: Points, basis: Floats, limit_mm: float, distances: Floats
+) -> NDArray[np.intp]:
     """Fills in `distances` for points that have a target close by, and returns the others."""
     lengths = length_mm(_OFFSETS, basis)
     # Past this length, an offset beyond the reach could be the shorter one.
     sure = (_REACH + 1) / np.linalg.norm(np.linalg.inv(basis), axis=1).max()
-    order = np.argsort(lengths)[: np.count_nonzero(lengths <= sure)]
-    low, shape = _frame(points, targets, margin=_REACH)
+    order = np.argsort(lengths)[: np.count_nonzero(lengths <= min(sure, limit_mm))]
+    low, shape = _frame(points, targets, margin=np.abs(_OFFSETS[:, order]).max(axis=1))
     strides = np.array([shape[1] * shape[2], shape[2], 1])
     occupied = np.zeros(shape.prod(), bool)
     occupied[_flat(targets - low, strides)] = True
@@ -73,7 +80,8 @@ def _look_up(points: Points, targets: Points, basis: Floats, distances: Floats) 
         first = _first_hit(occupied, places[waiting], _flat(_OFFSETS[:, chosen], strides))
         distances[waiting] = np.append(lengths[chosen], math.inf)[first]
         waiting = waiting[first == chosen.size]
-    return waiting
+    settled = limit_mm < sure and order.size <= _ROUNDS[-1]
+    return waiting[:0] if settled else waiting
 
 
 def _first_hit(
@@ -128,7 +136,7 @@ def _contenders(candidates: Floats, centre: Floats, half: Floats) -> Floats:
     return candidates.compress(closeness >= closeness[best], axis=1)
 
 
-def _frame(points: Points, targets: Points, margin: int) -> tuple[Points, NDArray[np.intp]]:
+def _frame(points: Points, targets: Points, margin: Points) -> tuple[Points, NDArray[np.intp]]:
     """The first corner, as a column, and the shape of a box around both sets."""
     low = np.minimum(points.min(axis=1), targets.min(axis=1)) - margin
     high = np.maximum(points.max(axis=1), targets.max(axis=1)) + margin

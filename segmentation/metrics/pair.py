@@ -10,6 +10,7 @@ from segmentation.metrics.boxes import Mask, enclosing
 from segmentation.metrics.lesions import Lesions, match_lesions
 from segmentation.metrics.nearest import Floats
 from segmentation.metrics.overlap import Confusion
+from segmentation.metrics.runs import runs_of
 from segmentation.metrics.surfaces import (
     Surface,
     SurfaceDistances,
@@ -62,11 +63,14 @@ class Pair:
             raise TooIntricate
         return found
 
+    def _require_measurable(self) -> None:
+        if not all(self._surfaces):
+            raise TooIntricate
+
     @property
     def measurable(self) -> tuple[Mask, Mask]:
         """The cropped masks, for measures whose cost grows with their surfaces."""
-        if not all(self._surfaces):
-            raise TooIntricate
+        self._require_measurable()
         return self.cropped
 
     @cached_property
@@ -77,7 +81,8 @@ class Pair:
 
     @cached_property
     def lesions(self) -> Lesions:
-        return match_lesions(*self.measurable)
+        self._require_measurable()
+        return match_lesions(*map(runs_of, self.masks))
 
 
 def middle_slice_mm2(mask: BoxMask) -> float:

@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from segmentation.box_mask import BoxMask
 from segmentation.metrics.boxes import Mask
 from segmentation.metrics.nearest import Floats, Points, length_mm, nearest_mm, points_at
 
-_SLAB_VOXELS = 2**21
+_SLAB_POINTS = 2**21
 _DENSE_SHARE = 0.15  # past this, a distance transform of the whole box is the faster way
 
 
@@ -17,17 +18,23 @@ def average_distance_mm(reference: Mask, prediction: Mask, basis: Floats) -> flo
     """The mean of two directed means, each over all voxels of one mask, to the other mask."""
     if reference.any() != prediction.any():
         return math.inf
+    if not reference.any():
+        raise ZeroDivisionError("there is no voxel")
     there, back = _mean_mm(reference, prediction, basis), _mean_mm(prediction, reference, basis)
     return (there + back) / 2
 
 
 def _mean_mm(source: Mask, target: Mask, basis: Floats) -> float:
-    outside = source & ~target
-    dense = np.count_nonzero(outside) > _DENSE_SHARE * outside.size
+    outside = source > target
+    count = np.count_nonzero(outside)
+    if not count:
+        return 0.0
+    dense = count > _DENSE_SHARE * outside.size
     sheared = np.count_nonzero(basis) > np.count_nonzero(basis.diagonal())
     measure = _by_transform(target, basis) if dense and not sheared else _by_search(target, basis)
     # In slabs, since a gross failure can fill the image and a point takes many bytes.
-    total, step = 0.0, max(1, _SLAB_VOXELS // max(1, math.prod(source.shape[1:])))
+    slab = _SLAB_POINTS // math.prod(source.shape[1:]) if count > _SLAB_POINTS else len(source)
+    total, step = 0.0, max(1, slab)
     for start in range(0, len(source), step):
         points = _points(outside[start : start + step])
         points[0] += start
@@ -49,9 +56,9 @@ def _by_transform(target: Mask, basis: Floats) -> Callable[[Points], Floats]:
     return lambda points: length_mm(points - nearest[:, *points], basis)
 
 
-def mahalanobis_distance(reference: Mask, prediction: Mask) -> float:
+def mahalanobis_distance(reference: BoxMask, prediction: BoxMask) -> float:
     """Between the centroids, under pooled covariance. Flat masks are measured in their plane."""
-    if reference.any() != prediction.any():
+    if reference.is_empty != prediction.is_empty:
         return math.inf
     (n, mean, spread), (m, other_mean, other_spread) = _moments(reference), _moments(prediction)
     pooled = (n * spread + m * other_spread) / (n + m)
@@ -62,13 +69,14 @@ def mahalanobis_distance(reference: Mask, prediction: Mask) -> float:
     return math.sqrt(max(0.0, float(gap @ scaled)))
 
 
-def _moments(mask: Mask) -> tuple[int, Floats, Floats]:
+def _moments(mask: BoxMask) -> tuple[int, Floats, Floats]:
     """The count, centroid and sample covariance, from the mask's three projections."""
-    count = int(np.count_nonzero(mask))
-    shadows = {(1, 2): mask.sum(axis=0), (0, 2): mask.sum(axis=1), (0, 1): mask.sum(axis=2)}
+    count = mask.count
+    shadows = {(1, 2): mask.shadow(0), (0, 2): mask.shadow(1), (0, 1): mask.shadow(2)}
     profiles = [shadows[0, 1].sum(axis=1), shadows[0, 1].sum(axis=0), shadows[0, 2].sum(axis=0)]
-    mean = np.array([int(profile @ np.arange(profile.size)) / count for profile in profiles])
-    offsets = [np.arange(size) - at for size, at in zip(mask.shape, mean, strict=True)]
+    places = [np.arange(side.start, side.stop) for side in mask.box]
+    mean = np.array([int(p @ place) / count for p, place in zip(profiles, places, strict=True)])
+    offsets = [place - at for place, at in zip(places, mean, strict=True)]
     products = np.diag([p @ offset**2 for p, offset in zip(profiles, offsets, strict=True)])
     for (i, j), shadow in shadows.items():
         products[i, j] = products[j, i] = offsets[i] @ shadow @ offsets[j]
@@ -81,9 +89,10 @@ def _points(mask: Mask) -> Points:
 
 def _rim(mask: Mask) -> Mask:
     """The voxels that have a face on the outside: only these can be nearest to a point there."""
-    core = mask[2:, 1:-1, 1:-1] & mask[:-2, 1:-1, 1:-1]
-    core &= mask[1:-1, 2:, 1:-1] & mask[1:-1, :-2, 1:-1]
-    core &= mask[1:-1, 1:-1, 2:] & mask[1:-1, 1:-1, :-2]
-    rim = mask.copy()
-    rim[1:-1, 1:-1, 1:-1] &= ~core
-    return rim
+    core = mask.copy()
+    flat, middle = mask.ravel(), core.ravel()
+    for step in core.strides:
+        middle[step:] &= flat[:-step]
+        middle[:-step] &= flat[step:]
+    core[[0, -1]] = core[:, [0, -1]] = core[:, :, [0, -1]] = False
+    return np.greater(mask, core, out=core)

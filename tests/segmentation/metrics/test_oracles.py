@@ -73,7 +73,7 @@ def test_every_categorical_metric_of_pymia_is_compared():
 @pytest.mark.parametrize("seed", range(10))
 def test_values_equal_pymias(seed, monkeypatch):
     monkeypatch.setattr(np, "in1d", np.isin, raising=False)  # NumPy 2.4 removed it
-    monkeypatch.setattr("segmentation.metrics.voxels._SLAB_VOXELS", 5000)  # as in a large image
+    monkeypatch.setattr("segmentation.metrics.voxels._SLAB_POINTS", 5000)  # as in a large image
     monkeypatch.setattr("segmentation.metrics.voxels._DENSE_SHARE", seed % 2)  # both ways
     reference, prediction = blobs(seed)
     peer = evaluator.SegmentationEvaluator(list(PYMIA.values()), {1: "foreground"})
