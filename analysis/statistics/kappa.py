@@ -57,5 +57,6 @@ def weighted_kappa(panel: Panel) -> Estimate:
 def fleiss_kappa(counts: Ints) -> float:
     """With all readers' grades pooled for chance. It can take an item whose readers are unknown."""
     weights, shares = linear_weights(counts.shape[1]), counts.sum(axis=0) / counts.sum()
-    observed, chance = observed_agreement(1.0 * counts, weights).mean(), shares @ weights @ shares
+    observed = observed_agreement(counts.astype(float), weights).mean()
+    chance = shares @ weights @ shares
     return float((observed - chance) / (1 - chance)) if chance < 1 - 1e-12 else 0.0
