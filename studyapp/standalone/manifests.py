@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from analysis.numbers import MISSING, readings
+from analysis.numbers import MISSING, possible_values
 from analysis.tables import read_table
 from segmentation.errors import SegmentationError
 from segmentation.io.errors import listed
@@ -89,7 +89,7 @@ def _without_missing(column: str, cells: list[str]) -> list[str]:
     marks = set(MISSING)
     if column not in KNOWN_COLUMNS:
         # A treatment may be "none", and a receptor's status "-" beside "+".
-        if not any(map(readings, set(cells))):
+        if not any(map(possible_values, set(cells))):
             marks.remove("none")
         if "+" in cells:
             marks.remove("-")

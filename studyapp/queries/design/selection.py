@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from analysis.design.draws import quartiles
-from analysis.numbers import readings
+from analysis.numbers import possible_values
 from segmentation.metrics.catalogue import METRICS, Metric
 from segmentation.uncertainty import MEASURES, Measure
 from studyapp.errors import Refused
@@ -155,7 +155,7 @@ def strata(study: Study, cases: Sequence[Candidate], by: str) -> Sequence[Hashab
         _require("attribute or metric", [by], metric_names(study))
         return quartiles(_metric(study, cases, by))
     texts = [case.attributes.get(by, "") for case in cases]
-    numbers = {text: next(iter(readings(text).values()), None) for text in set(texts) - {""}}
+    numbers = {text: next(iter(possible_values(text).values()), None) for text in set(texts) - {""}}
     if len(numbers) > _MOST_STRATA and None not in numbers.values():
         return quartiles([numbers.get(text) for text in texts])
     return texts

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from statistics import quantiles
 
-from analysis.numbers import MISSING, readings
+from analysis.numbers import MISSING, possible_values
 from studyapp.models import Study
 from studyapp.queries.design.case_sets import studied_cases
 
@@ -34,7 +34,7 @@ def grouped_attributes(study: Study) -> list[tuple[int, str, str]]:
 
 def _ranges(values: Mapping[int, str]) -> Mapping[int, str]:
     """Many numbers, such as ages, become four ranges. Anything else stays as it is."""
-    numbers = {case: next(iter(readings(text).values()), None) for case, text in values.items()}
+    numbers = {case: next(iter(possible_values(text).values()), None) for case, text in values.items()}
     known = {case: number for case, number in numbers.items() if number is not None}
     if len(known) < len(values) or len(set(known.values())) <= MOST_VALUES:
         return values
