@@ -1,6 +1,6 @@
 """A manifest lists the images and masks of each case, one to a row."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +9,8 @@ from segmentation.errors import SegmentationError
 COLUMNS = ("patient", "case", "split", "sequence", "source", "structure", "label", "file")
 KNOWN_COLUMNS = (*COLUMNS, "threshold", "channel")
 MAX_NAME_LENGTH = 100
+# The sequence of a row that gives its case's dose, in any format. Readers never see it.
+DOSE = "RTDOSE"
 
 SPLITS = {
     "": "",
@@ -58,6 +60,7 @@ class CaseEntry:
     attributes: dict[str, str] = field(default_factory=dict)
     images: list[ImageEntry] = field(default_factory=list)
     masks: list[MaskEntry] = field(default_factory=list)
+    dose: ImageEntry | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,10 @@ class Manifest:
     cases: list[CaseEntry]
     problems: list[Finding] = field(default_factory=list)
     notes: list[Finding] = field(default_factory=list)  # what became of the other columns
+
+
+def is_image_row(cells: Mapping[str, str]) -> bool:
+    return cells.get("sequence", "").upper() not in ("", DOSE)
 
 
 class ManifestError(SegmentationError):

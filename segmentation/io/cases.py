@@ -34,6 +34,7 @@ class LoadedCase:
     images: dict[str, Volume] = field(default_factory=dict)
     masks: dict[tuple[str, str], BoxMask] = field(default_factory=dict)
     grid: Grid | None = None
+    dose: Volume | None = None  # in Gy, on its own grid
     notes: list[Finding] = field(default_factory=list)
     problems: list[Finding] = field(default_factory=list)
 
@@ -64,6 +65,12 @@ def load_case(entry: CaseEntry, *, grid: Grid | None = None) -> LoadedCase:
     if masks_only and case.masks:
         placed = on_one_grid(list(case.masks.values()), case.grid)
         case.masks, case.grid = dict(zip(case.masks, placed, strict=True)), placed[0].grid
+    if entry.dose:
+        with _reporting(case, entry.dose):
+            from segmentation.io.doses import read_dose  # loads pydicom
+
+            case.dose, notes = read_dose(entry.dose.path, case.grid)
+            _note(case, entry.dose, notes)
     return case
 
 

@@ -8,6 +8,7 @@ from segmentation.io.errors import FileError, Unusable, file_errors, listed
 from segmentation.io.formats import Format, require_format
 from segmentation.io.roots import is_inside, require_companions
 from segmentation.manifest import (
+    DOSE,
     KNOWN_COLUMNS,
     MAX_NAME_LENGTH,
     SPLITS,
@@ -16,6 +17,7 @@ from segmentation.manifest import (
     ImageEntry,
     Manifest,
     MaskEntry,
+    is_image_row,
 )
 from segmentation.manifest_columns import add_attributes, misspelt_headings
 
@@ -84,7 +86,7 @@ class _Builder:
                     self.problems.append(Finding(row, cause))
         for case in self.cases.values():
             case.split = self.claims.get(("patient's split", case.patient), (0, ""))[1]
-        return [case for case in self.cases.values() if case.images or case.masks]
+        return [case for case in self.cases.values() if case.images or case.masks or case.dose]
 
     def _claim(self, row: int, value: str, *key: str) -> tuple[int, str]:
         """The first row that gave a value for this key, and that value."""
@@ -146,8 +148,10 @@ class _Builder:
     def _append(self, case: CaseEntry, row: int, cells: dict[str, str]) -> None:
         file = cells["file"]
         channel = int(cells["channel"]) if cells["channel"] else None
-        if cells["sequence"]:
+        if is_image_row(cells):
             case.images.append(ImageEntry(row, cells["sequence"], self._path(file), file, channel))
+        elif cells["sequence"]:
+            case.dose = ImageEntry(row, DOSE, self._path(file), file)
         else:
             names = cells["source"], cells["structure"], cells["label"]
             threshold = _threshold(cells["threshold"])

@@ -18,9 +18,11 @@ from segmentation.io.errors import FileError, file_errors, listed
 from segmentation.io.layouts import names
 from segmentation.io.layouts.case_names import CaseNames
 from segmentation.io.layouts.dicom_sources import add_masks
+from segmentation.io.layouts.doses import add_doses
 from segmentation.io.layouts.draft import Draft, Mask, shared_start
 from segmentation.io.layouts.stored import Case
 from segmentation.io.read import list_labels, open_mask
+from segmentation.manifest import DOSE
 
 # What anonymisers write for every patient alike.
 _NO_ID = {"", "0", "anon", "anonymous", "anonymized", "anonymised", "unknown", "none", "removed"}
@@ -57,7 +59,7 @@ def patient_code(headers: Sequence[Header]) -> str:
 
 def add_export(draft: Draft, files: Sequence[Path]) -> dict[Path, Case]:
     """Add each outlined series, or else each study, as a case. Returns the cases' own folders."""
-    headers = _headers(draft, files)
+    headers, doses = _headers(draft, files)
     every: dict[str, list[Header]] = defaultdict(list)
     for header in headers:
         every[patient_identity(header)].append(header)
@@ -65,12 +67,14 @@ def add_export(draft: Draft, files: Sequence[Path]) -> dict[Path, Case]:
     patients = [_Patient(every[identity], own) for identity, own in scans.items() if own]
     _name_patients(draft, patients)
     homes: dict[Path, set[Case]] = defaultdict(set)
+    in_frame: dict[tuple[str, str], list[Case]] = defaultdict(list)
     masks = []
     for patient in patients:
         for scan, case in zip(patient.scans, _cases(draft, patient), strict=True):
             _add_images(draft, case, scan.images)
             frame = scan.images[0].headers[0].frame_of_reference
             masks += [(_mask(case, mask, frame), mask) for mask in scan.masks]
+            in_frame[patient_identity(scan.images[0].headers[0]), frame].append(case)
             for folder in draft.relative(scan.images[0].headers[0].path).parents:
                 homes[draft.folder / folder].add(case)
     placed = {mask.path for mask, _ in masks}
@@ -78,11 +82,15 @@ def add_export(draft: Draft, files: Sequence[Path]) -> dict[Path, Case]:
     masks += _join_stored(draft, alone)
     _note_other_scans(draft, masks)
     add_masks(draft, masks, [header for header in headers if header.kind == "image"])
+    add_doses(
+        draft, {dose: in_frame[patient_identity(dose), dose.frame_of_reference] for dose in doses}
+    )
     return {folder: cases.pop() for folder, cases in homes.items() if len(cases) == 1}
 
 
-def _headers(draft: Draft, files: Sequence[Path]) -> list[Header]:
-    headers = []
+def _headers(draft: Draft, files: Sequence[Path]) -> tuple[list[Header], list[Header]]:
+    """Of the images and masks, and of the doses."""
+    headers, doses = [], []
     for done, path in enumerate(files):
         if draft.progress and done % 100 == 0:
             draft.progress(done, len(files), "Reading DICOM headers")
@@ -94,9 +102,11 @@ def _headers(draft: Draft, files: Sequence[Path]) -> list[Header]:
             continue
         if header.kind != "other":
             headers.append(header)
+        elif header.modality == DOSE:
+            doses.append(header)
         elif path.name != "DICOMDIR":
             draft.skip(path, f"it is {header.what}.")
-    return headers
+    return headers, doses
 
 
 def _name_patients(draft: Draft, patients: Sequence[_Patient]) -> None:

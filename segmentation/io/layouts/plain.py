@@ -15,6 +15,7 @@ from segmentation.io.layouts.masks_alone import cases_of
 from segmentation.io.layouts.stored import Case
 from segmentation.io.masks import label_values
 from segmentation.io.read import list_labels
+from segmentation.manifest import DOSE
 
 _FEW_VALUES = 32
 _CONTAINERS = ("anat", "nifti")
@@ -184,6 +185,8 @@ def _add_folder_cases(draft: Draft, images: Mapping[Path, list[Path]]) -> dict[P
             # Readers see this name. Words that only one file has might be a patient's.
             if not (unique and sequence) and recurring[tuple(own[path])] > 1:
                 sequence = " ".join(own[path])
+            if len(standard) > 1 and own[path] in (["dose"], ["rtdose"]):
+                sequence = DOSE
             draft.add(case, path, sequence=sequence or "image")
     return cases | {copy: cases[first] for copy, first in copies.items()}
 

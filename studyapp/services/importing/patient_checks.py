@@ -38,6 +38,7 @@ def identify(
             image: one.headers[0] for image, one in series.items()
         }
         headers |= {mask: _header(mask) for mask in {m.path: m for m in entry.masks}.values()}
+        headers |= {entry.dose: _header(entry.dose)} if entry.dose else {}
         # The same voxels under another ID were anonymised anew.
         known = {*stored.patient.digests}
         known |= {
@@ -92,10 +93,10 @@ def _series(image: ImageEntry) -> Series | None:
         return None  # loading it says what is wrong
 
 
-def _header(mask: MaskEntry) -> Header | None:
+def _header(entry: ImageEntry | MaskEntry) -> Header | None:
     try:
-        with file_errors(mask.path):
-            is_dicom = mask.path.is_file() and format_of(mask.path) is Format.DICOM
-            return read_header(mask.path) if is_dicom else None
+        with file_errors(entry.path):
+            is_dicom = entry.path.is_file() and format_of(entry.path) is Format.DICOM
+            return read_header(entry.path) if is_dicom else None
     except FileError:
         return None

@@ -10,7 +10,7 @@ from segmentation.io.cases import label_problems
 from segmentation.io.formats import companions
 from segmentation.io.layouts.names import UNDECIDED
 from segmentation.io.manifest_rows import build_manifest
-from segmentation.manifest import CaseEntry, Finding, ImageEntry, MaskEntry
+from segmentation.manifest import CaseEntry, Finding, ImageEntry, MaskEntry, is_image_row
 from segmentation.manifest_columns import misspelt_headings
 from studyapp.errors import Refused
 from studyapp.models import Import, Study
@@ -80,9 +80,7 @@ def _lacking_sequences(study: Study, cases: list[CaseEntry], rows: Rows) -> list
     has: dict[str, set[str]] = defaultdict(set)
     spelt: dict[str, str] = {}
     stored = kept_cases(study).exclude(images=None).values_list("name", "images__sequence")
-    given = [
-        (cells.get("case", ""), cells["sequence"]) for _, cells in rows if cells.get("sequence")
-    ]
+    given = [(cells.get("case", ""), cells["sequence"]) for _, cells in rows if is_image_row(cells)]
     for name, sequence in [*stored, *given]:
         has[name].add(spelt.setdefault(sequence.casefold(), sequence))
     notes = []
@@ -115,7 +113,7 @@ def first_row(case: CaseEntry) -> int:
 def to_data(case: CaseEntry, folder: Path) -> dict[str, Any]:
     """For a worker on which the folder may lie elsewhere."""
     data = asdict(case)
-    for entry in (*data["images"], *data["masks"]):
+    for entry in filter(None, (*data["images"], *data["masks"], data["dose"])):
         path = entry["path"]
         entry["path"] = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
     return data
@@ -124,7 +122,8 @@ def to_data(case: CaseEntry, folder: Path) -> dict[str, Any]:
 def from_data(data: dict[str, Any], folder: Path) -> CaseEntry:
     images = [ImageEntry(**e | {"path": folder / e["path"]}) for e in data["images"]]
     masks = [MaskEntry(**e | {"path": folder / e["path"]}) for e in data["masks"]]
-    return replace(CaseEntry(**data), images=images, masks=masks)
+    dose = data["dose"] and ImageEntry(**data["dose"] | {"path": folder / data["dose"]["path"]})
+    return replace(CaseEntry(**data), images=images, masks=masks, dose=dose)
 
 
 def files_needed(cases: list[CaseEntry], folder: Path) -> list[str]:
@@ -134,7 +133,7 @@ def files_needed(cases: list[CaseEntry], folder: Path) -> list[str]:
 
 
 def _entries(case: CaseEntry) -> list[ImageEntry | MaskEntry]:
-    return [*case.images, *case.masks]
+    return [*case.images, *case.masks, *filter(None, [case.dose])]
 
 
 class _Known:
@@ -147,7 +146,7 @@ class _Known:
         self.sources = _spellings(study.sources, "name")
         self.structures = _spellings(study.structures, "name")
         self.sequences = _spellings(study.cases.exclude(images=None), "images__sequence")
-        self.with_image = {cells.get("case") for _, cells in rows if cells.get("sequence")}
+        self.with_image = {cells.get("case") for _, cells in rows if is_image_row(cells)}
         self.with_patient = {cells.get("case") for _, cells in rows if cells.get("patient")}
 
     def respell(self, case: CaseEntry) -> None:

@@ -8,6 +8,7 @@ from typing import IO
 from django.db import transaction
 
 from segmentation.io.formats import Format
+from segmentation.manifest import is_image_row
 from studyapp.errors import Refused
 from studyapp.models import Import, Upload
 from studyapp.queries.importing.manifests import Cells
@@ -47,7 +48,7 @@ def replace_file(import_: Import, row: int, name: str, content: IO[bytes]) -> No
 def _folder_for(upload: Upload, cells: Cells, name: str) -> str | None:
     """The folder of the series or header that a file of this name is a part of, if it is."""
     old = PureWindowsPath(cells.get("file", ""))
-    if cells.get("sequence") and old.name and not (_is_volume(old.name) or _is_volume(name)):
+    if is_image_row(cells) and old.name and not (_is_volume(old.name) or _is_volume(name)):
         return (old if holds_folder(upload, old.as_posix()) else old.parent).as_posix()
     return old.parent.as_posix() if _is_header(old.name) and _is_part(name) else None
 
