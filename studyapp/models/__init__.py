@@ -1,5 +1,6 @@
 from studyapp.models.accounts import User
 from studyapp.models.audit import AuditEvent
+from studyapp.models.blinding import BlindingException
 from studyapp.models.cases import Case, DigestKey, Image, Patient
 from studyapp.models.imports import ChosenName, Export, Import, Upload
 from studyapp.models.jobs import Job, Worker
@@ -17,6 +18,7 @@ __all__ = [
     "Answer",
     "ApiToken",
     "AuditEvent",
+    "BlindingException",
     "Case",
     "CaseSet",
     "ChosenName",

@@ -31,6 +31,7 @@ class Action(StrEnum):
     ACCOUNT_SECOND_FACTOR_REMOVED = "account.second_factor_removed"
     ANALYSIS_MADE = "analysis.made"
     ANALYSIS_REMOVED = "analysis.removed"
+    BLINDING_EXCEPTION = "blinding.exception"
     CASE_REMOVED = "case.removed"
     CASE_SET_ADDED = "case_set.added"
     CASE_SET_REMOVED = "case_set.removed"

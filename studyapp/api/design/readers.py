@@ -17,10 +17,11 @@ from studyapp.api.inputs import Input, Reason, whole
 from studyapp.api.jobs import JobSerializer
 from studyapp.api.views import StudyView
 from studyapp.errors import Refused
-from studyapp.models import EmailFailure, Reader
+from studyapp.models import BlindingException, EmailFailure, Reader
 from studyapp.queries.access import Permission
 from studyapp.queries.design.balance import reader_groups
 from studyapp.services.design import assignments, readers
+from studyapp.services.design.exceptions import make_exception
 from studyapp.services.design.reader_tables import add_readers_from_table, reader_table
 from studyapp.services.running import invitations, withdrawals
 from studyapp.services.running.mail import email_readers
@@ -32,9 +33,18 @@ class EmailFailureSerializer(serializers.ModelSerializer[EmailFailure]):
         fields = ["reason", "failed_at", "retry_at"]
 
 
+class ExceptionSerializer(serializers.ModelSerializer[BlindingException]):
+    class Meta:
+        model = BlindingException
+        fields = ["reason", "created_at"]
+
+
 class ReaderSerializer(serializers.ModelSerializer[Reader]):
     email_failure = EmailFailureSerializer(
         read_only=True, allow_null=True, help_text="If the last email was not sent."
+    )
+    exceptions = ExceptionSerializer(
+        many=True, read_only=True, help_text="By which they read though they are not blind."
     )
 
     class Meta:
@@ -49,6 +59,7 @@ class ReaderSerializer(serializers.ModelSerializer[Reader]):
             "replaced_by",
             "emailed_at",
             "email_failure",
+            "exceptions",
         ]
         read_only_fields = fields
 
@@ -66,6 +77,11 @@ class Person(ReaderChanges):
     account = serializers.CharField(
         required=False,
         help_text="The user name of someone who signs in as usual, and needs no link.",
+    )
+    exception = serializers.CharField(
+        required=False,
+        help_text="The reason to let someone read who has opened the outlines or the results. "
+        "It is logged, and the report's methods quote it.",
     )
 
     def validate(self, given: dict[str, Any]) -> readers.NewReader:
@@ -85,6 +101,10 @@ class ReaderTable(Reason):
 
 class Replacement(Reason):
     person = Person()
+
+
+class NewException(Input):
+    reason = serializers.CharField(help_text="It is logged, and the report's methods quote it.")
 
 
 class ReaderWithdrawal(Reason):
@@ -147,7 +167,8 @@ class Readers(ReadersView, ListAPIView[Any]):
     queryset = Reader.objects.none()
 
     def get_queryset(self) -> QuerySet[Reader]:
-        return self.study.readers.select_related("email_failure").prefetch_related("case_sets")
+        rows = self.study.readers.select_related("email_failure")
+        return rows.prefetch_related("case_sets", "exceptions")
 
     @extend_schema(
         request=NewReaders,
@@ -225,6 +246,14 @@ class Replace(ReadersView):
         return Response(ReaderSerializer(new).data, status.HTTP_201_CREATED)
 
 
+class MakeException(ReadersView):
+    @extend_schema(request=NewException, responses={201: ReaderSerializer})
+    def post(self, request: Request, study_id: int, reader_id: int) -> Response:
+        """Let a reader who is no longer blind be given more cases."""
+        make_exception(self.reader, by=self.user, **self.validated(NewException))
+        return Response(ReaderSerializer(self.reader).data, status.HTTP_201_CREATED)
+
+
 class Invite(ReadersView):
     pagination_class = None
 
@@ -267,6 +296,7 @@ urlpatterns = [
     path("studies/<int:study_id>/invitations/email/", Email.as_view()),
     path(_ONE, ReaderDetail.as_view()),
     path(f"{_ONE}case-sets/", Assign.as_view()),
+    path(f"{_ONE}exception/", MakeException.as_view()),
     path(f"{_ONE}withdraw/", Withdraw.as_view()),
     path(f"{_ONE}replace/", Replace.as_view()),
     path(f"{_ONE}invitations/", Revoke.as_view()),

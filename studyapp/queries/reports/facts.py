@@ -9,6 +9,7 @@ from studyapp.models import Membership, Protocol, Reader, Reading, Source, Study
 from studyapp.models.audit import AMENDMENT, Action
 from studyapp.queries.design.case_sets import shows_one_source, studied_cases
 from studyapp.queries.reports.absences import cases_without_segmentations, read_case_sets
+from studyapp.queries.reports.exceptions import exception_sentences
 from studyapp.queries.reports.ratings import counted_readers, counted_readings, latest_submissions
 from studyapp.standalone.agreement import SOFTWARE
 from studyapp.wording import counted, listed
@@ -68,7 +69,7 @@ def _draws(study: Study) -> list[str]:
 
 
 def _caveats(study: Study) -> tuple[str, ...]:
-    sentences = []
+    sentences = exception_sentences(study)
     reopenings = study.events.filter(action=Action.STUDY_REOPENED.as_amendment).order_by("id")
     if reopened := reopenings.first():
         sentences.append(
@@ -125,7 +126,8 @@ def _procedure(protocol: Protocol) -> str:
         "anyone else's answers.",
     ]
     members = protocol.study.memberships.exclude(role=Membership.Role.READER)
-    if both := counted_readers(protocol.study).filter(user__in=members.values("user")):
+    blind = counted_readers(protocol.study).filter(exceptions=None)
+    if both := blind.filter(user__in=members.values("user")):
         sentences.append(
             f"{listed(both)} also helped to run the study, and could open neither its outlines by "
             "source nor its results before they had finished reading."

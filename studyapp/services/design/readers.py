@@ -15,6 +15,7 @@ from studyapp.queries.accounts import accounts
 from studyapp.queries.design.readers import active_readers, is_unblinded
 from studyapp.services.accounts.accounts import retire_accounts
 from studyapp.services.changes import DRAFT, RUNNING, lock, log, validate
+from studyapp.services.design.exceptions import make_exception
 from studyapp.services.running.invitations import end_mailed_links
 from studyapp.services.studies.members import find_account
 from studyapp.wording import counted, listed
@@ -34,6 +35,8 @@ class NewReader:
     double_reads: bool = True
     # The user name of someone who signs in as usual. Everyone else gets an invitation link.
     account: str = ""
+    # The reason to let them read though they have looked. The report's methods state it.
+    exception: str = ""
     # Such as "readers.csv, row 4", for messages.
     where: str = ""
 
@@ -51,7 +54,7 @@ def add_readers(
     readers, problems = [], []
     for person in people:
         try:
-            readers.append(store_reader(study, person))
+            readers.append(store_reader(study, person, by=by))
         except Refused as error:
             problems.append(f"{person.where}: {error}" if person.where else str(error))
     if problems:
@@ -61,19 +64,19 @@ def add_readers(
     return readers
 
 
-def store_reader(study: Study, person: NewReader) -> Reader:
+def store_reader(study: Study, person: NewReader, *, by: User | None) -> Reader:
     numbers = [int(p.removeprefix("R")) for p in study.readers.values_list("pseudonym", flat=True)]
     reader = Reader(study=study, pseudonym=f"R{max(numbers, default=0) + 1}")
     _describe(reader, {name: getattr(person, name) for name in EDITABLE})
     if account := person.account or _member_at(study, reader.email):
         reader.user = find_account(account)
-        if is_unblinded(study, reader.user):
-            raise Refused(
-                f"{reader.user} has opened this study's outlines or its results, "
-                "and so cannot rate blind. Choose another reader."
-            )
         if study.readers.filter(user=reader.user).exists():
             raise Refused(f"{reader.user} is already a reader in this study.")
+        if is_unblinded(study, reader.user) and not person.exception:
+            raise Refused(
+                f"{reader.user} has opened this study's outlines or its results, and so cannot "
+                "rate blind. Choose another reader, or add this one with a reason for an exception."
+            )
     else:
         reader.by_link = True
         reader.user = User.objects.create_user(
@@ -81,6 +84,8 @@ def store_reader(study: Study, person: NewReader) -> Reader:
         )
     reader.save()
     study.memberships.get_or_create(user=reader.user, role=Membership.Role.READER)
+    if person.exception:
+        make_exception(reader, person.exception, by=by)
     return reader
 
 

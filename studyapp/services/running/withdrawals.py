@@ -52,7 +52,7 @@ def replace_reader(
     else:
         cancelled = counted(_withdraw(reader), "reading")
         summary = f"Reader {reader} was withdrawn, with {cancelled} not done, and replaced"
-    newcomer = reader.replaced_by = store_reader(study, person)
+    newcomer = reader.replaced_by = store_reader(study, person, by=by)
     reader.save(update_fields=["replaced_by"])
     newcomer.double_reads = person.double_reads and reader.double_reads
     newcomer.double_reads_undrawn = person.double_reads and reader.double_reads_undrawn

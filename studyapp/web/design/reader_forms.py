@@ -1,6 +1,13 @@
+from typing import Any
+
 from django import forms
 
+from studyapp.models import Study
+from studyapp.queries.design.readers import unblindings
+from studyapp.services.changes import MAX_REASON
 from studyapp.services.design.readers import MAX_YEARS
+
+IN_THE_REPORT = "It is logged, and the report's methods quote it, so name nobody."
 
 
 class ReaderForm(forms.Form):
@@ -22,7 +29,22 @@ class NewReaderForm(ReaderForm):
         required=False,
         help_text="Only for someone who has one, such as you. Everyone else gets a link.",
     )
-    field_order = ["name", "email", "specialty", "years", "site", "account"]
+    exception = forms.CharField(
+        label="Reason for an exception",
+        required=False,
+        max_length=MAX_REASON,
+        help_text=f"Only for someone who has opened the outlines or the results. {IN_THE_REPORT}",
+    )
+    field_order = ["name", "email", "specialty", "years", "site", "account", "exception"]
+
+    def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not unblindings(study).exists():
+            del self.fields["exception"]
+
+
+class ExceptionForm(forms.Form):
+    reason = forms.CharField(max_length=MAX_REASON, help_text=IN_THE_REPORT)
 
 
 class TableForm(forms.Form):

@@ -10,12 +10,13 @@ from django.views.decorators.http import require_POST
 from studyapp.models import Study
 from studyapp.queries.access import Permission
 from studyapp.queries.design.balance import reader_groups
-from studyapp.queries.design.readers import active_readers
+from studyapp.queries.design.readers import active_readers, needs_exception
 from studyapp.queries.running.invitations import live_invitations
 from studyapp.services.design import readers as service
 from studyapp.services.design.assignments import assign, balance_readers
+from studyapp.services.design.exceptions import make_exception
 from studyapp.services.design.reader_tables import add_readers_from_table, reader_table
-from studyapp.web.design.reader_forms import NewReaderForm, ReaderForm, TableForm
+from studyapp.web.design.reader_forms import ExceptionForm, NewReaderForm, ReaderForm, TableForm
 from studyapp.web.form_pages import ReasonForm, confirmation_page, form_page, posted
 from studyapp.web.studies.checklist import next_step
 from studyapp.web.views import StudyRequest, page_of, refusals_on, study_view
@@ -26,7 +27,7 @@ from studyapp.wording import counted, listed
 def readers(request: StudyRequest, study: Study) -> HttpResponse:
     """The form stays beside the list, so that a panel is typed in without leaving the page."""
     own = {"name": str(request.user), "account": request.user.username}
-    form = NewReaderForm(posted(request), initial=own if "myself" in request.GET else None)
+    form = NewReaderForm(study, posted(request), initial=own if "myself" in request.GET else None)
     if form.is_valid():
         with refusals_on(form):
             service.add_readers(study, [service.NewReader(**form.cleaned_data)], by=request.user)
@@ -35,7 +36,7 @@ def readers(request: StudyRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "form": form,
-        "page": page_of(request, study.readers.prefetch_related("case_sets")),
+        "page": page_of(request, study.readers.prefetch_related("case_sets", "exceptions")),
         "next_step": next_step(request.access, "readers"),
         "unassigned": active_readers(study).filter(case_sets=None, readings=None).exists(),
     }
@@ -79,8 +80,27 @@ def edit(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
         "reader": reader,
         "form": form,
         "invitation": live_invitations().filter(reader=reader).order_by("-expires_at").first(),
+        "needs_exception": needs_exception(reader),
     }
     return render(request, "design/reader.html", context)
+
+
+@study_view(Permission.MANAGE)
+def exception(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
+    reader = get_object_or_404(study.readers, pk=reader_id)
+    form = ExceptionForm(posted(request))
+    if form.is_valid():
+        with refusals_on(form):
+            make_exception(reader, **form.cleaned_data, by=request.user)
+            return redirect("reader", study.pk, reader.pk)
+    return form_page(
+        request,
+        form,
+        title=f"Let {reader.name} read by exception",
+        intro="The report will say that this reader was not blind. That cannot be taken back.",
+        button="Make the exception",
+        back="readers",
+    )
 
 
 @study_view(Permission.MANAGE)
@@ -146,4 +166,5 @@ urlpatterns = [
     path(f"{ROOT}assignment/balance/", balance, name="balance"),
     path(f"{ROOT}<int:reader_id>/", edit, name="reader"),
     path(f"{ROOT}<int:reader_id>/remove/", remove, name="reader-remove"),
+    path(f"{ROOT}<int:reader_id>/exception/", exception, name="reader-exception"),
 ]

@@ -74,7 +74,7 @@ def withdraw_reader(request: StudyRequest, study: Study, reader_id: int) -> Http
 @study_view(Permission.MANAGE)
 def replace_reader(request: StudyRequest, study: Study, reader_id: int) -> HttpResponse:
     reader = get_object_or_404(study.readers, pk=reader_id)
-    form = ReplacementForm(posted(request), initial={"specialty": reader.specialty})
+    form = ReplacementForm(study, posted(request), initial={"specialty": reader.specialty})
     form.fields["name"].label = "Name of the new reader"
     del form.fields["double_reads"]
     if form.is_valid():
