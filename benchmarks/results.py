@@ -80,7 +80,7 @@ def give_files(study, slices):
         storage.remove_volume(key)
         with transaction.atomic():
             for row in model.objects.filter(case__study=study):
-                row.key = storage.new_key(study.pk, "volumes")
+                row.key = storage.new_key(study.pk, storage.kind_of(key))
                 row.save(update_fields=["key"])
                 for name, content in zip(storage.volume_files(row.key), contents, strict=True):
                     Path(default_storage.path(name)).write_bytes(content)

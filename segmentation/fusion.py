@@ -73,13 +73,7 @@ def _staple(masks: Sequence[BoxMask]) -> BoxMask:
     return BoxMask.of(whole, grid)
 
 
-METHODS = {"staple": staple, "majority": majority}
-_METHODS: dict[str, Method] = {"staple": _staple, "majority": _majority}
-
-
-def consensus(masks: Sequence[BoxMask], method: str) -> BoxMask:
-    """Of masks on one grid."""
-    return _METHODS[method](masks)
+METHODS: dict[str, Method] = {"staple": _staple, "majority": _majority}
 
 
 def _count_votes(masks: Sequence[BoxMask]) -> tuple[Box, NDArray[np.unsignedinteger]]:

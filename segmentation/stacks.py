@@ -18,15 +18,18 @@ from itertools import accumulate
 from typing import IO, Any
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from segmentation.box_mask import AnyMask, BoxMask
 from segmentation.errors import SegmentationError
 from segmentation.geometry import box_on_grid, image_on_grid, to_ras
+from segmentation.metrics.boxes import memory_order
 from segmentation.outlines import slice_areas
 from segmentation.volume import Grid, Volume
 
 MAGIC = b"SegPanel stack 1\n"
+_DAMAGED = "A mask's file is damaged. Restore it from a backup."
 LEVELS = 65535
 MAP_LEVELS = 255
 # Name -> (level, width) in Hounsfield units.
@@ -78,6 +81,14 @@ class Stack:
             raise SegmentationError("A display file is truncated. Restore it from a backup.")
         return data
 
+    def verify(self) -> None:
+        """Unpack every part, which raises if one fails its checksum."""
+        if self.header.box:
+            self.mask()
+        else:
+            for index in range(len(self.header.offsets) - 1):
+                zlib.decompress(self.part(index))
+
     def mask(self) -> BoxMask:
         """Of a mask's file, on the screen's axes."""
         box = tuple(slice(start, stop) for start, stop in self.header.box)
@@ -85,11 +96,12 @@ class Stack:
         try:
             packed = np.frombuffer(zlib.decompress(self.part(0)), np.uint8)
         except zlib.error as error:
-            raise SegmentationError(
-                "A mask's file is damaged. Restore it from a backup."
-            ) from error
+            raise SegmentationError(_DAMAGED) from error
         bits = np.unpackbits(packed, count=math.prod(shape), bitorder="little")
-        return BoxMask(bits.view(bool).reshape(shape, order="F"), box, self.header.grid)
+        mask = BoxMask(bits.view(bool).reshape(shape, order="F"), box, self.header.grid)
+        if slice_areas(mask) != self.header.areas:  # the header has no checksum
+            raise SegmentationError(_DAMAGED)
+        return mask
 
 
 def framed(parts: Iterable[bytes]) -> bytes:
@@ -154,13 +166,21 @@ def _file(shown: Grid, parts: Sequence[bytes], **fields: Any) -> bytes:
 
 def _slices(values: NDArray[Any], intercept: float, slope: float) -> Iterator[bytes]:
     """Each pixel's step from the one before, zigzag-coded; all low bytes, then all high bytes."""
-    for plane in np.asfortranarray(values).T:
-        stored = np.rint((plane.ravel() - np.float64(intercept)) / slope).astype(np.uint16)
+    whole = values.dtype.kind in "iu" and values.itemsize <= 4 and slope == 1
+    for plane in _slice_by_slice(values):
+        if whole:  # modulo 2**16, which is quicker and comes to the same
+            stored = plane.astype(np.uint16, order="C").ravel() - np.uint16(int(intercept) % 2**16)
+        else:
+            stored = np.rint((plane.ravel() - np.float64(intercept)) / slope).astype(np.uint16)
         steps = np.diff(stored, prepend=np.uint16(0)).view(np.int16)
-        zigzag = ((steps << 1) ^ (steps >> 15)).astype("<i2", copy=False).view(np.uint8)
-        # Noise holds no repeats to search for: run-length coding is both quicker and smaller.
-        deflate = zlib.compressobj(strategy=zlib.Z_RLE)
-        yield deflate.compress(zigzag[::2].tobytes() + zigzag[1::2].tobytes()) + deflate.flush()
+        zigzag = ((steps << 1) ^ (steps >> 15)).view(np.uint16)
+        planar = np.array([zigzag, zigzag >> 8]).astype(np.uint8)
+        yield isal_zlib.compress(planar.data, 1)
+
+
+def _slice_by_slice(values: NDArray[Any]) -> NDArray[Any]:
+    """Copied only if reading a slice would otherwise stride through the whole array."""
+    return values.T if memory_order(values)[0] == 2 else np.asfortranarray(values).T
 
 
 def _finite(values: NDArray[Any]) -> NDArray[Any]:

@@ -1,7 +1,8 @@
 """A study's files, in a folder or a bucket.
 
-A key is random and says nothing of its content. A volume has two files: `KEY.nii.gz`, with pixels
-and geometry alone, and `KEY.stack`, from which the reading screen is served. The libraries for
+A key is random, and its folder says which files it has. An image or a map has two: `KEY.nii.gz`,
+with pixels and geometry alone, and `KEY.stack`, from which the reading screen is served. A mask
+needs only the second, which holds its bounding box, and a dose only the first. The libraries for
 those are imported where they are used: loading them takes longer than backing up a small study.
 """
 
@@ -14,7 +15,6 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import replace
 from functools import partial
 from typing import IO, TYPE_CHECKING, cast
 
@@ -25,7 +25,12 @@ from django.db import transaction
 from studyapp.config.folder import Folder, StoredFile
 
 if TYPE_CHECKING:
+    from segmentation.box_mask import AnyMask, BoxMask
     from segmentation.volume import Grid, Volume
+
+NIFTI, STACK = ".nii.gz", ".stack"
+# By a key's folder. The masks of older studies are among the volumes.
+_FILES = {"volumes": (NIFTI, STACK), "masks": (STACK,), "doses": (NIFTI,)}
 
 _suffix = ContextVar("suffix of new keys", default="")
 
@@ -36,6 +41,10 @@ def study_folder(study_id: int) -> str:
 
 def new_key(study_id: int, kind: str) -> str:
     return f"{study_folder(study_id)}/{kind}/{secrets.token_hex(16)}{_suffix.get()}"
+
+
+def kind_of(key: str) -> str:
+    return key.split("/")[-2]
 
 
 @contextmanager
@@ -99,10 +108,20 @@ def put_image(study_id: int, image: Volume, grid: Grid) -> str:
     return _put_volume(study_id, image, pack_image(image, grid))
 
 
-def put_mask(study_id: int, mask: Volume) -> str:
+def put_mask(study_id: int, mask: AnyMask) -> str:
     from segmentation.stacks import pack_mask
 
-    return _put_volume(study_id, mask, pack_mask(mask))
+    key = new_key(study_id, "masks")
+    put(key + STACK, pack_mask(mask))
+    return key
+
+
+def put_dose(study_id: int, dose: Volume) -> str:
+    from segmentation.io.nifti import nifti_bytes
+
+    key = new_key(study_id, "doses")
+    put(key + NIFTI, nifti_bytes(dose))
+    return key
 
 
 def put_uncertainty(study_id: int, uncertainty: Volume) -> str:
@@ -115,14 +134,13 @@ def _put_volume(study_id: int, volume: Volume, stack: bytes) -> str:
     from segmentation.io.nifti import nifti_bytes
 
     key = new_key(study_id, "volumes")
-    nifti_name, stack_name = volume_files(key)
-    put(nifti_name, nifti_bytes(volume))
-    put(stack_name, stack)
+    put(key + STACK, stack)
+    put(key + NIFTI, nifti_bytes(volume))
     return key
 
 
-def volume_files(key: str) -> tuple[str, str]:
-    return f"{key}.nii.gz", f"{key}.stack"
+def volume_files(key: str) -> tuple[str, ...]:
+    return tuple(key + ending for ending in _FILES[kind_of(key)])
 
 
 def model_file(key: str) -> str:
@@ -130,23 +148,27 @@ def model_file(key: str) -> str:
 
 
 def get_nifti(key: str) -> bytes:
-    return get(volume_files(key)[0])
+    return get(key + NIFTI)
 
 
 def get_image(key: str) -> Volume:
+    """Or a map, or a dose."""
     from segmentation.io.nifti import from_nifti_bytes
 
     return from_nifti_bytes(get_nifti(key))
 
 
-def get_mask(key: str) -> Volume:
-    volume = get_image(key)
-    return replace(volume, array=volume.array != 0)
+def get_mask(key: str, grid: Grid) -> BoxMask:
+    """On its case's grid."""
+    from segmentation.geometry import box_on_grid
+    from segmentation.stacks import Stack
+
+    return box_on_grid(Stack(io.BytesIO(get(key + STACK))).mask(), grid)
 
 
 def open_stack(key: str) -> IO[bytes]:
     """Seekable, so that a request reads only the slices that it serves."""
-    return default_storage.open(volume_files(key)[1])
+    return default_storage.open(key + STACK)
 
 
 def remove_volume(key: str) -> None:
@@ -166,8 +188,26 @@ def remove_volumes_on_commit(keys: Iterable[str]) -> None:
 
 def digest_of(volume: Volume) -> str:
     """Equal for equal pixels at the same place, however the file was compressed."""
+    return _digest(volume.grid, volume.array.ravel("F").data)
+
+
+def mask_digest(mask: BoxMask) -> str:
+    """Equal for equal voxels on the same grid."""
+    from numpy import packbits
+
+    return _digest(
+        mask.grid, repr((mask.start, mask.inside.shape)).encode(), packbits(mask.inside.T).data
+    )
+
+
+def stored_mask_digest(key: str, digest: str, grid: Grid) -> str:
+    """The `mask_digest` of a row. Among the volumes, a mask has that of its whole grid instead."""
+    return digest if kind_of(key) == "masks" else mask_digest(get_mask(key, grid))
+
+
+def _digest(grid: Grid, *content: bytes | memoryview) -> str:
     # Adding zero turns -0.0 into 0.0.
-    geometry = (volume.array.shape, (volume.affine.round(4) + 0.0).tolist())
-    digest = hashlib.sha256(repr(geometry).encode())
-    digest.update(volume.array.ravel("F").data)
+    digest = hashlib.sha256(repr((grid.shape, (grid.affine.round(4) + 0.0).tolist())).encode())
+    for piece in content:
+        digest.update(piece)
     return digest.hexdigest()

@@ -5,6 +5,7 @@ from itertools import count
 import numpy as np
 from django.utils import timezone
 
+from segmentation.box_mask import boxed
 from segmentation.volume import Volume
 from studyapp import models as m
 from studyapp import storage
@@ -61,8 +62,12 @@ def make_segmentation(case, source="model", structure="tumour", mask=None):
         source=case.study.sources.get_or_create(name=source)[0],
         structure=case.study.structures.get_or_create(name=structure)[0],
         key=storage.put_mask(case.study_id, mask),
-        digest=storage.digest_of(mask),
+        digest=storage.mask_digest(boxed(mask)),
     )
+
+
+def stored_voxels(segmentation):
+    return storage.get_mask(segmentation.key, segmentation.case.grid).array
 
 
 def make_stimulus(segmentation, other=None):

@@ -8,12 +8,13 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 from xml.etree import ElementTree
 
 import numpy as np
-from isal import igzip
+from isal import isal_zlib
 from nibabel.nifti1 import Nifti1Header, Nifti1PairHeader
 from nibabel.nifti2 import Nifti2Header, Nifti2PairHeader
 from nibabel.spatialimages import HeaderDataError
@@ -21,6 +22,7 @@ from nibabel.spm2analyze import Spm2AnalyzeHeader
 from numpy.typing import NDArray
 from zlib_ng import gzip_ng
 
+from segmentation.box_mask import BoxMask
 from segmentation.geometry import same_grid
 from segmentation.io.errors import Unusable, file_errors
 from segmentation.io.formats import pair_of
@@ -29,6 +31,7 @@ from segmentation.volume import Grid, Scan, Volume
 
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # metres and microns; everything else means millimetres
 _MAX_EXTENSION_BYTES = 2**28
+_GZIP = 31  # zlib's way to ask for that container
 # No code says "placed, but with unknown sides", so the files that we write say it in words.
 _UNORIENTED = b"orientation unknown"
 _CONFLICT = (
@@ -69,34 +72,50 @@ def for_export(data: bytes) -> bytes:
     return data if header["qform_code"] else nifti_bytes(from_nifti_bytes(data))
 
 
-def nifti_bytes(volume: Volume) -> bytes:
+def nifti_bytes(volume: Volume | BoxMask) -> bytes:
     """A .nii.gz file whose header holds the geometry and nothing else."""
-    return bytes(igzip.compress(_uncompressed(volume), compresslevel=2, mtime=0))
+    deflate = isal_zlib.compressobj(1, wbits=_GZIP)
+    return b"".join([*map(deflate.compress, _uncompressed(volume)), deflate.flush()])
 
 
-def write_nifti(volume: Volume, path: Path | str) -> None:
+def write_nifti(volume: Volume | BoxMask, path: Path | str) -> None:
     path = Path(path)
     if not path.name.lower().endswith((".nii", ".nii.gz")):
         with file_errors(path):
             raise Unusable("would be a NIfTI file, so its name must end in .nii.gz or .nii.")
-    path.write_bytes(nifti_bytes(volume) if path.suffix.lower() == ".gz" else _uncompressed(volume))
+    pieces = [nifti_bytes(volume)] if path.suffix.lower() == ".gz" else _uncompressed(volume)
+    with path.open("wb") as file:
+        file.writelines(pieces)
 
 
-def _uncompressed(volume: Volume) -> bytes:
+def _uncompressed(volume: Volume | BoxMask) -> Iterator[bytes | memoryview]:
+    """The header, then the voxels. A mask's come slice by slice, and are never all in memory."""
+    if isinstance(volume, BoxMask):
+        columns, rows, slices = volume.grid.shape
+        boxes = ((slice(0, columns), slice(0, rows), slice(k, k + 1)) for k in range(slices))
+        planes = (volume.within(box).T.view(np.uint8).ravel().data for box in boxes)
+        return chain(
+            [_header_bytes(Grid(volume.grid.shape, volume.affine), np.dtype("u1"))], planes
+        )
     array = volume.array
     if array.dtype == bool:
         array = array.view(np.uint8)
     elif array.dtype == np.float16:
         array = array.astype(np.float32)
-    header = Nifti1Header(endianness=array.dtype.str[0].replace("|", "<"))
-    header.set_data_shape(array.shape)
-    header.set_data_dtype(array.dtype)
+    header = _header_bytes(volume.grid, array.dtype)
+    return iter([header, array.ravel(order="F").view(np.uint8).data])
+
+
+def _header_bytes(grid: Grid, dtype: np.dtype[Any]) -> bytes:
+    header = Nifti1Header(endianness=dtype.str[0].replace("|", "<"))
+    header.set_data_shape(grid.shape)
+    header.set_data_dtype(dtype)
     header.set_data_offset(352)
     header.set_xyzt_units("mm")
-    header.set_sform(volume.affine, code=1)
-    header.set_qform(_upright(volume.affine), code=1)
-    header["descrip"] = b"" if volume.scan.oriented else _UNORIENTED
-    return b"".join([header.binaryblock, bytes(4), array.ravel(order="F").data])
+    header.set_sform(grid.affine, code=1)
+    header.set_qform(_upright(grid.affine), code=1)
+    header["descrip"] = b"" if grid.scan.oriented else _UNORIENTED
+    return bytes(header.binaryblock) + bytes(4)
 
 
 def _upright(affine: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -12,9 +12,9 @@ Box = tuple[slice, ...]
 EMPTY: Box = (slice(0, 0),) * 3
 
 
-def memory_order(mask: Mask) -> list[int]:
+def memory_order(array: NDArray[Any]) -> list[int]:
     """The axes from slowest to fastest; transposed to these, an array is read straight through."""
-    return sorted(range(mask.ndim), key=lambda axis: -abs(mask.strides[axis]))
+    return sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
 
 
 def bounding_box(array: NDArray[Any]) -> Box:

@@ -8,7 +8,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from segmentation.io.dicom.export import original_series, seg_bytes
 from segmentation.io.dicom.series import find_series
-from segmentation.io.nifti import for_export
+from segmentation.io.nifti import for_export, nifti_bytes
 from studyapp import __version__, storage
 from studyapp.errors import Refused
 from studyapp.jobs.context import JobContext
@@ -64,9 +64,9 @@ def _write_nifti(export: Export, cases: Cases, zipped: ZipFile) -> None:
     measures = _model_measures(export)
     outputs: dict[str, ModelOutput] = {}
 
-    def write(key: str, *path: str) -> str:
+    def write(content: bytes, *path: str) -> str:
         file = f"{names.path(*path)}.nii.gz"
-        require_room(len(content := for_export(storage.get_nifti(key))))
+        require_room(len(content))
         zipped.writestr(file, content)
         return file
 
@@ -78,22 +78,27 @@ def _write_nifti(export: Export, cases: Cases, zipped: ZipFile) -> None:
             "split": case.patient.split,
         }
         for image in images[case.pk]:
-            file = write(image.key, case.name, image.sequence)
+            file = write(_stored_nifti(image.key), case.name, image.sequence)
             rows.append(cells | {"sequence": image.sequence, "file": file})
         for one in segmentations:
             path = case.name, one.source.name, one.structure.name
-            file = write(one.key, *path)
+            file = write(nifti_bytes(storage.get_mask(one.key, case.grid)), *path)
             rows.append(cells | {"source": path[1], "structure": path[2], "file": file})
             if export.with_images and (measures[one.pk] or one.uncertainty_key):
                 outputs[file] = ModelOutput(
                     {measure.name: measure.value for measure in measures[one.pk]},
                     {measure.name: measure.note for measure in measures[one.pk] if measure.note},
-                    one.uncertainty_key and write(one.uncertainty_key, *path, "uncertainty"),
+                    one.uncertainty_key
+                    and write(_stored_nifti(one.uncertainty_key), *path, "uncertainty"),
                 )
     zipped.writestr("manifest.csv", manifest_csv(list(enumerate(rows))), ZIP_DEFLATED)
     if export.with_images:
         description = describe(export.study, outputs, list(dict.fromkeys(r["case"] for r in rows)))
         zipped.writestr(FILE_NAME, description.to_json(), ZIP_DEFLATED)
+
+
+def _stored_nifti(key: str) -> bytes:
+    return for_export(storage.get_nifti(key))
 
 
 def _model_measures(export: Export) -> dict[int, list[MetricValue]]:
@@ -120,7 +125,7 @@ def _write_seg(context: JobContext, export: Export, zipped: ZipFile) -> list[str
             left_out.append(case.name)
             continue
         for source, group in groupby(segmentations, lambda row: row.source):
-            masks = {one.structure.name: storage.get_mask(one.key) for one in group}
+            masks = {one.structure.name: storage.get_mask(one.key, case.grid) for one in group}
             automatic = source.kind in (Source.Kind.MODEL, Source.Kind.CONSENSUS)
             data = seg_bytes(
                 masks, series, source=source.name, automatic=automatic, version=__version__

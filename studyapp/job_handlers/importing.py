@@ -2,8 +2,6 @@
 
 import json
 import math
-import zlib
-from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +15,7 @@ from studyapp.services.importing import imports, plans
 from studyapp.services.importing.cases import discard_staged
 from studyapp.services.importing.checks import CaseValidator, Exported, Report
 from studyapp.services.importing.plans import Plan
+from studyapp.services.importing.scoring import Rule
 from studyapp.services.importing.staging import StagedCase, Stager
 from studyapp.services.importing.study_description import ModelOutput, create_described
 from studyapp.services.importing.unpacking import is_fetched, local_files
@@ -34,7 +33,7 @@ def run(context: JobContext) -> None:
     plan = plans.plan_import(import_, files)
     store = context.job.parameters["store"] and not plan.problems
     shared: dict[str, Any] = {"upload": upload.pk, "reference": plan.reference, "store": store}
-    shared["tolerances_mm"] = plan.description.tolerances_mm
+    shared["rules"] = {name: Rule(mm) for name, mm in plan.description.tolerances_mm.items()}
     parts = [shared | part for part in _parts(plan, upload, files.folder)]
     message = f"{'Importing' if store else 'Checking'} {counted(len(plan.cases), 'case')}"
     names = plan.names()
@@ -53,10 +52,10 @@ def _parts(plan: Plan, upload: Upload, folder: Path) -> Iterator[dict[str, Any]]
         outputs = {m.file: every[m.file] for case in part for m in case.masks if m.file in every}
         maps = [one.uncertainty for one in outputs.values() if one.uncertainty]
         yield {
-            "cases": _packed([plans.to_data(case, folder) for case in part]),
+            "cases": _as_text([plans.to_data(case, folder) for case in part]),
             "files": plans.files_needed(part, folder) + maps if is_fetched(upload) else [],
             "dicom_cases": [case.name for case in part if case.name in dicom_cases],
-            "model_outputs": _packed([outputs]),
+            "model_outputs": _as_text(outputs),
         }
 
 
@@ -65,11 +64,9 @@ def run_part(context: JobContext) -> None:
     if not (upload := Upload.objects.filter(pk=given["upload"]).first()):
         raise Refused("This import has been discarded.")
     files = local_files(upload, context.scratch, given["files"])
-    cases = [plans.from_data(case, files.folder) for case in _unpacked(given["cases"])]
-    stager = Stager(
-        upload.study, reference=given["reference"], tolerances_mm=given["tolerances_mm"]
-    )
-    [outputs] = _unpacked(given["model_outputs"])
+    cases = [plans.from_data(case, files.folder) for case in json.loads(given["cases"])]
+    stager = Stager(upload.study, reference=given["reference"], rules=given["rules"])
+    outputs = json.loads(given["model_outputs"])
     outputs = {file: ModelOutput(**one) for file, one in outputs.items()}
     validator = CaseValidator(
         upload.study,
@@ -81,16 +78,12 @@ def run_part(context: JobContext) -> None:
         context.progress(done, len(cases), "")
         validator.examine(case)
     with context.finishing() as result:
-        result.update(report=validator.report.as_data(), staged=_packed(validator.staged))
+        result.update(report=validator.report.as_data(), staged=_as_text(validator.staged))
 
 
-def _packed(cases: list[Any]) -> str:
-    """The job holds every part's rows and metrics to its end, so they wait compressed."""
-    return b64encode(zlib.compress(json.dumps(cases, default=vars).encode())).decode()
-
-
-def _unpacked(text: str) -> list[dict[str, Any]]:
-    return list(json.loads(zlib.decompress(b64decode(text))))
+def _as_text(data: object) -> str:
+    """Which keeps infinities and the order of keys in any database, and is small in memory."""
+    return json.dumps(data, default=vars, separators=(",", ":"))
 
 
 def _finish(
@@ -103,7 +96,7 @@ def _finish(
 ) -> None:
     import_.report = report.as_data()
     store = context.job.parameters["store"]
-    staged = (StagedCase.from_dict(case) for part in results for case in _unpacked(part["staged"]))
+    staged = (StagedCase.from_dict(case) for part in results for case in json.loads(part["staged"]))
     if store and report.problems:
         discard_staged(staged)
         imports.record_check(import_)

@@ -4,7 +4,6 @@ from functools import lru_cache
 from itertools import groupby
 
 from segmentation import fusion
-from segmentation.volume import Volume
 from studyapp import storage
 from studyapp.batches import in_groups
 from studyapp.jobs.context import JobContext
@@ -12,13 +11,8 @@ from studyapp.models import Source, Study
 from studyapp.queries.importing import scores
 from studyapp.services.importing import sources
 from studyapp.services.importing.scores import refresh, store_scores
-from studyapp.services.importing.staging import (
-    NewSegmentation,
-    Scored,
-    StagedCase,
-    score,
-    stage_segmentations,
-)
+from studyapp.services.importing.scoring import Rule, Scored, Scorer
+from studyapp.services.importing.staging import NewSegmentation, StagedCase, stage_segmentations
 from studyapp.wording import counted
 
 IN_A_PART = 25
@@ -53,12 +47,22 @@ def run_part(context: JobContext) -> None:
 
 def _measure(context: JobContext, study: Study, ids: list[int]) -> None:
     rows = scores.out_of_date(study).filter(pk__in=ids).order_by("case", "structure")
-    columns = "pk", "key", "reference_key", "reference_digest", "structure__tolerance_mm"
-    reference = lru_cache(maxsize=1)(lambda key: storage.get_mask(key) if key else None)
+    get_dose = lru_cache(maxsize=1)(storage.get_image)
     scored: dict[int, Scored] = {}
-    for pk, key, reference_key, digest, tolerance_mm in list(rows.values_list(*columns)):
-        context.progress(len(scored), len(ids), "")
-        scored[pk] = score(storage.get_mask(key), reference(reference_key), digest, tolerance_mm)
+    for (case, structure, key, digest), group in groupby(
+        list(rows.select_related("case", "structure")),
+        lambda row: (row.case, row.structure, row.reference_key, row.reference_digest),
+    ):
+        scorer = Scorer(
+            Rule(structure.tolerance_mm, structure.reference_slices_only),
+            storage.get_mask(key, case.grid) if key else None,
+            digest,
+            get_dose(case.dose_key) if case.dose_key else None,
+            case.dose_digest,
+        )
+        for row in group:
+            context.progress(len(scored), len(ids), "")
+            scored[row.pk] = scorer.score(storage.get_mask(row.key, case.grid))
     with context.finishing():
         store_scores(study, scored)
 
@@ -74,7 +78,7 @@ def _fuse(context: JobContext, consensus: Source, pairs: list[list[int]]) -> Non
     staged: list[StagedCase] = []
     for (case, structure), group in groupby(rows, lambda row: (row.case, row.structure)):
         context.progress(len(staged), len(pairs), "")
-        fused = Volume(method([storage.get_mask(row.key).array for row in group]), case.grid.affine)
+        fused = method([storage.get_mask(row.key, case.grid) for row in group])
         new = NewSegmentation(consensus.name, structure.name, fused)
         staged.append(stage_segmentations(case, [new]))
     with context.finishing():

@@ -87,10 +87,11 @@ class JobContext:
                 helping.callback(helper.end)
                 helper.start(self.job)
             self._see_through(len(parts), message)
-        results = list(self.job.parts.order_by("id").values_list("result", flat=True))
+        stored = self.job.parts.order_by("id").values_list("result", flat=True)
+        results = [json.loads(result["json"]) for result in stored.iterator(chunk_size=1)]
         if len(results) != len(parts):
             raise Stopped
-        return [json.loads(result["json"]) for result in results]
+        return results
 
     def _see_through(self, count: int, message: str) -> None:
         mine = self.job.parts.all()

@@ -1,6 +1,7 @@
 """Checks of an installation. Each says what it found and, if that is wrong, how to mend it."""
 
 import gzip
+import io
 import secrets
 import shutil
 import zlib
@@ -140,13 +141,14 @@ def _files(*, deep: bool) -> Finding:
 
 
 def _is_sound(key: str) -> bool:
-    """Both files are compressed with checksums, which unpacking verifies."""
+    """Its files are compressed with checksums, which unpacking verifies."""
     try:
-        with storage.open_stack(key) as file:
-            stack = Stack(file)
-            for index in range(len(stack.header.offsets) - 1):
-                zlib.decompress(stack.part(index))
-        return bool(gzip.decompress(storage.get_nifti(key)))
+        for name in storage.volume_files(key):
+            if name.endswith(storage.STACK):
+                Stack(io.BytesIO(storage.get(name))).verify()
+            elif not gzip.decompress(storage.get(name)):
+                return False
+        return True
     except (OSError, EOFError, ValueError, TypeError, zlib.error, SegmentationError):
         return False
 

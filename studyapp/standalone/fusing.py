@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from segmentation.errors import SegmentationError
-from segmentation.fusion import METHODS, consensus
+from segmentation.fusion import METHODS
 from segmentation.io.errors import listed
 from segmentation.io.in_memory import Spacing
 from segmentation.io.read import Readable
@@ -54,4 +54,4 @@ def fuse(
     placed, notes = aligned(files, chosen, grid)
     for text in about_image + notes:
         note(text)
-    return consensus(placed, method).volume()
+    return METHODS[method](placed).volume()

@@ -200,13 +200,13 @@ def test_an_erased_patient_leaves_the_bucket_and_no_restore_brings_them_back(api
     assert len(api.report()[0]) == 6
     api.finish(api.send("segmentation-exports/", with_images=True)["job"])
     backup.write_backup(tmp_path / "site.zip")
-    volumes = set(kept_files(api.study, "volumes"))
+    volumes = {*kept_files(api.study, "volumes"), *kept_files(api.study, "masks")}
     key = m.Image.objects.get(case__name="c0").key
 
     def assert_erased():
-        # An image and two masks, of two files each. The report and the export held them too.
+        # An image's two files, and two masks. The report and the export held them too.
         gone = volumes - set(kept_files(api.study))
-        assert len(gone) == 6 and gone.issuperset(storage.volume_files(key))
+        assert len(gone) == 4 and gone.issuperset(storage.volume_files(key))
         assert set(kept_files(api.study)) == volumes - gone
         assert not (files.missing() or m.Case.objects.filter(name="c0").exists())
         assert len(api.report()[0]) == 4

@@ -58,7 +58,7 @@ def assert_a_is_erased():
     assert names(m.Case.objects) == ["b", "c"]
     assert set(m.Submission.objects.values_list("comment", flat=True)) == {"about b"}
     assert m.Patient.objects.get(name="a").withdrawn_at
-    assert len(list(storage.files_in("studies"))) == 2 * 4
+    assert len(list(storage.files_in("studies"))) == 2 * 3
 
 
 def test_an_erased_patient_stays_erased_however_often_the_backup_is_restored(study, save, client):

@@ -6,8 +6,12 @@ from studyapp.models import Case, Image, Segmentation
 
 
 def volume_keys(cases: QuerySet[Case]) -> set[str]:
-    """Of their images, masks and uncertainty maps."""
+    """Of their images, doses, masks and uncertainty maps."""
     images = Image.objects.using(cases.db).filter(case__in=cases).values_list("key")
     masks = Segmentation.objects.using(cases.db).filter(case__in=cases)
-    rows = [*images, *masks.values_list("key", "uncertainty_key")]
+    rows = [
+        *images,
+        *Case.objects.using(cases.db).filter(pk__in=cases).values_list("dose_key"),
+        *masks.values_list("key", "uncertainty_key"),
+    ]
     return {key for row in rows for key in row if key}

@@ -7,6 +7,14 @@ from django.db.models.functions import Coalesce
 
 from studyapp.models import Job, Segmentation, Source, Study
 
+# The columns that say what a segmentation's metrics rest on, and what each must equal now.
+BASIS = {
+    "scored_against": "reference_digest",
+    "scored_with_dose": "case__dose_digest",
+    "scored_at_mm": "structure__tolerance_mm",
+    "scored_on_reference_slices": "structure__reference_slices_only",
+}
+
 
 def _beside(source_id: int | None) -> QuerySet[Segmentation]:
     """A source's segmentation of the outer row's case and structure."""
@@ -30,9 +38,7 @@ def with_reference(study: Study) -> QuerySet[Any]:
 
 
 def out_of_date(study: Study) -> QuerySet[Any]:
-    return with_reference(study).exclude(
-        scored_against=F("reference_digest"), scored_at_mm=F("structure__tolerance_mm")
-    )
+    return with_reference(study).exclude(**{column: F(now) for column, now in BASIS.items()})
 
 
 def waiting(study: Study) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.shortcuts import get_object_or_404
@@ -13,6 +14,7 @@ from analysis.report.document import Report
 from segmentation.models import cases as model_cases
 from segmentation.models.evaluation import Evaluation, comparison, evaluation_from_json
 from segmentation.models.recipes import Budget, Recipe, recipe_named
+from segmentation.volume import Grid
 from studyapp import storage
 from studyapp.errors import Refused
 from studyapp.models import Case, Image, Segmentation, Study, TrainedModel
@@ -95,20 +97,31 @@ def as_model_cases(cases: QuerySet[Case], training: Training) -> list[model_case
     brains = first_keys(structure__name=training.brain_mask)
     return [
         model_cases.Case(
-            name, patient, split, partial(_load, images[pk], outlines.get(pk), brains.get(pk))
+            name,
+            patient,
+            split,
+            partial(
+                _load,
+                Grid(tuple(shape), np.array(affine)),
+                images[pk],
+                outlines.get(pk),
+                brains.get(pk),
+            ),
         )
-        for pk, name, patient, split in cases.values_list(
-            "pk", "name", "patient__name", "patient__split"
+        for pk, name, patient, split, shape, affine in cases.values_list(
+            "pk", "name", "patient__name", "patient__split", "shape", "affine"
         )
         if pk in images
     ]
 
 
-def _load(images: dict[str, str], outline: str | None, brain: str | None) -> model_cases.CaseData:
+def _load(
+    grid: Grid, images: dict[str, str], outline: str | None, brain: str | None
+) -> model_cases.CaseData:
     return model_cases.CaseData(
         {sequence: storage.get_image(key) for sequence, key in images.items()},
-        reference=storage.get_mask(outline) if outline else None,
-        brain=storage.get_mask(brain) if brain else None,
+        reference=storage.get_mask(outline, grid).volume() if outline else None,
+        brain=storage.get_mask(brain, grid).volume() if brain else None,
     )
 
 

@@ -27,6 +27,7 @@ from studyapp.wording import listed
 # Cases to a statement: memory stays flat, and SQLite's limit on variables is far off.
 _BATCH = 100
 _NAMED_IN_LOG = 100
+_DOSE = ("dose_key", "dose_digest")
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Added:
     cases: int = 0
     images: int = 0
     segmentations: int = 0
-    # Stored cases and patients that gained attributes or a split.
+    # Stored cases and patients that gained attributes, a dose or a split.
     details: int = 0
 
 
@@ -92,8 +93,7 @@ def _insert(study: Study, batch: Sequence[StagedCase], added: Added) -> dict[str
             key=one.key,
             digest=one.digest,
             uncertainty_key=one.uncertainty_key,
-            scored_against=one.scored.against,
-            scored_at_mm=one.scored.tolerance_mm,
+            **one.scored.columns,
         )
         for case_id, one in masks
     )
@@ -130,17 +130,28 @@ def _case_ids(study: Study, batch: Sequence[StagedCase], added: Added) -> dict[s
     new = []
     for case in batch:
         if case.case_id is None:
-            shared = ("name", "attributes", "shape", "affine", "from_dicom")
+            shared = ("name", "attributes", "shape", "affine", "from_dicom", *_DOSE)
             fields = {name: getattr(case, name) for name in shared}
             new.append(Case(study=study, patient=patients[case.patient], **fields))
         elif case.case_id not in stored:
             raise Conflict(f'Case "{case.name}" has just been removed, so nothing was added.')
-        elif case.attributes.keys() - (row := stored[case.case_id]).attributes.keys():
-            row.attributes = case.attributes | row.attributes
-            row.save(update_fields=["attributes"])
-            added.details += 1
+        else:
+            added.details += _add_details(stored[case.case_id], case)
     added.cases += len(new)
     return ids | {case.name: case.pk for case in Case.objects.bulk_create(new)}
+
+
+def _add_details(row: Case, case: StagedCase) -> bool:
+    """Whether the stored case has gained anything."""
+    if case.dose_key:
+        if row.dose_key:
+            raise Conflict(f'Case "{case.name}" has just got a dose, so nothing was added.')
+        row.dose_key, row.dose_digest = case.dose_key, case.dose_digest
+    elif case.attributes.keys() <= row.attributes.keys():
+        return False
+    row.attributes = case.attributes | row.attributes
+    row.save(update_fields=["attributes", *_DOSE])
+    return True
 
 
 def _patients(study: Study, batch: Sequence[StagedCase], added: Added) -> dict[str, Patient]:

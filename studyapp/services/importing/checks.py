@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from segmentation.box_mask import BoxMask
 from segmentation.geometry import image_on_grid
 from segmentation.io.cases import LoadedCase, load_case
 from segmentation.io.errors import FileError, Unusable, file_errors
@@ -22,6 +23,8 @@ from studyapp.services.importing.staging import NewSegmentation, StagedCase, Sta
 from studyapp.services.importing.study_description import ModelOutput
 from studyapp.services.importing.unpacking import Files
 from studyapp.services.importing.uploads import printable
+
+MaskDigests = dict[tuple[str, str], str]  # by source and structure
 
 
 @dataclass
@@ -48,6 +51,15 @@ class Report:
 
 def _plain(findings: list[Finding]) -> list[dict[str, Any]]:
     return [{"row": one.row, "text": printable(one.text)} for one in sorted(findings)]
+
+
+def _mask_digests(case: Case) -> MaskDigests:
+    return {
+        (one.source.name, one.structure.name): storage.stored_mask_digest(
+            one.key, one.digest, case.grid
+        )
+        for one in case.segmentations.all()
+    }
 
 
 @dataclass(frozen=True)
@@ -82,8 +94,9 @@ class CaseValidator:
         self.report.problems += loaded.problems
         self.report.notes += loaded.notes
         if stored:
-            self._leave_out_stored(entry, loaded, stored)
-            self._note_repeats(entry, loaded, stored)
+            digests = _mask_digests(stored) if loaded.masks else {}
+            self._leave_out_stored(entry, loaded, stored, digests)
+            self._note_repeats(entry, loaded, digests)
         self._refuse_foreign_masks(entry, loaded)
         identity = identify(self._recogniser, entry, stored, self._unchanged)
         self.report.problems += identity.problems
@@ -98,18 +111,20 @@ class CaseValidator:
             self._stager.fill(staged, loaded.grid, loaded.images, masks)
             self.staged.append(staged)
 
-    def _leave_out_stored(self, entry: CaseEntry, loaded: LoadedCase, stored: Case) -> None:
+    def _leave_out_stored(
+        self, entry: CaseEntry, loaded: LoadedCase, stored: Case, masks: MaskDigests
+    ) -> None:
         images = {image.sequence: image.digest for image in stored.images.all()}
         for image in entry.images:
             if image.sequence in images and (volume := loaded.images.pop(image.sequence, None)):
                 advice = "Give it another sequence name, or remove the case first."
-                self._compare(image.row, image.file, volume, images[image.sequence], advice)
-        masks = {(s.source.name, s.structure.name): s.digest for s in stored.segmentations.all()}
+                same = storage.digest_of(volume) == images[image.sequence]
+                self._compare(image.row, image.file, same, advice)
         for mask in entry.masks:
             key = mask.source, mask.structure
-            if key in masks and (volume := loaded.masks.pop(key, None)):
+            if key in masks and (given := loaded.masks.pop(key, None)):
                 advice = "A segmentation never changes: import this one under another source name."
-                self._compare(mask.row, mask.file, volume, masks[key], advice)
+                self._compare(mask.row, mask.file, storage.mask_digest(given) == masks[key], advice)
         gains_split = entry.split and not stored.patient.split
         if gains_split or entry.attributes.keys() - stored.attributes.keys():
             self.report.counts["details"] += 1
@@ -118,22 +133,20 @@ class CaseValidator:
                 note = f'The study has {name} "{kept}" for this case, and keeps it over "{value}".'
                 self.report.notes.append(Finding(first_row(entry), note))
 
-    def _compare(self, row: int, file: str, volume: Volume, digest: str, advice: str) -> None:
-        if storage.digest_of(volume) == digest:
+    def _compare(self, row: int, file: str, same: bool, advice: str) -> None:
+        if same:
             self.report.counts["unchanged"] += 1
             self._unchanged.add(row)
         else:
             cause = f"{file} differs from what the study already has under these names. {advice}"
             self.report.problems.append(Finding(row, cause))
 
-    def _note_repeats(self, entry: CaseEntry, loaded: LoadedCase, stored: Case) -> None:
+    def _note_repeats(self, entry: CaseEntry, loaded: LoadedCase, masks: MaskDigests) -> None:
         """Two sources that agree in every voxel are most likely one under two names."""
-        sources = {s.digest: s.source.name for s in stored.segmentations.all()}
+        sources = {digest: source for (source, _), digest in masks.items()}
         for mask in {mask.source: mask for mask in entry.masks}.values():
-            volume = loaded.masks.get((mask.source, mask.structure))
-            other = (
-                sources.get(storage.digest_of(volume)) if volume and volume.array.any() else None
-            )
+            given = loaded.masks.get((mask.source, mask.structure))
+            other = sources.get(storage.mask_digest(given)) if given and given.count else None
             if other not in (None, mask.source):
                 note = f'{mask.file} has the very voxels that the study has from "{other}".'
                 self.report.notes.append(Finding(mask.row, note))
@@ -156,7 +169,7 @@ class CaseValidator:
                 new.append(NewSegmentation(*names, volume, uncertainty, said.measures, said.notes))
         return new
 
-    def _map(self, row: int, file: str, mask: Volume) -> Volume | None:
+    def _map(self, row: int, file: str, mask: BoxMask) -> Volume | None:
         files = self._exported.files
         try:
             with file_errors(file):

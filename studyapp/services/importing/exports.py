@@ -106,11 +106,11 @@ def download_export(export: Export, *, by: User | None) -> FileResponse:
 
 
 def download_segmentation(segmentation: Segmentation, *, by: User | None) -> FileResponse:
-    from segmentation.io.nifti import for_export  # loads nibabel
+    from segmentation.io.nifti import nifti_bytes  # loads nibabel
 
     study = segmentation.case.study
     names = {part: getattr(segmentation, part).name for part in ("case", "source", "structure")}
-    content = for_export(storage.get_nifti(segmentation.key))
+    content = nifti_bytes(storage.get_mask(segmentation.key, segmentation.case.grid))
     audit.record(
         study,
         by,

@@ -11,7 +11,7 @@ from studyapp.jobs.queue import enqueue
 from studyapp.models import Job, MetricValue, Segmentation, Stimulus, Study, User
 from studyapp.queries.importing import scores
 from studyapp.services.changes import lock
-from studyapp.services.importing.staging import Scored
+from studyapp.services.importing.scoring import Scored
 
 Row = tuple[int, str, str, float | None, str]
 
@@ -55,12 +55,10 @@ def store_scores(study: Study, scored: Mapping[int, Scored]) -> None:
     needed = scores.out_of_date(study).filter(pk__in=scored)
     _drop_values(needed)
     rows: list[Row] = []
-    for pk, *basis in list(needed.values_list("pk", "reference_digest", "structure__tolerance_mm")):
+    for pk, *basis in list(needed.values_list("pk", *scores.BASIS.values())):
         new = scored[pk]
-        if basis == [new.against, new.tolerance_mm]:
-            Segmentation.objects.filter(pk=pk).update(
-                scored_against=new.against, scored_at_mm=new.tolerance_mm
-            )
+        if basis == [new.columns[column] for column in scores.BASIS]:
+            Segmentation.objects.filter(pk=pk).update(**new.columns)
             rows += rows_of(pk, new, {})
     insert_values(rows)
 
@@ -81,7 +79,9 @@ def refresh(study: Study, *, by: User | None) -> Job | None:
 def _drop_values(segmentations: QuerySet[Segmentation]) -> None:
     stale = segmentations.values("pk")
     MetricValue.objects.filter(segmentation__in=stale, origin=MetricValue.Origin.MASKS).delete()
-    Segmentation.objects.filter(pk__in=stale).update(scored_against="", scored_at_mm=None)
+    Segmentation.objects.filter(pk__in=stale).update(
+        scored_against="", scored_with_dose="", scored_at_mm=None, dose_curve=[]
+    )
 
 
 def _drop_unless_shown(segmentations: QuerySet[Segmentation]) -> None:

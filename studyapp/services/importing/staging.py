@@ -4,17 +4,17 @@ Nothing here touches a row, so it runs outside any transaction and in any proces
 `cases.add_staged` is the quick half.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from segmentation.geometry import mask_on_grid
+from segmentation.box_mask import AnyMask, BoxMask
+from segmentation.geometry import box_on_grid
 from segmentation.volume import Grid, Volume
 from studyapp import storage
 from studyapp.errors import Refused
-from studyapp.models import Case, Segmentation, Structure, Study
-
-DEFAULT_TOLERANCE_MM = Structure().tolerance_mm
+from studyapp.models import Case, Segmentation, Study
+from studyapp.services.importing.scoring import Rule, Scored, Scorer
 
 
 @dataclass(frozen=True)
@@ -23,20 +23,10 @@ class NewSegmentation:
 
     source: str
     structure: str
-    mask: Volume
+    mask: AnyMask
     uncertainty: Volume | None = None
     measures: Mapping[str, float | None] = field(default_factory=dict)
     notes: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Scored:
-    """Metrics, with the digest of the reference ("" for none) and the tolerance they rest on."""
-
-    against: str
-    tolerance_mm: float
-    values: dict[str, float | None]
-    notes: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -74,6 +64,8 @@ class StagedCase:
     # Keyed digests from DICOM headers: the patient's, and by sequence those of the images' UIDs.
     patient_digests: list[str] = field(default_factory=list)
     uid_digests: dict[str, list[str]] = field(default_factory=dict)
+    dose_key: str = ""
+    dose_digest: str = ""
     images: list[StagedImage] = field(default_factory=list)
     segmentations: list[StagedSegmentation] = field(default_factory=list)
 
@@ -88,8 +80,8 @@ class StagedCase:
 
     @property
     def keys(self) -> list[str]:
-        masks = [key for one in self.segmentations for key in (one.key, one.uncertainty_key) if key]
-        return [image.key for image in self.images] + masks
+        masks = [key for one in self.segmentations for key in (one.key, one.uncertainty_key)]
+        return [key for key in (*(i.key for i in self.images), *masks, self.dose_key) if key]
 
 
 def stage_case(
@@ -101,6 +93,7 @@ def stage_case(
     patient: str = "",
     split: str = "",
     attributes: Mapping[str, str] | None = None,
+    dose: Volume | None = None,
 ) -> StagedCase:
     """A new case, on the grid of its first image."""
     if not images:
@@ -110,7 +103,7 @@ def stage_case(
         name, patient or name, split, dict(attributes or {}), list(grid.shape), grid.affine.tolist()
     )
     staged.assumed = not patient
-    Stager(study).fill(staged, grid, images, segmentations)
+    Stager(study).fill(staged, grid, images, segmentations, dose)
     return staged
 
 
@@ -121,28 +114,19 @@ def stage_segmentations(case: Case, segmentations: Iterable[NewSegmentation]) ->
     return staged
 
 
-def score(mask: Volume, reference: Volume | None, digest: str, tolerance_mm: float) -> Scored:
-    """With no reference there is nothing to miss, so only the mask's own shape is measured."""
-    from segmentation.metrics.compare import compare, describe  # loads scipy
-
-    scores = (
-        describe(mask) if reference is None else compare(reference, mask, tolerance_mm=tolerance_mm)
-    )
-    return Scored(digest, tolerance_mm, scores.values, scores.notes)
-
-
 class Stager:
-    """Stages cases against a study's reference and tolerances as they are now."""
+    """Stages cases against a study's reference and structures as they are now."""
 
     def __init__(
-        self, study: Study, *, reference: str = "", tolerances_mm: Mapping[str, float] | None = None
+        self, study: Study, *, reference: str = "", rules: Mapping[str, Sequence[Any]] | None = None
     ) -> None:
-        """`tolerances_mm` are those that new structures will get."""
+        """`rules` are those that new structures will get, each in the order of `Rule`."""
         self.study_id = study.pk
         stored = Study.objects.values_list("reference__name", flat=True).get(pk=study.pk)
         self.reference = reference or stored
-        self.tolerances = dict(tolerances_mm or {})
-        self.tolerances.update(study.structures.values_list("name", "tolerance_mm"))
+        self.rules = {name: Rule(*rule) for name, rule in (rules or {}).items()}
+        for name, *rule in study.structures.values_list("name", *Rule._fields):
+            self.rules[name] = Rule(*rule)
 
     def fill(
         self,
@@ -150,40 +134,50 @@ class Stager:
         grid: Grid,
         images: Mapping[str, Volume],
         segmentations: Iterable[NewSegmentation],
+        dose: Volume | None = None,
     ) -> None:
+        """`dose` is for a case that has none yet."""
         for sequence, image in images.items():
             key = storage.put_image(self.study_id, image, grid)
             staged.images.append(StagedImage(sequence, key, storage.digest_of(image)))
-        references: dict[str, tuple[Volume | None, str]] = {}
-        done = {}
-        # The references go first, and the rows keep the order in which they were given.
-        ordered = sorted(enumerate(segmentations), key=lambda n: n[1].source != self.reference)
-        for position, new in ordered:
-            mask = mask_on_grid(new.mask, grid)
-            digest = storage.digest_of(mask)
-            tolerance_mm = self.tolerances.get(new.structure, DEFAULT_TOLERANCE_MM)
-            if new.source == self.reference:
-                references[new.structure] = mask, digest
-                scored = score(mask, None, "", tolerance_mm)
-            else:
-                if new.structure not in references:
-                    references[new.structure] = self._stored_reference(staged, new.structure)
-                scored = score(mask, *references[new.structure], tolerance_mm)
-            done[position] = self._write(new, mask, digest, scored)
-        staged.segmentations += [done[position] for position in sorted(done)]
+        new = [(one, box_on_grid(one.mask, grid)) for one in segmentations]
+        if dose:
+            staged.dose_key = storage.put_dose(self.study_id, dose)
+            staged.dose_digest = storage.digest_of(dose)
+        dose, dose_digest = self._dose(staged) if new else (None, "")
+        references = {one.structure: mask for one, mask in new if one.source == self.reference}
+        scorers: dict[str, Scorer] = {}
+        for one, mask in new:
+            if (structure := one.structure) not in scorers:
+                if reference := references.get(structure):
+                    digest = storage.mask_digest(reference)
+                else:
+                    reference, digest = self._stored_reference(staged, structure, grid)
+                rule = self.rules.get(structure, Rule())
+                scorers[structure] = Scorer(rule, reference, digest, dose, dose_digest)
+            scored = scorers[structure].score(mask, is_reference=one.source == self.reference)
+            staged.segmentations.append(self._write(one, mask, scored))
 
-    def _stored_reference(self, staged: StagedCase, structure: str) -> tuple[Volume | None, str]:
+    def _dose(self, staged: StagedCase) -> tuple[Volume | None, str]:
+        """As it is stored, so that measuring again gives the same figures."""
+        key, digest = staged.dose_key, staged.dose_digest
+        if not key and staged.case_id is not None:
+            stored = Case.objects.filter(pk=staged.case_id).values_list("dose_key", "dose_digest")
+            key, digest = stored.first() or ("", "")
+        return storage.get_image(key) if key else None, digest
+
+    def _stored_reference(
+        self, staged: StagedCase, structure: str, grid: Grid
+    ) -> tuple[BoxMask | None, str]:
         if staged.case_id is None:
             return None, ""
         stored = Segmentation.objects.filter(
             case=staged.case_id, source__name=self.reference, structure__name=structure
         ).first()
-        return (storage.get_mask(stored.key), stored.digest) if stored else (None, "")
+        return (storage.get_mask(stored.key, grid), stored.digest) if stored else (None, "")
 
-    def _write(
-        self, new: NewSegmentation, mask: Volume, digest: str, scored: Scored
-    ) -> StagedSegmentation:
-        key = storage.put_mask(self.study_id, mask)
+    def _write(self, new: NewSegmentation, mask: BoxMask, scored: Scored) -> StagedSegmentation:
+        key, digest = storage.put_mask(self.study_id, mask), storage.mask_digest(mask)
         map_key = storage.put_uncertainty(self.study_id, new.uncertainty) if new.uncertainty else ""
         measures = {name: None if v is None else float(v) for name, v in new.measures.items()}
         scored.notes.update(new.notes)

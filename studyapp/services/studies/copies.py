@@ -72,7 +72,8 @@ def copy_study(
 
 def copy_files(original: Study, copy: Study, progress: Progress) -> dict[str, str]:
     """The slow half, outside any transaction: each stored volume's key, and its copy's."""
-    keys = {key: storage.new_key(copy.pk, "volumes") for key in volume_keys(kept_cases(original))}
+    kept = volume_keys(kept_cases(original))
+    keys = {key: storage.new_key(copy.pk, storage.kind_of(key)) for key in kept}
     names = {
         old: new
         for pair in keys.items()
@@ -95,7 +96,7 @@ def copy_cases(original: Study, copy: Study, keys: Mapping[str, str], *, by: Use
     into = {original.pk: copy.pk}
     try:
         patients = _clone(original.patients.filter(withdrawn_at=None), study=into)
-        cases = _clone(kept_cases(original), study=into, patient=patients)
+        cases = _clone(kept_cases(original), study=into, patient=patients, dose_key=keys)
         sources = _clone(original.sources.all(), study=into)
         _clone(_images(original), case=cases, key=keys)
         segmentations = _clone(

@@ -15,7 +15,7 @@ from studyapp.services.running.withdrawals import withdraw_patient
 from studyapp.services.studies.copies import copy_study
 from studyapp.services.studies.deletion import delete_study
 from tests import designs as d
-from tests.factories import box, make_case, make_segmentation
+from tests.factories import box, make_case, make_segmentation, stored_voxels
 
 pytestmark = pytest.mark.django_db
 
@@ -48,7 +48,7 @@ def test_a_copy_is_a_draft_that_outlives_its_original(study):
     assert [q.options.count() for q in copy.questions.all()] == [4, 5]
     assert [case.name for case in copy.cases.all()] == ["a", "b"]
     for stimulus in copy.case_sets.get().stimuli.all():
-        assert np.array_equal(storage.get_mask(stimulus.segmentation.key).array, box(5, 12).array)
+        assert np.array_equal(stored_voxels(stimulus.segmentation), box(5, 12).array)
         assert stimulus.segmentation.metrics.get().value == np.inf
     balance_readers(copy, by=None)
     assert launch_study(copy, by=None) == 2 * (2 + 1)

@@ -2,6 +2,7 @@ import csv
 import errno
 import gzip
 import math
+from pathlib import Path
 
 import nibabel as nib
 import numpy as np
@@ -14,6 +15,7 @@ from studyapp.jobs.runner import run_now
 from studyapp.models import MetricValue, Segmentation
 from studyapp.services.importing import imports
 from studyapp.services.importing.chosen_names import Renaming
+from tests.factories import stored_voxels
 from tests.imports import (
     HEADER,
     cube,
@@ -180,7 +182,7 @@ def test_labels_are_mapped_and_united_by_name(study, tmp_path):
     study.refresh_from_db()
     segmentation = Segmentation.objects.get(case__study=study)
     assert (segmentation.structure.name, study.reference.name) == ("tumour", "expert")
-    assert np.array_equal(storage.get_mask(segmentation.key).array, cube() > 0)
+    assert np.array_equal(stored_voxels(segmentation), cube() > 0)
 
 
 def test_no_header_text_is_kept(study, tmp_path):
@@ -191,15 +193,16 @@ def test_no_header_text_is_kept(study, tmp_path):
         image.header["descrip"] = b"MARKER Doe^Jo"
         nib.save(image, path)
     import_ = imported(study, tmp_path)
-    files = [storage.get(name) for name in kept_files(study) if name.endswith(".gz")]
-    assert len(files) == 3 and not any(b"MARKER" in gzip.decompress(file) for file in files)
+    unpacked = {".gz": gzip.decompress, ".stack": bytes}
+    files = [unpacked[Path(name).suffix](storage.get(name)) for name in kept_files(study)]
+    assert len(files) == 4 and not any(b"MARKER" in file for file in files)
     assert import_.rows == []
 
 
 def test_a_full_disk_leaves_the_study_intact_and_the_import_can_be_tried_again(
     study, tmp_path, monkeypatch
 ):
-    import_, put, room = opened(study, write_cases(tmp_path)), storage.put, iter(range(8))
+    import_, put, room = opened(study, write_cases(tmp_path)), storage.put, iter(range(6))
 
     def put_while_there_is_room(name, data):
         if next(room, None) is None:

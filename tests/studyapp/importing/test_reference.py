@@ -9,7 +9,7 @@ from studyapp.models import MetricValue
 from studyapp.queries.importing.scores import waiting
 from studyapp.services.importing import cases, removals, sources
 from studyapp.services.importing.staging import NewSegmentation, stage_case, stage_segmentations
-from tests.factories import make_reader, make_reading, make_stimulus
+from tests.factories import make_reader, make_reading, make_stimulus, stored_voxels
 from tests.imports import cube, interrupt, kept_files, metrics, run_jobs
 
 
@@ -111,7 +111,7 @@ def test_a_consensus_can_be_the_reference(study, method):
     panel = consensus(study, "abc", method, as_reference=True)
     assert waiting(study) > 0
     run_jobs(study)
-    assert np.array_equal(storage.get_mask(panel.segmentations.get().key).array, cube(1) > 0)
+    assert np.array_equal(stored_voxels(panel.segmentations.get()), cube(1) > 0)
     assert metrics(study, "all", "model")["dice"] == 0.7
     assert "dice" not in metrics(study, "alone", "model")
     assert waiting(study) == 0
@@ -123,10 +123,10 @@ def test_a_missing_outline_is_no_vote_and_a_late_one_counts(study):
     case = add(study, "late", a=0, b=2)
     run_jobs(study)
     fused = panel.segmentations.filter(case=case)
-    assert storage.get_mask(fused.get().key).array.sum() == 800
+    assert stored_voxels(fused.get()).sum() == 800
     cases.add_staged(study, [stage_segmentations(case, masks(c=2))], by=None)
     run_jobs(study)
-    assert np.array_equal(storage.get_mask(fused.get().key).array, cube(2) > 0)
+    assert np.array_equal(stored_voxels(fused.get()), cube(2) > 0)
 
 
 def test_a_consensus_that_readers_are_shown_never_changes(study):
@@ -137,7 +137,7 @@ def test_a_consensus_that_readers_are_shown_never_changes(study):
     shown = make_stimulus(panel.segmentations.get(case=case)).segmentation
     cases.add_staged(study, [stage_segmentations(case, masks(c=2))], by=None)
     run_jobs(study)
-    assert storage.get_mask(panel.segmentations.get(case=case).key).array.sum() == 800
+    assert stored_voxels(panel.segmentations.get(case=case)).sum() == 800
     assert panel.segmentations.get(case=case) == shown
 
 
@@ -184,4 +184,4 @@ def test_a_source_is_removed_only_if_nothing_rests_on_it(study):
     files = len(kept_files(study))
     for name in ("spare", "panel"):
         removals.remove_source(study.sources.get(name=name), by=None)
-    assert (study.sources.count(), len(kept_files(study))) == (4, files - 2)
+    assert (study.sources.count(), len(kept_files(study))) == (4, files - 1)
