@@ -2,6 +2,7 @@ from studyapp.models.accounts import User
 from studyapp.models.audit import AuditEvent
 from studyapp.models.blinding import BlindingException
 from studyapp.models.cases import Case, DigestKey, Image, Patient
+from studyapp.models.corrections import Correction
 from studyapp.models.imports import ChosenName, Export, Import, Upload
 from studyapp.models.jobs import Job, Worker
 from studyapp.models.learning import TrainedModel
@@ -22,6 +23,7 @@ __all__ = [
     "Case",
     "CaseSet",
     "ChosenName",
+    "Correction",
     "DigestKey",
     "EmailFailure",
     "Export",

@@ -6,6 +6,7 @@ from studyapp.errors import Refused
 from studyapp.models import (
     Answer,
     Case,
+    Correction,
     MetricValue,
     Reading,
     Segmentation,
@@ -59,6 +60,7 @@ def delete_cases(cases: QuerySet[Case]) -> None:
     stimuli = Stimulus.objects.filter(segmentation__case__in=cases)
     # From the ratings down, because each row protects those that it rests on.
     for rows in (
+        Correction.objects.filter(case__in=cases),
         Answer.objects.filter(submission__reading__stimulus__in=stimuli),
         Submission.objects.filter(reading__stimulus__in=stimuli),
         Reading.objects.filter(stimulus__in=stimuli),
