@@ -2,10 +2,16 @@
 
 from django.db.models import QuerySet
 
-from studyapp.models import Case, Image, Segmentation
+from studyapp.models import Case, Correction, Image, Segmentation
 
 
 def volume_keys(cases: QuerySet[Case]) -> set[str]:
+    """Of all that was imported for them, and of their corrections."""
+    corrections = Correction.objects.using(cases.db).filter(case__in=cases)
+    return imported_keys(cases).union(corrections.values_list("key", flat=True))
+
+
+def imported_keys(cases: QuerySet[Case]) -> set[str]:
     """Of their images, doses, masks and uncertainty maps."""
     images = Image.objects.using(cases.db).filter(case__in=cases).values_list("key")
     masks = Segmentation.objects.using(cases.db).filter(case__in=cases)

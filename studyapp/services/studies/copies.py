@@ -1,4 +1,4 @@
-"""A new draft from an existing study. Ratings, members and trained models stay behind."""
+"""A new draft from a study. Ratings, corrections, members and trained models stay behind."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -25,7 +25,7 @@ from studyapp.models.audit import Action
 from studyapp.queries.design.case_sets import CaseSetStimulus, studied_stimuli
 from studyapp.queries.design.readers import active_readers, unblinded_users
 from studyapp.queries.importing.cases import kept_cases
-from studyapp.queries.importing.files import volume_keys
+from studyapp.queries.importing.files import imported_keys
 from studyapp.services.changes import DRAFT, lock
 from studyapp.services.design.readers import NewReader, add_readers
 from studyapp.services.studies.studies import create_study
@@ -72,7 +72,7 @@ def copy_study(
 
 def copy_files(original: Study, copy: Study, progress: Progress) -> dict[str, str]:
     """The slow half, outside any transaction: each stored volume's key, and its copy's."""
-    kept = volume_keys(kept_cases(original))
+    kept = imported_keys(kept_cases(original))
     keys = {key: storage.new_key(copy.pk, storage.kind_of(key)) for key in kept}
     names = {
         old: new
