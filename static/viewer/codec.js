@@ -1,18 +1,38 @@
 // Reads what segmentation/stacks.py writes.
 
 /**
- * Split a reply into its parts, each of which follows its length.
- * @param {ArrayBuffer} buffer
+ * The parts of a reply, each of which follows its length, as soon as each has arrived.
+ * @param {ReadableStream<Uint8Array>} body
  */
-export function unframe(buffer) {
-  const lengths = new DataView(buffer);
-  const parts = [];
-  for (let at = 0; at < buffer.byteLength;) {
-    const length = lengths.getUint32(at, true);
-    parts.push(new Uint8Array(buffer, at + 4, length));
-    at += 4 + length;
+export async function* unframe(body) {
+  const reader = body.getReader();
+  /** @type {Uint8Array} */
+  let chunk = new Uint8Array(0);
+  /** Null if the reply ends first. @param {number} length */
+  async function take(length) {
+    const bytes = new Uint8Array(length);
+    for (let filled = 0; filled < length;) {
+      if (!chunk.length) {
+        const { done, value } = await reader.read();
+        if (done) return null;
+        chunk = value;
+      }
+      const piece = chunk.subarray(0, length - filled);
+      bytes.set(piece, filled);
+      filled += piece.length;
+      chunk = chunk.subarray(piece.length);
+    }
+    return bytes;
   }
-  return parts;
+  try {
+    for (let head; (head = await take(4));) {
+      const part = await take(new DataView(head.buffer).getUint32(0, true));
+      if (!part) throw new Error("A reply was cut short.");
+      yield part;
+    }
+  } finally {
+    await reader.cancel();
+  }
 }
 
 /** @param {Uint8Array<ArrayBuffer>} part */

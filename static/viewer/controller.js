@@ -70,7 +70,7 @@ export class ReadingController {
     if (draft) this.#fill(JSON.parse(draft));
     const { rerated, edited } = this.#changes();
     if (rerated || edited) this.form.hint("Your change has not been saved yet.");
-    setText(element("#structure"), scan.facts.structure);
+    setText(element("#structure"), scan.structures[0].name);
     if (!document.querySelector("dialog[open]")) this.viewer.stage.focus();
   }
 

@@ -63,6 +63,7 @@ const KEYS = {
   f: toggle("fill"),
   u: toggle("map"),
   o: toggle("reference"),
+  y: toggle("others"),
   z: toggle("smooth"),
   t: toggle("crosshair"),
   i: aim(0, -1),

@@ -1,7 +1,11 @@
 // How the panels of one side share its area.
 
+import { clamp } from "./dom.js";
+
 // In CSS pixels. A smaller panel is too small to judge an outline in.
 export const SMALLEST_PANEL = 200;
+// The share of the area that the large one of three panels may take.
+const LARGE_SHARE = [0.55, 0.68];
 
 /**
  * The grid that makes the panels largest, and the side of the square that then fits in each.
@@ -19,4 +23,14 @@ export function bestGrid({ clientWidth, clientHeight }, planes, images) {
       return { columns, rows, size, byColumn: table && columns !== images };
     })
     .reduce((best, each) => (each.size > best.size ? each : best));
+}
+
+/**
+ * One large panel, with two small ones beside or below it. The large one is square if it can be.
+ * @param {{clientWidth: number, clientHeight: number}} area
+ */
+export function oneLarge({ clientWidth, clientHeight }) {
+  const square = Math.min(clientWidth, clientHeight) / Math.max(clientWidth, clientHeight, 1);
+  const share = clamp(square, LARGE_SHARE[0], LARGE_SHARE[1]);
+  return { small: clientWidth >= clientHeight ? "beside" : "below", share };
 }

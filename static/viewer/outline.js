@@ -1,4 +1,5 @@
 /** @import { Plane } from "./planes.js" */
+import { smoothContours } from "./contours.js";
 
 /**
  * @typedef {object} OutlineFacts
@@ -8,11 +9,18 @@
  * @typedef {object} Trace In voxel corners, four numbers to a shape: across and down of both ends.
  * @property {number[]} edges The straight runs of the boundary.
  * @property {number[]} spans The inside, as rectangles one voxel high.
+ *
+ * @typedef {object} Cut One slice of the box, with a border of background.
+ * @property {Uint8Array} cells
+ * @property {number} width
+ * @property {number} height
+ * @property {number} left The voxel that its first cell stands for.
+ * @property {number} top
  */
 
-/** A mask, kept as the bits of its bounding box. Its outline follows the voxels' edges exactly. */
+/** A mask, kept as the bits of its bounding box: columns run fastest, and the lowest bit is first. */
 export class Outline {
-  /** The latest trace in each plane. @type {Map<Plane, {index: number, trace: Trace}>} */
+  /** What is known of the latest slice in each plane. @type {Map<Plane, {index: number, trace?: Trace, contours?: Float32Array[]}>} */
   #latest = new Map();
 
   /** @param {OutlineFacts} facts @param {Uint8Array} bits */
@@ -20,7 +28,16 @@ export class Outline {
     this.box = box;
     this.areas = areas;
     this.bits = bits;
-    this.empty = bits.length === 0;
+  }
+
+  /** Take other voxels, or the same bits after they have changed. @param {OutlineFacts} facts @param {Uint8Array} bits */
+  replace({ box, areas }, bits) {
+    Object.assign(this, { box, areas, bits });
+    this.#latest.clear();
+  }
+
+  get empty() {
+    return this.bits.length === 0;
   }
 
   /** @param {Plane} plane */
@@ -28,22 +45,28 @@ export class Outline {
     return this.areas[plane.through].flatMap((area, index) => (area ? [index] : []));
   }
 
-  /** @param {Plane} plane @param {number} index */
+  /** The boundary along the voxels' edges. @param {Plane} plane @param {number} index @returns {Trace} */
   trace(plane, index) {
+    if (!this.areas[plane.through][index]) return { edges: [], spans: [] };
+    return (this.#known(plane, index).trace ??= this.#trace(plane, index));
+  }
+
+  /** The boundary as smooth closed lines. @param {Plane} plane @param {number} index */
+  contours(plane, index) {
+    if (!this.areas[plane.through][index]) return [];
+    return (this.#known(plane, index).contours ??= smoothContours(this.cut(plane, index)));
+  }
+
+  /** @param {Plane} plane @param {number} index */
+  #known(plane, index) {
     let latest = this.#latest.get(plane);
-    if (latest?.index !== index) {
-      const outlined = this.areas[plane.through][index] > 0;
-      latest = { index, trace: outlined ? this.#trace(plane, index) : { edges: [], spans: [] } };
-      this.#latest.set(plane, latest);
-    }
-    return latest.trace;
+    if (latest?.index !== index) this.#latest.set(plane, (latest = { index }));
+    return latest;
   }
 
   /** @param {Plane} plane @param {number} index @returns {Trace} */
   #trace(plane, index) {
-    const { cells, width, height } = this.#cut(plane, index);
-    const left = this.box[plane.across][0] - 1;
-    const top = this.box[plane.down][0] - 1;
+    const { cells, width, height, left, top } = this.cut(plane, index);
     /** @type {Trace} */
     const { edges, spans } = { edges: [], spans: [] };
     // Where the edge that is running down each column began; 0 if none is.
@@ -71,11 +94,8 @@ export class Outline {
     return { edges, spans };
   }
 
-  /**
-   * One slice of the box, with a border of background.
-   * @param {Plane} plane @param {number} index
-   */
-  #cut({ across, down, through }, index) {
+  /** @param {Plane} plane @param {number} index A slice within the box. @returns {Cut} */
+  cut({ across, down, through }, index) {
     const size = this.box.map(([start, stop]) => stop - start);
     const strides = [1, size[0], size[0] * size[1]];
     const width = size[across] + 2;
@@ -89,6 +109,6 @@ export class Outline {
         cells[y * width + x] = (bits[bit >>> 3] >> (bit & 7)) & 1;
       }
     }
-    return { cells, width, height };
+    return { cells, width, height, left: this.box[across][0] - 1, top: this.box[down][0] - 1 };
   }
 }

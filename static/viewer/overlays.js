@@ -1,12 +1,18 @@
-// What is drawn over a slice. Shapes are rectangles on whole device pixels: they stay crisp, keep
-// their width at any zoom, and need no GPU to be quick.
+// What is drawn over a slice. Exact outlines are rectangles on whole device pixels: they stay crisp,
+// keep their width at any zoom, and need no GPU to be quick.
 
-/** @import { Trace } from "./outline.js" */
+/** @import { Outline } from "./outline.js" */
+/** @import { Plane } from "./planes.js" */
 /** @typedef {CanvasRenderingContext2D} Context */
 
 /**
  * From voxel corners to canvas pixels: x = left + across * width, y = top + down * height.
  * @typedef {{left: number, top: number, width: number, height: number}} Placement
+ *
+ * @typedef {object} DrawnOutline
+ * @property {Outline} outline
+ * @property {string} colour As #rrggbb.
+ * @property {boolean} [dimmed] A neighbour: thin, faint, never filled, and not on the slice bar.
  */
 
 // By position on its side, never by source: the rated outline, then the reference in a review.
@@ -14,19 +20,46 @@ export const OUTLINE_COLOURS = ["#ffb000", "#00d2ff"];
 export const MARK_COLOUR = "#ff5470";
 const CROSSHAIR_COLOUR = "#7fe0a080";
 const FILL_OPACITY = 0.25;
+const DIMMED_OPACITY = 0.6;
 export const MARK_RADIUS = 11;
 
 /** @param {number} size In CSS pixels. */
 export const device = (size) => Math.max(1, Math.round(size * devicePixelRatio));
 
-/** @param {Context} ctx @param {Placement} place @param {Trace} trace @param {boolean} filled */
-export function drawOutline(ctx, place, trace, filled) {
-  if (filled) {
+/**
+ * @param {Context} ctx @param {{place: Placement, plane: Plane}} panel @param {number} index
+ * @param {DrawnOutline} drawn @param {{fill: boolean, smoothOutlines: boolean}} style
+ */
+export function drawOutline(ctx, { place, plane }, index, { outline, colour, dimmed }, style) {
+  if (!outline.areas[plane.through][index]) return;
+  // A line of one device pixel is several times quicker to draw than any wider one.
+  const width = dimmed ? Math.max(1, Math.floor(devicePixelRatio)) : device(1.5);
+  const path = style.smoothOutlines && pathOf(place, outline.contours(plane, index));
+  ctx.fillStyle = ctx.strokeStyle = colour;
+  if (style.fill && !dimmed) {
     ctx.globalAlpha = FILL_OPACITY;
-    rectangles(ctx, place, trace.spans, 0);
-    ctx.globalAlpha = 1;
+    if (path) ctx.fill(path);
+    else rectangles(ctx, place, outline.trace(plane, index).spans, 0);
   }
-  rectangles(ctx, place, trace.edges, device(1.5));
+  ctx.globalAlpha = dimmed ? DIMMED_OPACITY : 1;
+  ctx.lineWidth = width;
+  ctx.lineJoin = "bevel";
+  if (path) ctx.stroke(path);
+  else rectangles(ctx, place, outline.trace(plane, index).edges, width);
+  ctx.globalAlpha = 1;
+}
+
+/** @param {Placement} place @param {Float32Array[]} contours */
+function pathOf({ left, top, width, height }, contours) {
+  const path = new Path2D();
+  for (const points of contours) {
+    path.moveTo(left + points[0] * width, top + points[1] * height);
+    for (let at = 2; at < points.length; at += 2) {
+      path.lineTo(left + points[at] * width, top + points[at + 1] * height);
+    }
+    path.closePath();
+  }
+  return path;
 }
 
 /** @param {Context} ctx @param {Placement} place @param {number[]} corners @param {number} grow */

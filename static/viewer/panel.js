@@ -1,5 +1,5 @@
 /** @import { Region } from "./coverage.js" */
-/** @import { Placement } from "./overlays.js" */
+/** @import { DrawnOutline, Placement } from "./overlays.js" */
 /** @import { Plane } from "./planes.js" */
 /** @import { View } from "./view.js" */
 import { contains } from "./coverage.js";
@@ -15,7 +15,18 @@ const figures = new Intl.NumberFormat("en", { maximumSignificantDigits: 4, useGr
 
 /**
  * The reader's own choices, which last from case to case.
- * @typedef {{hidden: boolean, fill: boolean, map: boolean, reference: boolean, smooth: boolean, crosshair: boolean}} Style
+ * @typedef {object} Style
+ * @property {boolean} hidden
+ * @property {boolean} fill
+ * @property {boolean} map
+ * @property {boolean} reference
+ * @property {boolean} others Whether the structures beside the current one are drawn.
+ * @property {boolean} smooth Of the image's pixels.
+ * @property {boolean} smoothOutlines The protocol's choice.
+ * @property {boolean} crosshair
+ *
+ * Draws over a panel's outlines, in its canvas pixels.
+ * @typedef {(ctx: CanvasRenderingContext2D, panel: Panel, view: View) => void} Painter
  */
 
 /** One plane of one image, with one side's outlines. */
@@ -40,20 +51,25 @@ export class Panel {
 
   /**
    * Draws the slice and its outline together, and tells whether the slice was there to draw.
-   * @param {View} view @param {Style} style
+   * @param {View} view @param {Style} style @param {DrawnOutline[]} drawn The first lies on top.
+   * @param {Painter[]} painters
    */
-  draw(view, style) {
+  draw(view, style, drawn, painters) {
     const ctx = fitCanvas(this.canvas);
     if (!this.canvas.width || !this.canvas.height) return false;
     const index = view.voxel[this.plane.through];
-    const shown = view.scan.shows(this.plane, index);
+    const shown = view.scan.shows(this.plane, index, view.structure.sides.flat());
     this.#place(view);
     this.#drawImage(ctx, view, style);
     // A plane that cuts across the axial slices always has some to show, and fills in from there.
     const begun = shown || this.plane.through !== 2;
-    if (begun && !style.hidden) this.#drawOverlays(ctx, view, style);
+    if (begun && !style.hidden) {
+      this.#drawOverlays(ctx, view, style, drawn);
+      for (const paint of painters) paint(ctx, this, view);
+      this.#drawMarks(ctx, view);
+    }
     if (shown && !style.hidden) view.coverage[this.plane.name].record(index, this.#region());
-    drawSliceBar(this.bar, view, this.plane, this.side);
+    drawSliceBar(this.bar, view, this.plane, this.side, drawn);
     return shown;
   }
 
@@ -139,11 +155,11 @@ export class Panel {
   }
 
   /** @param {View} view */
-  #place({ facts: { shape, spacing_mm }, zoom, centre }) {
+  #place({ facts: { spacing_mm }, field, zoom, centre }) {
     const { across, down, downward } = this.plane;
     const fit = Math.min(
-      this.canvas.width / (shape[across] * spacing_mm[across]),
-      this.canvas.height / (shape[down] * spacing_mm[down]),
+      this.canvas.width / (field[across] * spacing_mm[across]),
+      this.canvas.height / (field[down] * spacing_mm[down]),
     );
     const width = fit * zoom * spacing_mm[across];
     const height = fit * zoom * spacing_mm[down] * downward;
@@ -162,32 +178,31 @@ export class Panel {
     ctx.resetTransform();
   }
 
-  /** @param {CanvasRenderingContext2D} ctx @param {View} view @param {Style} style */
-  #drawOverlays(ctx, view, style) {
+  /** @param {CanvasRenderingContext2D} ctx @param {View} view @param {Style} style @param {DrawnOutline[]} drawn */
+  #drawOverlays(ctx, view, style, drawn) {
     if (style.crosshair) overlays.drawCrosshair(ctx, this.pixelOf(view.voxel));
-    const { outlines } = view.facts.sides[this.side];
-    for (let at = style.reference ? outlines.length - 1 : 0; at >= 0; at--) {
-      const trace = view.scan.outlines[outlines[at]].trace(
-        this.plane,
-        view.voxel[this.plane.through],
-      );
-      ctx.fillStyle = overlays.OUTLINE_COLOURS[at];
-      overlays.drawOutline(ctx, this.place, trace, style.fill);
+    for (const each of [...drawn].reverse()) {
+      overlays.drawOutline(ctx, this, view.voxel[this.plane.through], each, style);
     }
+  }
+
+  /** @param {CanvasRenderingContext2D} ctx @param {View} view */
+  #drawMarks(ctx, view) {
     for (const mark of this.marksHere(view)) {
       overlays.drawMark(ctx, this.pixelOf(mark.voxel), mark.label ?? "");
     }
   }
 
   /** @param {View} view */
-  #remark({ scan, facts, voxel }) {
+  #remark({ scan, structure, voxel }) {
     const { through } = this.plane;
     if (through === 2 ? !scan.slices[voxel[2]] : scan.arrived < scan.depth) {
       if (scan.failure) return "These slices have not arrived. Trying again…";
       return `Loading… ${Math.floor((100 * scan.arrived) / scan.depth)}%`;
     }
-    const { empty } = scan.outlines[facts.sides[this.side].outlines[0]];
-    return empty ? "This segmentation is empty: nothing is outlined on any slice." : "";
+    const [outline] = structure.sides[this.side];
+    if (!outline) return "There is no outline of this structure here.";
+    return outline.empty ? "This segmentation is empty: nothing is outlined on any slice." : "";
   }
 
   /** @param {string} selector @param {string} text */

@@ -6,9 +6,9 @@ import { browserSupported, elements, embeddedJson } from "./dom.js";
 import { Scan } from "./scan.js";
 import { Viewer } from "./viewer.js";
 
-/** @param {{url: string, planes: string[], marks: Mark[]}} settings */
-async function review({ url, planes, marks }) {
-  const viewer = new Viewer(planes, { marking: false });
+/** @param {{url: string, planes: string[], smooth?: boolean, marks: Mark[]}} settings */
+async function review({ url, planes, smooth, marks }) {
+  const viewer = new Viewer(planes, { marking: false, smooth });
   bindDialogs();
   for (const button of elements("[data-voxel]")) {
     const voxel = (button.dataset.voxel ?? "").split(",").map(Number);

@@ -1,8 +1,9 @@
 import { backOff } from "./network.js";
 import { Scan } from "./scan.js";
 
-// Two ordinary CTs ready to show, and three or four more as they came over the network.
-const ROOM_BYTES = 700e6;
+// A virtual desktop may have 2 GB for everything. This is one planning CT ready to show, and two or
+// three more as they came over the network. The case on screen is held whatever its size.
+const ROOM_BYTES = 300e6;
 // The case on screen and the one after it.
 const DECODED_CASES = 2;
 
@@ -66,6 +67,7 @@ export class ScanCache {
       else scan.stopDecoding();
       await scan.download(signal, this.onFailure);
       if (signal.aborted) return;
+      room -= scan.outlineBytes;
     }
   }
 

@@ -1,3 +1,4 @@
+/** @import { DrawnOutline } from "./overlays.js" */
 /** @import { Plane } from "./planes.js" */
 /** @import { View } from "./view.js" */
 import { fitCanvas } from "./dom.js";
@@ -7,6 +8,7 @@ const WAITING = "#0b0e12";
 const ARRIVED = "#222831";
 const HERE = "#ffffff";
 const SEEN_COLOURS = ["#806020", "#1c6c80"];
+const SEEN_OPACITY = "70";
 // The share of the bar that even one stray voxel gets.
 const LEAST_REACH = 0.3;
 
@@ -14,8 +16,9 @@ const LEAST_REACH = 0.3;
  * The whole stack from bottom to top. An outlined slice's tick grows with its area, and is bright
  * until the slice has been seen.
  * @param {HTMLCanvasElement} canvas @param {View} view @param {Plane} plane @param {number} side
+ * @param {DrawnOutline[]} drawn
  */
-export function drawSliceBar(canvas, view, plane, side) {
+export function drawSliceBar(canvas, view, plane, side, drawn) {
   const ctx = fitCanvas(canvas);
   const { width, height } = canvas;
   const count = view.facts.shape[plane.through];
@@ -36,15 +39,16 @@ export function drawSliceBar(canvas, view, plane, side) {
   ctx.fillStyle = ARRIVED;
   if (waiting) view.scan.slices.forEach((_, index) => tick(index, 0, 1));
 
-  const { outlines } = view.facts.sides[side];
+  const outlines = drawn.filter(({ dimmed }) => !dimmed);
   const { seen } = view.coverage[plane.name];
-  outlines.forEach((outline, lane) => {
-    const areas = view.scan.outlines[outline].areas[plane.through];
+  outlines.forEach(({ outline, colour }, lane) => {
+    const areas = outline.areas[plane.through];
+    const seenColour = SEEN_COLOURS[OUTLINE_COLOURS.indexOf(colour)] ?? colour + SEEN_OPACITY;
     const largest = Math.max(...areas);
     areas.forEach((area, index) => {
       if (!area) return;
       const reach = LEAST_REACH + (1 - LEAST_REACH) * Math.sqrt(area / largest);
-      ctx.fillStyle = (seen.has(index) ? SEEN_COLOURS : OUTLINE_COLOURS)[lane];
+      ctx.fillStyle = seen.has(index) ? seenColour : colour;
       tick(index, lane / outlines.length, (lane + reach) / outlines.length);
     });
   });
