@@ -4,26 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import map_coordinates
 
+from segmentation.box_mask import AnyMask, boxed
 from segmentation.geometry import cropped
-from segmentation.metrics.catalogue import Metric
 from segmentation.metrics.compare import Scores
 from segmentation.volume import Volume
 
 # Past this share of a mask, the dose beyond the dose grid is too large an unknown.
 MOST_OUTSIDE = 0.01
 _PART_VOXELS = 2**20  # a few slices at a time keep the coordinates small
-
-DOSE_METRICS = {
-    metric.name: metric
-    for metric in (
-        Metric("mean_dose_gy", "Mean dose", "dose", "Gy", None),
-        Metric("near_max_dose_gy", "Near-maximum dose, D2%", "dose", "Gy", None),
-        Metric("mean_dose_change_gy", "Change in mean dose", "dose", "Gy", "zero"),
-        Metric("near_max_dose_change_gy", "Change in near-maximum dose", "dose", "Gy", "zero"),
-    )
-}
 
 
 @dataclass(frozen=True)
@@ -42,13 +31,13 @@ class DoseVolume:
         return self.curve_gy[2] if self.curve_gy else None
 
 
-def dose_volume(dose: Volume, mask: Volume) -> DoseVolume:
+def dose_volume(dose: Volume, mask: AnyMask) -> DoseVolume:
     """The dose, in Gy, is interpolated linearly at the centre of each of the mask's voxels."""
-    mask = cropped(mask)
-    if not (voxels := int(np.count_nonzero(mask.array))):
+    mask = boxed(mask)
+    if mask.is_empty:
         return DoseVolume(note="the mask is empty")
-    values = _doses_inside(dose, mask)
-    if (outside := 1 - len(values) / voxels) > MOST_OUTSIDE:
+    values = _doses_inside(dose, cropped(mask))
+    if (outside := 1 - len(values) / mask.count) > MOST_OUTSIDE:
         return DoseVolume(note=f"{100 * outside:.3g}% of the mask lies beyond the dose grid")
     values.sort()
     places = np.linspace(len(values) - 1, 0, 101)
@@ -62,8 +51,11 @@ def dose_scores(own: DoseVolume, reference: DoseVolume | None = None) -> Scores:
     values = {"mean_dose_gy": own.mean_gy, "near_max_dose_gy": own.near_max_gy}
     note = own.note
     if reference:
-        values["mean_dose_change_gy"] = _change(own.mean_gy, reference.mean_gy)
-        values["near_max_dose_change_gy"] = _change(own.near_max_gy, reference.near_max_gy)
+        changes = {
+            "mean_dose_change_gy": _change(own.mean_gy, reference.mean_gy),
+            "near_max_dose_change_gy": _change(own.near_max_gy, reference.near_max_gy),
+        }
+        values |= changes | {f"absolute_{name}": gy and abs(gy) for name, gy in changes.items()}
         note = note or reference.note.replace("the mask", "the reference")
     return Scores(values, {name: note for name, value in values.items() if value is None})
 
@@ -74,6 +66,8 @@ def _change(own: float | None, reference: float | None) -> float | None:
 
 def _doses_inside(dose: Volume, mask: Volume) -> NDArray[np.float32]:
     """At the mask's voxels that lie within the dose grid, whose outer voxels count whole."""
+    from scipy.ndimage import map_coordinates  # slow to load, and most cases have no dose
+
     to_dose = np.linalg.solve(dose.affine, mask.affine)
     ends = np.array(dose.array.shape)[:, None] - 0.5
     step = max(1, _PART_VOXELS // mask.array[:, :, 0].size)

@@ -1,12 +1,14 @@
 """Many things, a few at a time."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 THREADS = 8
 # Small files go to a thread together, which spares handing over each.
@@ -35,6 +37,16 @@ def each_file(work: Callable[[str], T], sizes: Mapping[str, int]) -> Iterator[tu
             waiting.append((pool.submit(run, names), size))
         while waiting:
             yield from waiting.popleft()[0].result()
+
+
+def in_processes(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iterator[R]:
+    """Each item's result, in order. One worker is this process itself."""
+    workers = min(workers, len(items))
+    if workers < 2:
+        yield from map(work, items)
+        return
+    with futures.ProcessPoolExecutor(workers) as pool:  # loaded on first use
+        yield from pool.map(work, items, chunksize=min(8, 1 + len(items) // (8 * workers)))
 
 
 def _batches(sizes: Mapping[str, int]) -> Iterator[tuple[list[str], int]]:

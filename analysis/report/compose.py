@@ -1,6 +1,9 @@
 """Puts the report's sections in order."""
 
+from collections.abc import Sequence
+
 from analysis.report.document import Figure, Report, Section
+from analysis.report.scorecard.compose import study_sections
 from analysis.report.sections import (
     agreement,
     breakdowns,
@@ -22,10 +25,12 @@ from analysis.statistics.results import ItemValues, RatingResults, Results
 
 def compose(results: Results) -> Report:
     facts = results.data.facts
+    levels = results.ratings.sources if results.ratings else []
+    scored = study_sections(results.scorecard, levels) if results.scorecard else ()
     return Report(
         facts.title,
-        [section for section in _main_part(results) if section.blocks],
-        [section for section in _supplement(results) if section.blocks],
+        [section for section in _main_part(results, scored[:1]) if section.blocks],
+        [section for section in _supplement(results, scored[1:]) if section.blocks],
         f"Analysed with {facts.software}.",
         _notices(results),
         facts.stamp,
@@ -68,14 +73,16 @@ def _first_page(results: Results) -> Section:
     return Section("findings", "What was found", overview.first_page(results))
 
 
-def _main_part(results: Results) -> list[Section]:
+def _main_part(results: Results, scorecard: Sequence[Section]) -> list[Section]:
     data, found, items = results.data, results.ratings, results.items
     sections = [_first_page(results)]
     if results.preferences:
         sections.append(preferences.main_section(results.preferences))
     if found and items:
+        sections.append(sources.main_section(found, items.panel.scale, data.facts))
+    sections += scorecard
+    if found and items:
         sections += [
-            sources.main_section(found, items.panel.scale, data.facts),
             agreement.main_section(found, data, items.panel.scale),
             surrogates.main_section(found, items, data),
         ]
@@ -86,13 +93,14 @@ def _main_part(results: Results) -> list[Section]:
     return [*sections, methods.tables_read(data.facts)]
 
 
-def _supplement(results: Results) -> list[Section]:
+def _supplement(results: Results, scorecard: Sequence[Section]) -> list[Section]:
     found, items = results.ratings, results.items
     sections = [Section("readings", "What was read", conduct.readings(results))]
     if results.preferences:
         sections.append(preferences.supplement(results.preferences))
     if found and items:
         sections.append(sources.supplement(found, items.panel.scale, results.data.facts))
+    sections += scorecard
     sections.append(breakdowns.supplement(results.breakdowns, found.guesses if found else None))
     if found and items:
         sections += _rating_details(results, found, items)

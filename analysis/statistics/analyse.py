@@ -1,7 +1,10 @@
 """The whole analysis: a dataset in, results out."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
+from analysis.scorecard.grid import NothingToScore
+from analysis.scorecard.results import Scorecard, scorecard_of
 from analysis.statistics.breakdowns import breakdowns
 from analysis.statistics.checks import checked
 from analysis.statistics.conduct import answer_counts, conduct_of
@@ -41,9 +44,18 @@ def analyse(data: Dataset, progress: Progress = no_progress) -> Results:
         answer_counts(data),
         items,
         breakdowns(data, items.panel if items else None),
+        _scorecard(data),
     )
     progress(5, 5, "Analysed")
     return results
+
+
+def _scorecard(data: Dataset) -> Scorecard | None:
+    """A study in which no source meets the reference has none."""
+    if data.measurements and not data.facts.sources_hidden:
+        with suppress(NothingToScore):
+            return scorecard_of(data.measurements)
+    return None
 
 
 def _analyse_ratings(

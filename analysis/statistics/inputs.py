@@ -6,11 +6,14 @@ printed as they are, so they must be pseudonyms and must not name the source.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
 from analysis.statistics.scale import Scale
+
+if TYPE_CHECKING:
+    from analysis.scorecard.inputs import Measurements
 
 KINDS = ("main", "repeat", "practice", "routed", "filler")
 UNCERTAINTY = "uncertainty"  # the group of a model's own measures
@@ -156,6 +159,7 @@ class Dataset:
     facts: Facts = field(default_factory=Facts)
     absent: pd.DataFrame | None = None  # ABSENT_COLUMNS
     attributes: pd.DataFrame = field(default_factory=pd.DataFrame)  # ATTRIBUTE_COLUMNS
+    measurements: "Measurements | None" = None  # for a scorecard, of rated outlines or not
 
     def describe(self, metric: str) -> MetricInfo:
         return self.descriptions.get(metric) or MetricInfo(metric)

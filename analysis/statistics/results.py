@@ -1,10 +1,10 @@
 """What an analysis gives, and the same as JSON."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass
-from math import isinf
+from dataclasses import dataclass
 from typing import Any
 
+from analysis.scorecard.results import Scorecard
 from analysis.statistics.breakdowns import Breakdowns
 from analysis.statistics.conduct import AnswerCount, Conduct
 from analysis.statistics.cutoffs import Cutoff
@@ -13,6 +13,7 @@ from analysis.statistics.inputs import Dataset
 from analysis.statistics.jackknife import Estimate, Floats, undefined
 from analysis.statistics.panel import Panel
 from analysis.statistics.paper import PaperResults
+from analysis.statistics.plain import plain
 from analysis.statistics.preferences import Preferences
 from analysis.statistics.ranking import Ranking
 from analysis.statistics.repeats import Repeats, Routed
@@ -61,6 +62,7 @@ class Results:
     answers: list[AnswerCount]
     items: ItemValues | None
     breakdowns: Breakdowns
+    scorecard: Scorecard | None = None
 
     @property
     def alpha(self) -> Estimate:
@@ -79,7 +81,7 @@ class Results:
     def as_json(self) -> dict[str, Any]:
         """Plain values. Infinity is "inf", and what is undefined is None, with a note beside it."""
         facts = self.data.facts
-        found = _plain(self.ratings) or {}
+        found = plain(self.ratings) or {}
         parts = {
             "alpha": self.alpha,
             "ac2": self.ac2,
@@ -96,17 +98,6 @@ class Results:
             "preferences": self.preferences,
             "answers": self.answers,
             "breakdowns": self.breakdowns,
+            "scorecard": self.scorecard and self.scorecard.as_json(),
         }
-        return {**_plain(parts), **found.pop("paper", {}), **found}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, float):
-        return str(value) if isinf(value) else float(value)
-    if value is None or isinstance(value, str | int):
-        return value
-    if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
-    if isinstance(value, Mapping):
-        return {key: _plain(part) for key, part in value.items()}
-    return [_plain(part) for part in value]
+        return {**plain(parts), **found.pop("paper", {}), **found}

@@ -140,3 +140,14 @@ METRICS = {
     for group in GROUPS
     for name, label, unit, better in _DECLARED[group]
 }
+
+# These need a dose, and so are not among those that two masks give.
+_OF_DOSE: list[tuple[str, str, Better]] = [
+    ("mean_dose_gy", "Mean dose", None),
+    ("near_max_dose_gy", "Near-maximum dose", None),
+    ("mean_dose_change_gy", "Change in mean dose", "zero"),
+    ("near_max_dose_change_gy", "Change in near-maximum dose", "zero"),
+    ("absolute_mean_dose_change_gy", "Absolute change in mean dose", "lower"),
+    ("absolute_near_max_dose_change_gy", "Absolute change in near-maximum dose", "lower"),
+]
+DOSE_METRICS = {name: Metric(name, label, "dose", "Gy", better) for name, label, better in _OF_DOSE}

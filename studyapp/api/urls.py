@@ -11,6 +11,7 @@ TOPICS = [
     "learning.learning",
     "jobs",
     "reports.reports",
+    "reports.scorecard",
     "reports.analyses",
     "reading.reading",
 ]

@@ -46,6 +46,7 @@ class Action(StrEnum):
     EXPORT_KEY = "export.key", False
     EXPORT_MODEL = "export.model", False
     EXPORT_REPORT = "export.report", False
+    EXPORT_SCORECARD = "export.scorecard", False
     EXPORT_SEGMENTATION = "export.segmentation", False
     EXPORT_SEGMENTATIONS = "export.segmentations", False
     EXPORT_TABLE = "export.table", False

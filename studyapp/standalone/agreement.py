@@ -16,35 +16,15 @@ from analysis.intake.ratings import Ratings, read_ratings
 from analysis.statistics.analyse import analyse
 from analysis.statistics.inputs import (
     SYNTHETIC,
-    UNCERTAINTY,
     UNFINISHED,
     Dataset,
     Facts,
-    MetricInfo,
 )
 from analysis.statistics.pseudonyms import pseudonymise
 from analysis.statistics.results import Results
 from analysis.statistics.scale import Scale
-from segmentation.metrics.catalogue import METRICS, USUAL_METRICS
-from segmentation.uncertainty import ERROR_REGIONS, MEASURES
-from studyapp import __version__
-
-SOFTWARE = f"SegPanel {__version__}"
-DESCRIPTIONS = {
-    **{
-        name: MetricInfo(m.label, m.group, m.unit, m.better, name in USUAL_METRICS)
-        for name, m in METRICS.items()
-    },
-    **{name: MetricInfo(m.label, UNCERTAINTY, "", m.better) for name, m in MEASURES.items()},
-    "reference_surface_area_mm2": MetricInfo(
-        "Reference surface area", "boundary", "mm²", usual=False
-    ),
-    # These need a reference, so they cannot pick cases for review.
-    **{
-        name: MetricInfo(f"Uncertainty in {label.lower()}", "error regions", usual=False)
-        for name, label in ERROR_REGIONS.items()
-    },
-}
+from segmentation.metrics.catalogue import METRICS
+from studyapp.standalone.descriptions import DESCRIPTIONS, SOFTWARE
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from analysis.numbers import MISSING, possible_values
 from analysis.tables import read_table
@@ -13,6 +13,9 @@ from segmentation.io.manifest_rows import build_manifest
 from segmentation.manifest import KNOWN_COLUMNS, Manifest, ManifestError
 from segmentation.manifest_columns import misspelt_headings
 from studyapp.standalone.manifest_search import Search, find_manifest
+
+if TYPE_CHECKING:
+    from segmentation.io.layouts.propose import Proposal
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +33,14 @@ def read_manifest(path_or_folder: Path | str) -> Manifest:
     If any row is unsound, ManifestError lists every one that is. What a layout leaves out or
     renames is logged as a warning, which by default goes to standard error.
     """
-    path = Path(path_or_folder)
+    return read_with_proposal(Path(path_or_folder))[0]
+
+
+def read_with_proposal(
+    path: Path, *, masks_alone: bool = False
+) -> tuple[Manifest, "Proposal | None"]:
+    """As `read_manifest`, with the proposal if there was no table."""
+    proposal = None
     search = find_manifest(path) if path.is_dir() else Search(path, [])
     for note in search.notes:
         logger.warning("%s", note)
@@ -38,7 +48,7 @@ def read_manifest(path_or_folder: Path | str) -> Manifest:
         from segmentation.io.layouts.propose import propose
 
         name = f"The manifest proposed for {path.resolve().name}"
-        proposal = propose(path)
+        proposal = propose(path, masks_alone=masks_alone)
         for note in proposal.notes:
             logger.warning("%s", note)
         manifest = build_manifest(enumerate(proposal.rows, 2), path, name=name)
@@ -51,7 +61,7 @@ def read_manifest(path_or_folder: Path | str) -> Manifest:
         logger.warning("%s, %s", manifest.name, finding)
     if manifest.problems:
         raise ManifestError(manifest.name, manifest.problems)
-    return manifest
+    return manifest, proposal
 
 
 def read_rows(source: Path | bytes, *, name: str) -> list[tuple[int, dict[str, str]]]:

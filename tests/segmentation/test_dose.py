@@ -41,6 +41,8 @@ def test_a_change_is_the_sources_dose_minus_the_references():
             "near_max_dose_gy": 20,
             "mean_dose_change_gy": -7,
             "near_max_dose_change_gy": -10,
+            "absolute_mean_dose_change_gy": 7,
+            "absolute_near_max_dose_change_gy": 10,
         }
     )
 

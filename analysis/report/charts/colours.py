@@ -12,6 +12,7 @@ SIGNED = ("#8a3b00", "#f0b264", "#f7f7f7", "#86bddf", "#08407a")
 # Only low shares are dark, so that they draw the eye.
 SHARES = ("#7a2e00", "#ee9a45", "#f7f7f7", "#c3ddef", "#7fb9de")
 MISSING = "#c9ced6"
+EMPTY = "#f3f5f8"
 
 
 def shade(stops: Sequence[str], share: float) -> str:

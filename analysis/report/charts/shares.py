@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.report.charts.colours import SHARES, ink_on, shade
+from analysis.report.charts.colours import EMPTY, SHARES, ink_on, shade
 from analysis.report.charts.drawing import (
     FONT,
     MUTED,
@@ -22,7 +22,6 @@ TALLEST = 530  # with the findings above it, this still fits on page 1
 LOWEST_ROW = 13
 MOST_STRUCTURES = TALLEST // LOWEST_ROW
 _NAME_ROOM = 190
-_EMPTY = "#f3f5f8"
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def share_grid(
     names = shortened_apart(rows, max(_NAME_ROOM, WIDTH / 2 - 30 * len(columns)), size)
     left = max(text_width(name, size) for name in names) + 10
     width = min(150.0, (WIDTH - left) / len(columns))
-    top = _label_columns(sheet, columns, left, width)
+    top = label_columns(sheet, columns, left, width)
     texts = _texts(shares, width - 2, size)
     for row, name in enumerate(names):
         y = top + row * height + 5 * bool(row)
@@ -66,7 +65,7 @@ def share_grid(
         box = {"y": y, "width": width - 1.5, "height": height - 1}
         for column, heading in enumerate(columns):
             x, found = left + column * width, shares.get((row, column))
-            colour = share_colour(found.value) if found else _EMPTY
+            colour = share_colour(found.value) if found else EMPTY
             tip = f"{heading}, {rows[row]}: {_in_full(found) if found else 'none'}"
             sheet.add("rect", tip, found.selection if found else None, x=x, fill=colour, **box)
             text, ink = texts.get((row, column), "–"), ink_on(colour)
@@ -109,7 +108,7 @@ def _texts(
     return texts
 
 
-def _label_columns(sheet: Drawing, columns: Sequence[str], left: float, width: float) -> float:
+def label_columns(sheet: Drawing, columns: Sequence[str], left: float, width: float) -> float:
     """Returns where the cells start."""
     if width < 55:
         names = shortened_apart(columns, 130, 9)

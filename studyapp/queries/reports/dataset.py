@@ -20,7 +20,8 @@ from studyapp.queries.reports.ratings import (
     latest_submissions,
     scale_of,
 )
-from studyapp.standalone.agreement import DESCRIPTIONS
+from studyapp.queries.reports.scorecard import published_measurements
+from studyapp.standalone.descriptions import DESCRIPTIONS
 
 _KINDS = {"practice": "practice", "main": "main", "extra": "routed", "filler": "filler"}
 # On SQLite a read holds up every reader's save, so the large tables are read in pieces.
@@ -42,6 +43,8 @@ def dataset_of(study: Study, *, with_metrics: bool = True) -> Dataset:
             pd.DataFrame(grouped_attributes(study), columns=list(ATTRIBUTE_COLUMNS))
         ),
     }
+    if with_metrics and study.reference and not shared["facts"].sources_hidden:
+        shared["measurements"] = published_measurements(study)
     chosen = _chosen(questions[0], readings, answers)
     if study.kind == Study.Kind.COMPARISON:
         comparisons = readings.assign(

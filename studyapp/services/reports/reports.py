@@ -59,12 +59,17 @@ def stage_study_report(
 def dataset_for_results(study: Study, *, with_metrics: bool = True) -> "Dataset":
     from studyapp.queries.reports.dataset import dataset_of  # loads pandas
 
-    if with_metrics and (unmeasured := waiting(study)):
+    if with_metrics:
+        require_measured(study)
+    return dataset_of(study, with_metrics=with_metrics)
+
+
+def require_measured(study: Study) -> None:
+    if unmeasured := waiting(study):
         raise Conflict(
             f"The metrics of {counted(unmeasured, 'segmentation')} are still being computed. "
             "Try again when the Cases page has them."
         )
-    return dataset_of(study, with_metrics=with_metrics)
 
 
 def write_files(report: Report, data: "Dataset", progress: Progress, items_url: str = "") -> None:
@@ -74,7 +79,8 @@ def write_files(report: Report, data: "Dataset", progress: Progress, items_url: 
     from analysis.statistics.analyse import analyse
 
     def link(selection: Mapping[str, object]) -> str:
-        return f"{items_url}?{urlencode(selection, doseq=True)}"
+        columns = {key: names for key, names in selection.items() if key != "measure"}
+        return f"{items_url}?{urlencode(columns, doseq=True)}"
 
     results = analyse(data, progress)
     files = {

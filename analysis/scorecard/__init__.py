@@ -1,0 +1,1 @@
+"""Every source on every structure, from measures alone: no reader is needed."""

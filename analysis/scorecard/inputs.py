@@ -1,0 +1,64 @@
+"""What a scorecard takes. A study and a folder of files both arrive as `Measurements`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from analysis.attributes import in_groups_of
+from analysis.statistics.inputs import MetricInfo
+
+# The measures that a scorecard opens with. The last two need a dose.
+USUAL_MEASURES = (
+    *("dice", "surface_dice", "hd95_mm", "added_path_length_mm"),
+    *("mean_dose_change_gy", "near_max_dose_change_gy"),
+)
+
+
+@dataclass(frozen=True)
+class MeasuredCase:
+    name: str
+    patient: str
+    split: str = ""
+    attributes: Mapping[str, str] = field(default_factory=dict)
+
+
+def with_grouped_attributes(
+    cases: Sequence[MeasuredCase], fewest_patients: int
+) -> list[MeasuredCase]:
+    """With their attributes, of which the split is one, in groups of so many patients or more."""
+    given = [(one.name, one.patient, {"split": one.split, **one.attributes}) for one in cases]
+    grouped: dict[str, dict[str, str]] = {case.name: {} for case in cases}
+    for case, attribute, value in in_groups_of(fewest_patients, given):
+        grouped[case][attribute] = value
+    return [replace(case, attributes=grouped[case.name]) for case in cases]
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A segmentation that is not empty. `notes` says why a value is None."""
+
+    case: str
+    structure: str
+    source: str
+    values: Mapping[str, float | None]
+    notes: Mapping[str, str] = field(default_factory=dict)
+    curve_gy: Sequence[float] = ()  # the dose that 0%, 1% and so on to 100% of it reaches
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """`segmentations` includes the reference's, which tell what there was to outline."""
+
+    cases: Sequence[MeasuredCase]
+    segmentations: Sequence[Measured]
+    reference: str
+    sources: Sequence[str]  # the others
+    measures: Mapping[str, MetricInfo]  # those to compare the sources on, the first foremost
+    people: Collection[str] = ()  # the sources that are people, the reference too if it is
+    consensus: bool = False  # the reference was made from other sources
+    tolerances_mm: Mapping[str, float] = field(default_factory=dict)  # by structure
+    reference_slices_only: Collection[str] = ()  # structures
+    # Structures that a product is not meant to outline, unless one does: a plan's target volumes.
+    targets: Collection[str] = ()
+    title: str = "Scorecard"
+    software: str = "SegPanel"
+    synthetic: bool = False
