@@ -65,6 +65,11 @@ class BoxMask:
     def volume(self) -> Volume:
         return Volume(self.array, self.affine)
 
+    def plane(self, k: int) -> Mask:
+        """The whole of the grid's slice k, across its third axis."""
+        columns, rows, _ = self.grid.shape
+        return self.within((slice(0, columns), slice(0, rows), slice(k, k + 1)))[:, :, 0]
+
     def shadow(self, axis: int) -> NDArray[np.int64]:
         """The number of voxels on each of the box's lines along this axis."""
         narrow = np.min_scalar_type(self.inside.shape[axis])  # such sums are the quick ones

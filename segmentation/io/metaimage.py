@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from isal import igzip_lib
+from zlib_ng import zlib_ng
 
 from segmentation.io.errors import Unusable
 from segmentation.io.raster import (
@@ -57,15 +57,14 @@ class _Inflating(io.RawIOBase):
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_ZLIB)
+        self._inflater = zlib_ng.decompressobj()
 
     def readinto(self, buffer: Any) -> int:
         space, filled = memoryview(buffer), 0
         while filled < len(space) and not self._inflater.eof:
-            hungry = self._inflater.needs_input
-            packed = self._file.read(self._STEP_BYTES) if hungry else b""
+            packed = self._inflater.unconsumed_tail or self._file.read(self._STEP_BYTES // 4)
             data = self._inflater.decompress(packed, min(len(space) - filled, self._STEP_BYTES))
-            if hungry and not packed and not data:
+            if not packed and not data:
                 raise EOFError
             space[filled : filled + len(data)] = data
             filled += len(data)
@@ -110,6 +109,11 @@ def read(path: Path, channel: int | None) -> Raster:
 def channel_count(path: Path) -> int:
     sizes, per_voxel = _sizes(_header(path)[0])
     return count_channels([*sizes, per_voxel]) if len(sizes) > 2 else 1
+
+
+def voxel_count(path: Path) -> int:
+    sizes, per_voxel = _sizes(_header(path)[0])
+    return math.prod(sizes) * per_voxel
 
 
 def data_file(path: Path) -> Path:

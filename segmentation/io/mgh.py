@@ -1,5 +1,6 @@
 """FreeSurfer's .mgh and .mgz. nibabel reads the header."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,16 @@ def read(path: Path, channel: int | None) -> Raster:
 
 
 def channel_count(path: Path) -> int:
+    return count_channels(_sizes(path))
+
+
+def voxel_count(path: Path) -> int:
+    return math.prod(_sizes(path))
+
+
+def _sizes(path: Path) -> list[int]:
     with inflating(path.open("rb")) as (_, stream):
-        return count_channels(_header(stream)[0]["dims"])
+        return [int(size) for size in _header(stream)[0]["dims"]]
 
 
 def _header(stream: Any) -> tuple[Any, bool]:

@@ -5,6 +5,7 @@ quicker at that.
 """
 
 import io
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,9 +54,17 @@ def read(path: Path, channel: int | None) -> Raster:
 
 
 def channel_count(path: Path) -> int:
+    return count_channels(_sizes(path))
+
+
+def voxel_count(path: Path) -> int:
+    return math.prod(_sizes(path))
+
+
+def _sizes(path: Path) -> tuple[int, ...]:
     pair = pair_of(path)
     with inflating((pair[0] if pair else path).open("rb")) as (_, stream):
-        return count_channels(_header(stream, paired=bool(pair))[0].get_data_shape())
+        return tuple(_header(stream, paired=bool(pair))[0].get_data_shape())
 
 
 def from_nifti_bytes(data: bytes) -> Volume:
@@ -91,9 +100,8 @@ def write_nifti(volume: Volume | BoxMask, path: Path | str) -> None:
 def _uncompressed(volume: Volume | BoxMask) -> Iterator[bytes | memoryview]:
     """The header, then the voxels. A mask's come slice by slice, and are never all in memory."""
     if isinstance(volume, BoxMask):
-        columns, rows, slices = volume.grid.shape
-        boxes = ((slice(0, columns), slice(0, rows), slice(k, k + 1)) for k in range(slices))
-        planes = (volume.within(box).T.view(np.uint8).ravel().data for box in boxes)
+        slices = range(volume.grid.shape[2])
+        planes = (volume.plane(k).T.view(np.uint8).ravel().data for k in slices)
         return chain(
             [_header_bytes(Grid(volume.grid.shape, volume.affine), np.dtype("u1"))], planes
         )

@@ -81,6 +81,10 @@ def channel_count(path: Path) -> int:
     return 1 if _segments(header) else count_channels(sizes)
 
 
+def voxel_count(path: Path) -> int:
+    return math.prod(map(int, _header(path)[0]["sizes"]))
+
+
 def data_file(path: Path) -> Path:
     return _data_file(path, _header(path)[0])
 

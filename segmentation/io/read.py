@@ -36,6 +36,8 @@ class _Reader(Protocol):
 
     def channel_count(self, path: Path) -> int: ...
 
+    def voxel_count(self, path: Path) -> int: ...
+
 
 def read_image(
     path: Readable, *, channel: int | None = None, spacing: Spacing | None = None
@@ -116,6 +118,12 @@ def channel_count(path: Readable, spacing: Spacing | None = None) -> int:
         return _channel_count(path, spacing)
 
 
+def voxel_count(path: Path) -> int:
+    """In all channels, from the headers alone. An RTSTRUCT or a SEG counts as none."""
+    with file_errors(path):
+        return _reader(path).voxel_count(path)
+
+
 def open_mask(
     path: Readable,
     grid: Grid | None = None,
@@ -132,7 +140,7 @@ def open_mask(
     try:
         return LabelMap(_raster(path, channel, spacing))
     except NeedsChannel:
-        if labels := from_one_hot(_all_channels(path, spacing)):
+        if labels := from_one_hot(read_channels(path, spacing)):
             return LabelMap(_noted(labels, path))
         raise
 
@@ -156,7 +164,7 @@ def _channel_count(path: Readable, spacing: Spacing | None) -> int:
     return int(np.prod(raster_of(path, spacing).array.shape[3:]))
 
 
-def _all_channels(path: Readable, spacing: Spacing | None) -> Raster:
+def read_channels(path: Readable, spacing: Spacing | None = None) -> Raster:
     return _reader(Path(path)).read(Path(path), None) if is_path(path) else raster_of(path, spacing)
 
 

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -52,7 +51,11 @@ Row = dict[str, Any]
     show_default=True,
     help="What a reference with no prediction is.",
 )
-@click.option("--workers", type=click.IntRange(min=1), help="Processes.  [default: all cores]")
+@click.option(
+    "--workers",
+    type=click.IntRange(min=1),
+    help="Processes.  [default: one for each core, as far as memory allows]",
+)
 @click.option(
     "--format",
     "output_format",
@@ -60,9 +63,7 @@ Row = dict[str, Any]
     default="table",
     show_default=True,
 )
-def metrics(
-    everything: bool, chosen: tuple[str, ...], workers: int | None, output_format: str, **given: Any
-) -> None:
+def metrics(everything: bool, chosen: tuple[str, ...], output_format: str, **given: Any) -> None:
     """Score PREDICTION against REFERENCE: two masks, or two folders matched by case name."""
     from segmentation.metrics.catalogue import DEFAULT_METRICS, METRICS
     from segmentation.progress import no_progress
@@ -72,7 +73,6 @@ def metrics(
     rows = scoring.metrics(
         **given,
         names=names,
-        workers=workers or os.cpu_count() or 1,
         progress=_count if sys.stderr.isatty() else no_progress,
         note=partial(click.echo, err=True),
     )

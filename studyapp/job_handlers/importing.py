@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from segmentation.workers import PROCESS_BYTES, bytes_for_cases
 from studyapp import addresses
 from studyapp.batches import in_groups
 from studyapp.errors import Refused
@@ -37,8 +38,9 @@ def run(context: JobContext) -> None:
     parts = [shared | part for part in _parts(plan, upload, files.folder)]
     message = f"{'Importing' if store else 'Checking'} {counted(len(plan.cases), 'case')}"
     names = plan.names()
+    bytes_each = bytes_for_cases(plan.cases) if len(parts) > 1 else PROCESS_BYTES
     plan.cases.clear()  # the parts hold them now, in far less memory
-    results = context.fan_out(parts, message)
+    results = context.fan_out(parts, message, bytes_each=bytes_each)
     report = Report(problems=plan.problems, notes=plan.notes)
     for result in results:
         report.include(result["report"])

@@ -1,9 +1,11 @@
 """Bring a study's consensus masks and metrics up to date. It can stop and resume at any point."""
 
+import math
 from functools import lru_cache
 from itertools import groupby
 
 from segmentation import fusion
+from segmentation.workers import bytes_for_voxels
 from studyapp import storage
 from studyapp.batches import in_groups
 from studyapp.jobs.context import JobContext
@@ -26,11 +28,14 @@ def run(context: JobContext) -> None:
         for consensus in scores.fused_sources(study)
         for pairs in in_groups(scores.unfused(consensus), IN_A_PART)
     ]
-    context.fan_out(fusing, "Making the consensus")
+    voxels = max(map(math.prod, study.cases.values_list("shape", flat=True)), default=0)
+    bytes_each = bytes_for_voxels([], voxels)
+    context.fan_out(fusing, "Making the consensus", bytes_each=bytes_each)
     stale = scores.out_of_date(study).order_by("case", "structure", "pk")
     ids = list(stale.values_list("pk", flat=True))
     message = f"Measuring {counted(len(ids), 'segmentation')}"
-    context.fan_out([{"segmentations": part} for part in in_groups(ids, IN_A_PART)], message)
+    parts = [{"segmentations": part} for part in in_groups(ids, IN_A_PART)]
+    context.fan_out(parts, message, bytes_each=bytes_each)
     with context.finishing() as result:
         refresh(study, by=context.job.created_by)  # for whatever has changed in the meantime
         result["measured"] = len(ids)

@@ -12,6 +12,7 @@ from django.db.models import Count, Q, Sum
 from django.db.models.functions import Now
 
 from segmentation.progress import Progress
+from segmentation.workers import PROCESS_BYTES, worker_count
 from studyapp.errors import Refused
 from studyapp.jobs import leases, scratch
 from studyapp.jobs.process import Child
@@ -73,16 +74,21 @@ class JobContext:
         self.finished = True
 
     def fan_out(
-        self, parts: Sequence[Mapping[str, Any]], message: str = ""
+        self,
+        parts: Sequence[Mapping[str, Any]],
+        message: str = "",
+        *,
+        bytes_each: int = PROCESS_BYTES,
     ) -> list[dict[str, Any]]:
         """Run the handler's `run_part` with each set of parameters, on every worker that is free.
 
         Returns the parts' results in order. This worker runs parts too, so one worker is enough.
-        After an interruption, parts that were done are not run again.
+        After an interruption, parts that were done are not run again. `bytes_each` says how
+        much memory a part takes, which limits the processes that a command starts to help.
         """
         self._create(parts)
         with ExitStack() as helping:
-            for _ in range(min(self._helpers, len(parts) - 1)):
+            for _ in range(min(self._helpers, len(parts) - 1, worker_count(bytes_each) - 1)):
                 helper = Child()
                 helping.callback(helper.end)
                 helper.start(self.job)

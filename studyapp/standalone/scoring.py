@@ -18,6 +18,8 @@ from segmentation.metrics.catalogue import DEFAULT_METRICS, WHOLE_IMAGE_METRICS
 from segmentation.metrics.compare import check_request, compare
 from segmentation.progress import Progress, no_progress
 from segmentation.volume import Grid
+from segmentation.workers import bytes_for_files, worker_count
+from studyapp.batches import in_processes
 from studyapp.standalone.mask_files import (
     NO_SIZE,
     OpenMask,
@@ -66,7 +68,7 @@ def metrics(
     tolerance_mm: float = 1.0,
     names: Sequence[str] = DEFAULT_METRICS,
     missing: Missing = "error",
-    workers: int = 1,
+    workers: int | None = 1,
     progress: Progress = no_progress,
     note: Callable[[str], None] = warnings.warn,
 ) -> list[Row]:
@@ -77,7 +79,8 @@ def metrics(
 
     A row holds `case`, `label` if any was given, the metrics and `notes`. `threshold` applies to
     the prediction. `missing` says what a reference with no prediction is. `note` hears of files
-    that are left out. Every case's problem is reported in one error.
+    that are left out. Every case's problem is reported in one error. With `workers` None, the cores
+    and the free memory decide how many processes share the cases.
     """
     check_request(names, tolerance_mm)
     if missing not in get_args(Missing):
@@ -98,8 +101,10 @@ def metrics(
     if extra:
         note(f"Left out, with no reference: {listed(path.name for path in extra)}.")
 
+    workers = workers or _workers_for(cases)
     outcomes: list[_Outcome] = []
-    for files, outcome in zip(cases, _each(request, cases, workers), strict=True):
+    results = in_processes(partial(_try_case, request), cases, workers)
+    for files, outcome in zip(cases, results, strict=True):
         outcomes.append(outcome)
         progress(len(outcomes), len(cases), files.case)
     if problems := [outcome.problem for outcome in outcomes if outcome.problem]:
@@ -149,16 +154,11 @@ def _entries(request: _Request, cases: list[CaseFiles], sources: list[str]) -> I
                 yield MaskEntry(number, source, str(number), label, Path(name_of(mask, role)))
 
 
-def _each(request: _Request, cases: list[CaseFiles], workers: int) -> Iterator[_Outcome]:
-    work = partial(_try_case, request)
-    workers = min(workers, len(cases))
-    if workers < 2:
-        yield from map(work, cases)
-        return
-    from concurrent.futures import ProcessPoolExecutor  # one pair should not wait for this import
-
-    with ProcessPoolExecutor(workers) as pool:
-        yield from pool.map(work, cases, chunksize=min(8, 1 + len(cases) // (8 * workers)))
+def _workers_for(cases: list[CaseFiles]) -> int:
+    if len(cases) < 2:
+        return 1
+    files = [([case.image] if case.image else [], [case.reference]) for case in cases]
+    return worker_count(bytes_for_files(files))
 
 
 def _try_case(request: _Request, files: CaseFiles) -> _Outcome:

@@ -1,5 +1,6 @@
 """What a DICOM path means: a file's series, a folder's only series, a SEG or an RTSTRUCT."""
 
+import math
 import time
 from functools import lru_cache
 from pathlib import Path
@@ -24,6 +25,12 @@ def channel_count(path: Path) -> int:
     headers = _headers(path) if path.is_dir() else [read_header(path)]
     several = [header for header in headers if header.kind == "image" and len(header.frames) > 1]
     return series_of(path).channel_count if several else 1
+
+
+def voxel_count(path: Path) -> int:
+    if _mask_header(path):
+        return 0
+    return sum(math.prod(f.shape) for header in series_of(path).headers for f in header.frames)
 
 
 def open_dicom_mask(path: Path, grid: Grid | None, channel: int | None) -> MaskFile:
