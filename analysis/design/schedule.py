@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 from analysis.design.draws import draw_apart
 from analysis.errors import AnalysisError
 
+# A structure set shows a whole patient, who is easy to recognise. So a patient's sets come at even
+# intervals, and stray from them by at most this share of one.
+_STRAY = 0.25
+
 
 class Item(NamedTuple):
     """What one screen shows. A case has several if it has several sources or structures."""
@@ -17,6 +21,16 @@ class Item(NamedTuple):
     id: int
     case: int
     patient: int
+    # The ids of all that is rated on it, in the order of its list, if it is a structure set.
+    structures: tuple[int, ...] = ()
+
+    @property
+    def rated(self) -> tuple[int, ...]:
+        return self.structures or (self.id,)
+
+    @property
+    def size(self) -> int:
+        return len(self.rated)
 
 
 class Slot(NamedTuple):
@@ -81,14 +95,14 @@ def spread_order(items: Sequence[Item], rng: np.random.Generator) -> list[Item]:
 
     No two neighbours share a patient, unless one patient has more than half of the items.
     """
-    keys = rng.random(len(items))
-    keys = _spread(np.array([item.case for item in items], np.int64), keys, rng)
-    keys = _spread(np.array([item.patient for item in items], np.int64), keys, rng)
+    keys, even = rng.random(len(items)), any(item.structures for item in items)
+    keys = _spread(np.array([item.case for item in items], np.int64), keys, rng, even)
+    keys = _spread(np.array([item.patient for item in items], np.int64), keys, rng, even)
     return _part_neighbours([items[index] for index in keys.argsort().tolist()], rng)
 
 
 def _spread(
-    groups: NDArray[np.int64], keys: NDArray[np.float64], rng: np.random.Generator
+    groups: NDArray[np.int64], keys: NDArray[np.float64], rng: np.random.Generator, even: bool
 ) -> NDArray[np.float64]:
     """New keys in 0..1: the k members of a group keep their order, and get a k-th of it each."""
     order = np.lexsort((keys, groups))
@@ -97,7 +111,14 @@ def _spread(
     rank[order] = np.arange(len(keys)) - starts.repeat(sizes)
     size = np.empty(len(keys))
     size[order] = sizes.repeat(sizes)
-    return (rank + rng.random(len(keys))) / size
+    within = rng.random(len(keys))
+    if even:
+        within[order] = _STRAY * within[order] + (1 - _STRAY) * _slots(len(sizes), rng).repeat(sizes)
+    return (rank + within) / size
+
+
+def _slots(count: int, rng: np.random.Generator) -> NDArray[np.float64]:
+    return (rng.permutation(count) + 0.5) / count
 
 
 def _part_neighbours(order: list[Item], rng: np.random.Generator) -> list[Item]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from analysis.statistics.conduct import one_by_one
 from analysis.statistics.inputs import Dataset
 from analysis.statistics.jackknife import Estimate
 from analysis.statistics.panel import Panel
@@ -24,6 +25,15 @@ class AnswerShare:
     answer: str
     count: int
     readings: int  # all first reads: a reader who ticks no error has found none
+    per_screen: bool = False  # then `readings` counts screens
+
+
+@dataclass(frozen=True)
+class NumberSummary:
+    source: str | None
+    structure: str | None
+    question: str
+    values: Quartiles | None
 
 
 @dataclass(frozen=True)
@@ -61,6 +71,7 @@ class Breakdowns:
     times: list[ReadingTime]
     guesses: list[GuessCount]
     attributes: list[AttributeLevel]
+    numbers: list[NumberSummary]
 
 
 def breakdowns(data: Dataset, first: Panel | None) -> Breakdowns:
@@ -68,11 +79,13 @@ def breakdowns(data: Dataset, first: Panel | None) -> Breakdowns:
     readings = data.ratings if len(data.ratings) else data.comparisons
     readings = readings[readings["kind"] == "main"]
     readings = readings.drop(columns=["source"] * data.facts.sources_hidden, errors="ignore")
+    given = _given(data, readings)
     return Breakdowns(
-        _answers(data, readings),
-        _times(readings),
-        _guesses(readings) if "source" in readings else [],
+        _answers(given, readings),
+        _times(one_by_one(readings)),
+        _guesses(readings, data.facts.guessed_per_screen) if "source" in readings else [],
         _attributes(data, readings, first) if first and len(data.attributes) else [],
+        _numbers(given, readings),
     )
 
 
@@ -87,22 +100,51 @@ def _parts(readings: pd.DataFrame) -> Iterator[tuple[str | None, str | None, pd.
             yield source, str(structure), part
 
 
-def _answers(data: Dataset, readings: pd.DataFrame) -> list[AnswerShare]:
+def _given(data: Dataset, readings: pd.DataFrame) -> pd.DataFrame:
+    """The further answers of these first reads, with the index of their reading."""
     if not len(data.answers) or not len(readings):
-        return []
-    chosen = data.answers.query("kind == 'main'").astype({"item": str, "reader": str})
-    chosen = chosen[~chosen["free_text"].astype(bool)]
-    options = sorted(set(zip(chosen["question"], chosen["answer"], strict=True)))
+        return pd.DataFrame()
+    given = data.answers.query("kind == 'main'").astype({"item": str, "reader": str})
+    unsaid = {"number": np.nan, "per_screen": False}
+    given = given.assign(**{name: one for name, one in unsaid.items() if name not in given})
     keys = readings[["item", "reader"]].astype(str).reset_index(names="reading")
-    chosen = chosen.merge(keys).set_index("reading")[["question", "answer"]]
+    return given.merge(keys).set_index("reading")
+
+
+def _answers(given: pd.DataFrame, readings: pd.DataFrame) -> list[AnswerShare]:
+    if not len(given):
+        return []
+    chosen = given.loc[~given["free_text"].astype(bool), ["question", "answer", "per_screen"]]
+    options = sorted(set(chosen.itertuples(index=False, name=None)))
     shares = []
     for source, structure, part in _parts(readings):
         counts = chosen[chosen.index.isin(part.index)].value_counts().to_dict()
+        screens = part["screen"].nunique() if "screen" in part else len(part)
         shares += [
-            AnswerShare(source, structure, *option, counts.get(option, 0), len(part))
-            for option in options
+            AnswerShare(
+                source,
+                structure,
+                question,
+                answer,
+                counts.get((question, answer, per_screen), 0),
+                screens if per_screen else len(part),
+                bool(per_screen),
+            )
+            for question, answer, per_screen in options
+            if not (per_screen and structure)
         ]
     return shares
+
+
+def _numbers(given: pd.DataFrame, readings: pd.DataFrame) -> list[NumberSummary]:
+    if not len(given) or not len(given := given.dropna(subset="number")):
+        return []
+    return [
+        NumberSummary(source, structure, str(question), quartiles(own["number"].to_numpy(float)))
+        for source, structure, part in _parts(readings)
+        for question, own in given[given.index.isin(part.index)].groupby("question")
+        if not (structure and own["per_screen"].any())
+    ]
 
 
 def _times(readings: pd.DataFrame) -> list[ReadingTime]:
@@ -114,12 +156,13 @@ def _times(readings: pd.DataFrame) -> list[ReadingTime]:
     ]
 
 
-def _guesses(readings: pd.DataFrame) -> list[GuessCount]:
+def _guesses(readings: pd.DataFrame, per_screen: bool) -> list[GuessCount]:
     if "guess" not in readings:
         return []
     return [
         GuessCount(source, structure, int((part["guess"] == "model").sum()), len(part))
         for source, structure, part in _parts(readings[readings["guess"] != ""])
+        if not (per_screen and structure)
     ]
 
 

@@ -14,6 +14,7 @@ from analysis.statistics.inputs import (
     ANSWER_COLUMNS,
     COMPARISON_COLUMNS,
     KINDS,
+    OPTIONAL_ANSWER_COLUMNS,
     RATING_COLUMNS,
     Dataset,
 )
@@ -24,7 +25,7 @@ MAX_DISTINCT = {"reader": 200, "source": 50, "structure": 200, "case_set": 200, 
 MAX_METRICS = 200
 CHOICES = ("left", "tie", "right")
 ORIGINS = ("person", "model")
-NOT_LABELS = ("sitting", "revision", "seconds", "submitted_at")
+NOT_LABELS = ("sitting", "revision", "seconds", "submitted_at", "rest")
 
 
 def checked(data: Dataset) -> Dataset:
@@ -47,7 +48,8 @@ def checked(data: Dataset) -> Dataset:
         )
     answers = data.answers
     if len(answers):
-        answers = answers[list(ANSWER_COLUMNS)].sort_values(list(ANSWER_COLUMNS), ignore_index=True)
+        given = [c for c in ANSWER_COLUMNS if c in answers or c not in OPTIONAL_ANSWER_COLUMNS]
+        answers = answers[given].sort_values(given, ignore_index=True)
     return replace(
         data,
         ratings=ratings,

@@ -37,6 +37,8 @@ class Conduct:
     seconds: Quartiles | None
     washout: Washout | None
     period: tuple[str, str] | None
+    screens: int  # on which first reads were given; 0 if each item had its own
+    rest: int  # first reads that were given to the rest of a screen at once
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ def conduct_of(readings: pd.DataFrame, answer: str) -> Conduct:
     per_item = per_item[per_item > 0]
     by_kind = np.bincount(kind[answered | practice], minlength=len(KINDS)).tolist()
     times = readings["submitted_at"].dropna() if "submitted_at" in readings else pd.Series()
-    seconds = first["seconds"].dropna().to_numpy(float) if "seconds" in first else np.empty(0)
+    timed = one_by_one(first)
+    seconds = timed["seconds"].dropna().to_numpy(float) if "seconds" in timed else np.empty(0)
     specialties = {}
     if "specialty" in first:
         each = first.drop_duplicates("reader").sort_values("reader")
@@ -80,7 +83,14 @@ def conduct_of(readings: pd.DataFrame, answer: str) -> Conduct:
         quartiles(seconds),
         _washout(first, readings[kind == KINDS.index("repeat")]) if len(times) else None,
         (f"{times.min():%Y-%m-%d}", f"{times.max():%Y-%m-%d}") if len(times) else None,
+        first["screen"].nunique() if "screen" in first else 0,
+        len(first) - len(timed),
     )
+
+
+def one_by_one(readings: pd.DataFrame) -> pd.DataFrame:
+    """Without those given to the rest of a screen, which have no time of their own."""
+    return readings[~readings["rest"].astype(bool)] if "rest" in readings else readings
 
 
 def _washout(first: pd.DataFrame, again: pd.DataFrame) -> Washout | None:

@@ -1,7 +1,7 @@
 """What an analysis takes. A study and a user's file both arrive as a `Dataset`.
 
-An *item* is what one screen shows: one segmentation, or two in a comparison. Ids are text, and are
-printed as they are, so they must be pseudonyms and must not name the source.
+An *item* is what one rating is about: one segmentation, or two in a comparison. Ids are text, and
+are printed as they are, so they must be pseudonyms and must not name the source.
 """
 
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ UNFINISHED = "Unfinished study."
 
 # These descriptions are also the bundle's data dictionary. Other columns are not exported.
 READING_COLUMNS = {
-    "item": "What was on the screen. Required.",
+    "item": "What was rated. Required.",
     "reader": "The reader's pseudonym. Required.",
     "case": "The visit or lesion. The item, if not given.",
     "patient": "The patient's pseudonym; intervals leave out patients. The case, if not given.",
@@ -33,6 +33,8 @@ READING_COLUMNS = {
     "kind": "main (a first read; the default), repeat, practice, routed (an extra reading of a "
     "doubtful item) or filler (an extra reading that hid which items were routed).",
     "sitting": "The number of the reader's sitting.",
+    "screen": "Structures that a reader saw together share this.",
+    "rest": "True if the reader gave this answer to all remaining structures of a screen at once.",
     "revision": "The number of the submission that stands, from 1.",
     "seconds": "Time spent on the reading, in seconds.",
     "submitted_at": "When the reading was first submitted, in UTC.",
@@ -40,7 +42,8 @@ READING_COLUMNS = {
 RATING_COLUMNS = READING_COLUMNS | {
     "source": "Who or what drew the segmentation.",
     "rating": "A grade of the scale. Empty if the reader could not assess the item. Required.",
-    "guess": "Who the reader thought drew the segmentation: person or model.",
+    "guess": "Who the reader thought drew the segmentation: person or model. If it was asked once "
+    "for a screen, it stands with one of the screen's ratings.",
 }
 COMPARISON_COLUMNS = READING_COLUMNS | {
     "left": "The source shown on the left. Required.",
@@ -48,13 +51,18 @@ COMPARISON_COLUMNS = READING_COLUMNS | {
     "choice": "left, right or tie. Empty if the reader could not assess the item. Required.",
 }
 ANSWER_COLUMNS = {
-    "item": "What was on the screen.",
+    "item": "What was rated.",
     "reader": "The reader's pseudonym.",
     "kind": "The kind of reading, as in the ratings.",
     "question": "A further question's prompt.",
     "answer": "The option chosen (one row for each option), or the text typed.",
     "free_text": "True for typed text, which is exported and not counted.",
+    "number": "The answer to a question that takes a number.",
+    "per_screen": "True if the answer is about the item's whole screen.",
 }
+OPTIONAL_ANSWER_COLUMNS = ("number", "per_screen")
+# The question under which `answers` lists the structures that a reader missed on a screen.
+SAID_MISSING = "Said to be missing:"
 ABSENT_COLUMNS = {
     "case": "The visit or lesion.",
     "patient": "The patient's pseudonym.",
@@ -123,6 +131,7 @@ class Facts:
     amendments: tuple[str, ...] = ()  # sentences, each with its date
     caveats: tuple[str, ...] = ()  # sentences for the first page
     tables: tuple[TableRecord, ...] = ()  # empty for a study
+    guessed_per_screen: bool = False  # "person or model?" was asked once for a structure set
     absent_by_design: bool = False  # of a table: no segmentation that it lacks is a failure
 
     @property

@@ -25,6 +25,7 @@ from analysis.statistics.breakdowns import (
     AttributeLevel,
     Breakdowns,
     GuessCount,
+    NumberSummary,
     ReadingTime,
 )
 from analysis.statistics.guesses import Guesses
@@ -48,6 +49,11 @@ def _guessing(found: Guesses | None) -> list[str]:
     ]
 
 
+def _about_screens(found: Breakdowns) -> str:
+    asked = any(one.per_screen for one in found.answers)
+    return "An answer about a whole structure set counts once, among all screens." * asked
+
+
 def _by_source(found: Breakdowns) -> list[Block]:
     answers: dict[str, dict[str | None, Cell]] = defaultdict(dict)
     for answer in sorted(found.answers, key=lambda one: -one.count):
@@ -61,8 +67,13 @@ def _by_source(found: Breakdowns) -> list[Block]:
             kinds[f"Mean rating, {name}"][level.source] = number(level.mean_rating, decimal)
         else:
             kinds[f"Acceptable, {name}"][level.source] = fraction(level.accepted, level.ratings)
+    numbers: dict[str, dict[str | None, Cell]] = defaultdict(dict)
+    for given in found.numbers:
+        if given.structure is None and given.values:
+            numbers[f"{given.question} Median"][given.source] = number(given.values.median, measure)
     rows = {
         **dict(sorted(list(answers.items())[:MOST_ROWS])),
+        **numbers,
         "Median seconds for a reading": {
             one.source: number(one.seconds.median, measure)
             for one in found.times
@@ -82,6 +93,7 @@ def _by_source(found: Breakdowns) -> list[Block]:
     caption = sentences(
         "First reads, over all structures.",
         answers and "An answer's share is of all first reads.",
+        _about_screens(found),
         max(len(answers), len(kinds)) > MOST_ROWS and "The supplement has further rows.",
     )
     cells: list[list[Cell | str]] = [
@@ -94,7 +106,7 @@ def _by_source(found: Breakdowns) -> list[Block]:
 
 
 def supplement(found: Breakdowns, guesses: Guesses | None) -> Section:
-    def place(one: AnswerShare | ReadingTime | GuessCount | AttributeLevel) -> Row:
+    def place(one: AnswerShare | NumberSummary | ReadingTime | GuessCount | AttributeLevel) -> Row:
         to = {"source": one.source, "structure": one.structure}
         return {
             "Source": None if one.source is None else linked(one.source, **to),
@@ -104,8 +116,9 @@ def supplement(found: Breakdowns, guesses: Guesses | None) -> Section:
     several = any(
         one.structure for rows in (found.answers, found.times, found.attributes) for one in rows
     ) or any(one.structure for one in found.guesses)
+    shares = sentences("Answers, as a share of all first reads.", _about_screens(found))
     tables: dict[tuple[str, str], list[Row]] = {
-        ("Further questions", "Answers, as a share of all first reads."): [
+        ("Further questions", shares): [
             {
                 **place(one),
                 "Question": one.question,
@@ -115,6 +128,16 @@ def supplement(found: Breakdowns, guesses: Guesses | None) -> Section:
                 "Share": number(one.count / one.readings, percent),
             }
             for one in found.answers
+        ],
+        ("Numbers", "The numbers that readers gave in first reads."): [
+            {
+                **place(one),
+                "Question": one.question,
+                "Answers": count(one.values.n),
+                "Median (quartiles)": median(one.values),
+            }
+            for one in found.numbers
+            if one.values
         ],
         ("Time", "Seconds spent on a first read."): [
             {

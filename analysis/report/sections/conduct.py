@@ -92,6 +92,13 @@ def readings(results: Results) -> list[Block]:
         )
     if conduct.revised:
         sentences.append(f"Readers revised {plural(conduct.revised, 'reading')}; the last counts.")
+    if conduct.screens:
+        sentences.append(f"First reads were given on {plural(conduct.screens, 'screen')}.")
+    if conduct.rest:
+        sentences.append(
+            f"{conduct.rest:,} of {plural(conduct.by_kind['main'], 'first read')} came from giving "
+            "the rest of a screen one grade. They count as ratings, but not towards reading time."
+        )
     if time := conduct.seconds:
         sentences.append(
             f"A first read took a median of {measure(time.median)} s (quartiles "

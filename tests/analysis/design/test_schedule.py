@@ -120,3 +120,15 @@ def test_no_case_is_on_screen_twice_in_the_sitting_of_the_repeats():
 def test_more_repeats_than_cases_are_refused():
     with pytest.raises(AnalysisError, match="3 double reads cannot be made of 2 cases"):
         make_schedule([Item(0, 0, 0), Item(1, 1, 1)], stream(0), repeats=3)
+
+
+def test_a_patients_structure_sets_lie_at_least_half_their_even_interval_apart():
+    items = [Item(n, n // 4, n // 4, (n,)) for n in range(20 * 4)]
+    first_sources = Counter()
+    for seed in range(100):
+        order = spread_order(items, stream(seed))
+        for patient in range(20):
+            places = [at for at, item in enumerate(order) if item.patient == patient]
+            assert min(np.diff(places)) >= 10
+            first_sources[order[places[0]].id % 4] += 1
+    assert chisquare(list(first_sources.values())).pvalue > 0.001
