@@ -113,7 +113,9 @@ def _spread(
     size[order] = sizes.repeat(sizes)
     within = rng.random(len(keys))
     if even:
-        within[order] = _STRAY * within[order] + (1 - _STRAY) * _slots(len(sizes), rng).repeat(sizes)
+        within[order] = _STRAY * within[order] + (1 - _STRAY) * _slots(len(sizes), rng).repeat(
+            sizes
+        )
     return (rank + within) / size
 
 

@@ -8,11 +8,14 @@ from studyapp.models.studies import Study
 
 
 class Stimulus(models.Model):
-    """What one screen shows: a segmentation, or two of one case and structure for a comparison."""
+    """What one rating is about: a segmentation, or two of one case and structure to compare."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="stimuli")
     segmentation = models.ForeignKey(Segmentation, models.PROTECT, related_name="stimuli")
     other = models.ForeignKey(Segmentation, models.PROTECT, null=True, blank=True, related_name="+")
+    # The coordinator's rating, for practice. In a comparison, `segmentation` is on the left.
+    practice_grade = models.SmallIntegerField(null=True, blank=True)
+    practice_note = models.CharField(max_length=500, blank=True, default="")
 
     class Meta:
         ordering = ["id"]

@@ -13,12 +13,23 @@ class Protocol(models.Model):
     study = models.OneToOneField(Study, models.CASCADE, related_name="protocol")
     preset = models.CharField(max_length=50, blank=True)
     instructions = models.TextField(blank=True, max_length=20_000)
+    # A screen holds all of a source's structures on a case, rather than one outline.
+    structure_sets = models.BooleanField(default=False)
+    smooth_outlines = models.BooleanField(default=False)
+    # Practice, double reads and sittings are counted in screens.
     practice_count = models.PositiveSmallIntegerField(default=0)
+    # After each practice rating, the reader sees the coordinator's.
+    practice_feedback = models.BooleanField(default=False)
+    # How many of its case set's readers get each screen; 0 for all of them.
+    readers_per_screen = models.PositiveSmallIntegerField(default=0)
+    # The most that launch may ask of one reader, at `seconds_per_rating`; 0 for no limit.
+    budget_hours = models.FloatField(default=0)
+    seconds_per_rating = models.PositiveSmallIntegerField(default=30)
     repeat_count = models.PositiveSmallIntegerField(default=0)
     # How many of the readers who may double-read are drawn to do so; 0 for all of them.
     repeat_readers = models.PositiveSmallIntegerField(default=0)
     washout_hours = models.PositiveIntegerField(default=24 * 7)
-    # Readings in one sitting; 0 for no limit.
+    # Screens in one sitting; 0 for no limit.
     sitting_length = models.PositiveSmallIntegerField(default=0)
     # Any of axial, coronal and sagittal.
     planes = models.JSONField(default=axial_only)
@@ -49,12 +60,18 @@ class Question(models.Model):
         # Options: 0 drawn by a person, 1 by a model.
         ORIGIN = "origin"
         TEXT = "text"
+        NUMBER = "number"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="questions")
     position = models.PositiveSmallIntegerField()
     kind = models.CharField(max_length=20, choices=Kind)
     prompt = models.CharField(max_length=300)
     required = models.BooleanField(default=True)
+    # Asked once for a structure set, rather than for each structure.
+    per_screen = models.BooleanField(default=False)
+    # The range of a number.
+    minimum = models.FloatField(null=True, blank=True)
+    maximum = models.FloatField(null=True, blank=True)
     higher_is_better = models.BooleanField(default=True)
     # The worst value on a scale that still counts as acceptable.
     acceptable_from = models.SmallIntegerField(null=True, blank=True)

@@ -13,7 +13,11 @@ def new_token() -> str:
 
 
 class Reading(models.Model):
-    """One reader seeing one stimulus once, at a place in their order."""
+    """One reader rating one stimulus once, at a place in their order.
+
+    A screen is a run of consecutive readings of one case and source. It goes by the position and
+    the token of its first. In a study of one outline at a time, each reading is a screen.
+    """
 
     class Phase(models.TextChoices):
         PRACTICE = "practice"
@@ -29,6 +33,8 @@ class Reading(models.Model):
     repeat = models.BooleanField(default=False)
     sitting = models.PositiveSmallIntegerField()
     position = models.PositiveIntegerField()
+    # From 0, for the reading that begins a screen.
+    index_on_screen = models.PositiveSmallIntegerField(default=0)
     # In a comparison, the stimulus's `other` segmentation is on the left.
     swapped = models.BooleanField(default=False)
     # Names the reading in URLs and grants nothing.
@@ -50,6 +56,10 @@ class Reading(models.Model):
     def __str__(self) -> str:
         return f"Reading {self.position}"
 
+    @property
+    def screen(self) -> int:
+        return self.position - self.index_on_screen
+
 
 class Submission(models.Model):
     """Append-only: a correction is a further revision."""
@@ -59,6 +69,13 @@ class Submission(models.Model):
     # Chosen by the browser, so that a retry is recognised.
     key = models.CharField(max_length=64)
     cannot_assess = models.BooleanField(default=False)
+    # Given to all remaining structures of the screen at once.
+    rest = models.BooleanField(default=False)
+    # It also holds what was said of the whole screen: `missing`, and the answers to questions that
+    # are asked once. Of a screen's submissions, the last such stands.
+    about_screen = models.BooleanField(default=False)
+    # The names of structures that the reader says should have been drawn.
+    missing = models.JSONField(default=list, blank=True)
     comment = models.TextField(blank=True)
     # Places of errors: each has `ras_mm`, the display file's `voxel`, and the screen's `side`.
     marks = models.JSONField(default=list, blank=True)
@@ -80,12 +97,13 @@ class Submission(models.Model):
 
 
 class Answer(models.Model):
-    """A chosen option or a text. A question of tags has one answer per tag."""
+    """A chosen option, a text or a number. A question of tags has one answer per tag."""
 
     submission = models.ForeignKey(Submission, models.PROTECT, related_name="answers")
     question = models.ForeignKey(Question, models.PROTECT, related_name="answers")
     option = models.ForeignKey(Option, models.PROTECT, null=True, blank=True, related_name="+")
     text = models.TextField(blank=True)
+    number = models.FloatField(null=True, blank=True)
 
     class Meta:
         constraints = [
@@ -98,4 +116,4 @@ class Answer(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.text or str(self.option)
+        return self.text or str(self.option) if self.number is None else f"{self.number:g}"
