@@ -55,8 +55,10 @@ def answer_half(study):
     with connection.cursor() as cursor:
         cursor.execute(
             "INSERT INTO studyapp_submission (reading_id, revision, key, cannot_assess, comment, "
-            "marks, active_seconds, slices_plane, slices_seen, slices_outlined, created_at) "
-            "SELECT id, 1, token, false, '', '[]', 20, 'axial', '[]', 0, answered_at "
+            "marks, active_seconds, slices_plane, slices_seen, slices_outlined, created_at, "
+            "rest, about_screen, missing) "
+            "SELECT id, 1, token, false, '', '[]', 20, 'axial', '[]', 0, answered_at, "
+            "false, false, '[]' "
             "FROM studyapp_reading WHERE revision = 1"
         )
         cursor.execute(

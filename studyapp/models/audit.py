@@ -68,6 +68,7 @@ class Action(StrEnum):
     PATIENT_ERASED = "patient.erased"
     PATIENT_WITHDRAWN = "patient.withdrawn"
     PATIENTS_SPLIT = "patients.split"
+    PRACTICE_GRADED = "practice.graded", False
     PROTOCOL_CHANGED = "protocol.changed"
     QUESTION_ADDED = "question.added"
     QUESTION_REMOVED = "question.removed"

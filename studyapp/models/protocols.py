@@ -83,6 +83,11 @@ class Question(models.Model):
     def __str__(self) -> str:
         return self.prompt
 
+    @property
+    def range_in_words(self) -> str:
+        bounds = (("from", self.minimum), ("up to", self.maximum))
+        return " ".join(["a number", *(f"{word} {at:g}" for word, at in bounds if at is not None)])
+
 
 class Option(models.Model):
     question = models.ForeignKey(Question, models.CASCADE, related_name="options")

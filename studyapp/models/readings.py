@@ -7,6 +7,8 @@ from django.db import models
 from studyapp.models.panels import Reader, Stimulus
 from studyapp.models.protocols import Option, Question
 
+MOST_ON_SCREEN = 200
+
 
 def new_token() -> str:
     return secrets.token_hex(16)

@@ -12,7 +12,7 @@ from waitress.task import ThreadedTaskDispatcher
 # Threads share one interpreter, so each further one that serves images slows every save.
 RESERVED_THREADS = 2
 _SAVES = re.compile(r"/api/readings/[^/]+/submissions/")
-_IMAGES = re.compile(r"/api/readings/[^/]+/(opening|slices)/")
+_IMAGES = re.compile(r"/api/readings/[^/]+/(opening|outlines|slices)/")
 
 
 class PriorityDispatcher:

@@ -53,9 +53,10 @@ def test_a_repeat_looks_like_any_other_case_and_is_never_cached(client):
     assert headers[0] == headers[1]
     assert "no-store" in headers[0]["Cache-Control"]
     assert not {"ETag", "Last-Modified"} & headers[0].keys()
+    alike = {"structure": 0, "revision": 0, "answer": None, "feedback": None}
     assert client.get(f"/api/studies/{study.pk}/sitting/").json()["readings"] == [
-        {"token": fresh.token, "number": 1, "revision": 0, "answer": None},
-        {"token": repeat.token, "number": 2, "revision": 0, "answer": None},
+        {"token": fresh.token, "screen": fresh.token, "number": 1, **alike},
+        {"token": repeat.token, "screen": repeat.token, "number": 2, **alike},
     ]
     assert opening(client, first).status_code == 404
 
@@ -102,7 +103,7 @@ def test_another_readers_token_is_answered_like_an_unknown_one(client):
     assert (known.status_code, known.content) == (404, unknown.content)
 
 
-@pytest.mark.parametrize("query", ["", "at=16", "at=-1", "at=x", "&".join(["at=1"] * 17)])
+@pytest.mark.parametrize("query", ["", "at=16", "at=-1", "at=x", "&".join(["at=1"] * 33)])
 def test_slices_outside_the_stack_or_too_many_are_refused(client, query):
     study = f.make_study()
     stimulus = f.make_stimulus(f.make_segmentation(f.make_case(study)))

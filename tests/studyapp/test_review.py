@@ -65,7 +65,7 @@ def test_before_unblinding_a_comparisons_sides_stand_for_no_source():
         stimulus = f.make_stimulus(a, b)
         prefers_a = SubmissionInput(key="k", rating=-1, marks=[Mark([1, 2, 3], side=0)])
         submit(f.make_reading(reader, stimulus).token, prefers_a, by=reader.user)
-        left = case.segmentations.get(key=screen_of(study, stimulus).sides[0].masks[0])
+        left = case.segmentations.get(key=screen_of(study, stimulus).structures[0].masks[0][0])
         [opinion] = opinions_on(study, stimulus)
         found = (opinion.rating, opinion.marks[0]["side"])
         assert found == (("Left", 0) if left == a else ("Right", 1))

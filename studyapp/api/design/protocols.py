@@ -15,10 +15,12 @@ from rest_framework.response import Response
 from studyapp import presets
 from studyapp.api.inputs import Input, names, whole
 from studyapp.api.views import StudyView
-from studyapp.models import Option, Protocol, Question
+from studyapp.models import Option, Protocol, Question, Stimulus
 from studyapp.queries.access import Permission
+from studyapp.queries.design.case_sets import practice_stimuli
 from studyapp.queries.design.planning import plan_so_far
 from studyapp.services.design import protocols, questions
+from studyapp.services.design.practice import PracticeGrade, grade_practice
 
 
 class ProtocolSerializer(Input, serializers.ModelSerializer[Protocol]):
@@ -47,6 +49,9 @@ class QuestionSerializer(serializers.ModelSerializer[Question]):
             "kind",
             "prompt",
             "required",
+            "per_screen",
+            "minimum",
+            "maximum",
             "options",
             "higher_is_better",
             "acceptable_from",
@@ -78,6 +83,28 @@ class NewQuestion(Input):
     prompt = serializers.CharField(required=False)
     options = names()
     required = serializers.BooleanField(required=False)  # type: ignore[assignment]
+    per_screen = serializers.BooleanField(
+        required=False, help_text="Ask once for a structure set, rather than for each structure."
+    )
+    minimum = serializers.FloatField(required=False, allow_null=True, help_text="Of a number.")
+    maximum = serializers.FloatField(required=False, allow_null=True)
+
+
+class PracticeOutlineSerializer(serializers.Serializer[Any]):
+    """In a comparison, a grade of -1 prefers `source` and 1 prefers `other`."""
+
+    id = serializers.IntegerField()
+    case = serializers.CharField(source="segmentation.case.name")
+    structure = serializers.CharField(source="segmentation.structure.name")
+    source = serializers.CharField(source="segmentation.source.name")  # type: ignore[assignment]
+    other = serializers.CharField(source="other.source.name", allow_null=True)
+    rating = serializers.IntegerField(source="practice_grade", allow_null=True)
+    note = serializers.CharField(source="practice_note")
+
+
+class NewPracticeGrade(Input):
+    rating = serializers.IntegerField(allow_null=True)
+    note = serializers.CharField(required=False, allow_blank=True)
 
 
 class PlanSerializer(Input):
@@ -166,6 +193,28 @@ class QuestionDetail(StudyView):
 
 
 @extend_schema(tags=["protocol"])
+class PracticeOutlines(StudyView, ListAPIView[Any]):
+    """What launch drew for practice, with the grades that readers see after their own."""
+
+    serializer_class = PracticeOutlineSerializer
+    queryset = Stimulus.objects.none()
+
+    def get_queryset(self) -> QuerySet[Stimulus]:
+        shown = [f"segmentation__{name}" for name in ("case", "structure", "source")]
+        return practice_stimuli(self.study).select_related(*shown, "other__source")
+
+
+@extend_schema(tags=["protocol"], responses={204: None})
+class PracticeGradeView(StudyView):
+    serializer_class = NewPracticeGrade
+
+    def put(self, request: Request, study_id: int, stimulus_id: int) -> Response:
+        stimulus = get_object_or_404(self.study.stimuli, pk=stimulus_id)
+        grade_practice(self.study, {stimulus.pk: PracticeGrade(**self.validated())}, by=self.user)
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+@extend_schema(tags=["protocol"])
 class Planner(StudyView):
     serializer_class = PlanSerializer
     to_read = to_write = Permission.OVERVIEW
@@ -187,5 +236,7 @@ urlpatterns = [
     path("studies/<int:study_id>/scale/", ScaleView.as_view()),
     path("studies/<int:study_id>/questions/", Questions.as_view()),
     path("studies/<int:study_id>/questions/<int:question_id>/", QuestionDetail.as_view()),
+    path("studies/<int:study_id>/practice/", PracticeOutlines.as_view()),
+    path("studies/<int:study_id>/practice/<int:stimulus_id>/", PracticeGradeView.as_view()),
     path("studies/<int:study_id>/plan/", Planner.as_view()),
 ]

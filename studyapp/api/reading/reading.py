@@ -16,8 +16,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from studyapp.api.views import SignedInView
+from studyapp.models.readings import MOST_ON_SCREEN
 from studyapp.queries.reading import blinded
-from studyapp.services.reading.submissions import AnswerInput, Mark, SubmissionInput, submit
+from studyapp.queries.reading.blinded_sitting import feedback_on
+from studyapp.services.reading.answers import AnswerInput
+from studyapp.services.reading.submissions import Mark, ScreenInput, SubmissionInput, submit
 
 # static/viewer/ and templates/reading/ keep a reader within these.
 MOST_MARKS = 100
@@ -30,6 +33,26 @@ class AnswerSerializer(serializers.Serializer[Any]):
     question = serializers.IntegerField(help_text="The question's position, from 1.")
     options = serializers.ListField(child=serializers.IntegerField(), required=False)
     text = serializers.CharField(max_length=LONGEST_TEXT, allow_blank=True, required=False)
+    number = serializers.FloatField(allow_null=True, required=False)
+
+
+class ScreenAnswerSerializer(serializers.Serializer[Any]):
+    """What is said once, of a whole structure set."""
+
+    answers = serializers.ListField(child=AnswerSerializer(), max_length=100, required=False)
+    missing = serializers.ListField(
+        child=serializers.CharField(max_length=200),
+        max_length=MOST_ON_SCREEN,
+        required=False,
+        help_text="The names of structures that should have been drawn.",
+    )
+
+
+class FeedbackSerializer(serializers.Serializer[Any]):
+    """The coordinator's own rating of a practice case."""
+
+    rating = serializers.IntegerField()
+    note = serializers.CharField()
 
 
 class MarkSerializer(serializers.Serializer[Any]):
@@ -40,6 +63,9 @@ class MarkSerializer(serializers.Serializer[Any]):
 class ReadingAnswerSerializer(serializers.Serializer[Any]):
     rating = serializers.IntegerField(allow_null=True, required=False)
     cannot_assess = serializers.BooleanField(required=False)
+    rest = serializers.BooleanField(
+        required=False, help_text="Given to all remaining structures of the screen at once."
+    )
     answers = serializers.ListField(child=AnswerSerializer(), max_length=100, required=False)
     comment = serializers.CharField(max_length=LONGEST_TEXT, allow_blank=True, required=False)
     marks = serializers.ListField(child=MarkSerializer(), max_length=MOST_MARKS, required=False)
@@ -65,19 +91,24 @@ class SubmissionSerializer(ReadingAnswerSerializer):
         required=False,
         help_text="The key of the answer that this corrects. 409 if another was stored instead.",
     )
+    screen = ScreenAnswerSerializer(required=False)
 
 
 class ReceiptSerializer(serializers.Serializer[Any]):
     key = serializers.CharField()
     revision = serializers.IntegerField()
     created_at = serializers.DateTimeField()
+    feedback = FeedbackSerializer(allow_null=True)
 
 
 class OpenReadingSerializer(serializers.Serializer[Any]):
     token = serializers.CharField()
-    number = serializers.IntegerField()
+    screen = serializers.CharField(help_text="The token under which its pixels are served.")
+    number = serializers.IntegerField(help_text="Its screen's place in the sitting.")
+    structure = serializers.IntegerField(help_text="Its place in the screen's list, from 0.")
     revision = serializers.IntegerField()
     answer = ReadingAnswerSerializer(allow_null=True)
+    feedback = FeedbackSerializer(allow_null=True)
 
 
 class SittingProgressSerializer(serializers.Serializer[Any]):
@@ -89,6 +120,7 @@ class SittingProgressSerializer(serializers.Serializer[Any]):
     left = serializers.IntegerField()
     typical_seconds = serializers.FloatField(allow_null=True)
     readings = OpenReadingSerializer(many=True)
+    screen_answers = serializers.DictField(child=ScreenAnswerSerializer())
 
 
 class SittingSerializer(SittingProgressSerializer):
@@ -124,24 +156,31 @@ class SittingView(ReaderView):
 
 
 class OpeningView(ReaderView):
-    """What the first frame of an open reading needs: geometry, outlines and one slice."""
+    """What the first frame of an open screen needs: geometry, one structure and one slice."""
 
     @extend_schema(responses=PIXELS)
     def get(self, request: Request, token: str) -> HttpResponse:
-        screen = blinded.screen_for(blinded.open_reading(token, self.user), afresh=True)
-        pixels = screen.opening()
+        pixels = blinded.open_screen(token, self.user, afresh=True).opening()
+        return HttpResponse(pixels, content_type="application/octet-stream")
+
+
+class OutlinesView(ReaderView):
+    """The outlines of all structures on an open screen."""
+
+    @extend_schema(responses=PIXELS)
+    def get(self, request: Request, token: str) -> HttpResponse:
+        pixels = blinded.open_screen(token, self.user).outlines()
         return HttpResponse(pixels, content_type="application/octet-stream")
 
 
 class SlicesView(ReaderView):
-    """Further axial slices of an open reading."""
+    """Further axial slices of an open screen."""
 
     @extend_schema(
         responses=PIXELS, parameters=[OpenApiParameter("at", int, many=True, required=True)]
     )
     def get(self, request: Request, token: str) -> HttpResponse:
-        screen = blinded.screen_for(blinded.open_reading(token, self.user))
-        pixels = screen.slices(request.query_params.getlist("at"))
+        pixels = blinded.open_screen(token, self.user).slices(request.query_params.getlist("at"))
         return HttpResponse(pixels, content_type="application/octet-stream")
 
 
@@ -153,15 +192,24 @@ class SubmissionsView(ReaderView):
     @extend_schema(responses={201: ReceiptSerializer})
     def post(self, request: Request, token: str) -> Response:
         fields = self.validated()
-        fields["answers"] = [AnswerInput(**answer) for answer in fields.get("answers", [])]
+        fields["answers"] = _answers(fields)
+        if (screen := fields.get("screen")) is not None:
+            fields["screen"] = ScreenInput(_answers(screen), screen.get("missing", ()))
         fields["marks"] = [Mark(**mark) for mark in fields.get("marks", [])]
         submission = submit(token, SubmissionInput(**fields), by=self.user)
-        return Response(ReceiptSerializer(submission).data, status.HTTP_201_CREATED)
+        receipt = {name: getattr(submission, name) for name in ("key", "revision", "created_at")}
+        receipt["feedback"] = feedback_on(submission.reading)
+        return Response(ReceiptSerializer(receipt).data, status.HTTP_201_CREATED)
+
+
+def _answers(fields: dict[str, Any]) -> list[AnswerInput]:
+    return [AnswerInput(**answer) for answer in fields.get("answers", [])]
 
 
 urlpatterns = [
     path("studies/<int:study_id>/sitting/", SittingView.as_view(), name="api-sitting"),
     path("readings/<slug:token>/opening/", OpeningView.as_view(), name="api-opening"),
+    path("readings/<slug:token>/outlines/", OutlinesView.as_view(), name="api-outlines"),
     path("readings/<slug:token>/slices/", SlicesView.as_view(), name="api-slices"),
     path("readings/<slug:token>/submissions/", SubmissionsView.as_view(), name="api-submissions"),
 ]

@@ -1,15 +1,17 @@
 """What the case sets hold."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, TextField, Value
+from django.db.models.functions import Coalesce, Concat, Greatest, Least
 
 from analysis.design.draws import draw_apart
 from analysis.design.schedule import Item
 from analysis.design.seeds import stream
 from studyapp.errors import Refused
-from studyapp.models import Case, CaseSet, Reader, Reading, Stimulus, Study
+from studyapp.models import Case, CaseSet, Reader, Reading, Segmentation, Stimulus, Study
+from studyapp.queries.design.items import items_of, narrowed
 from studyapp.queries.design.selection import Candidate, Selection, StimulusKey, candidates
 from studyapp.wording import listed
 
@@ -22,10 +24,21 @@ def counted_case_sets(study: Study) -> QuerySet[CaseSet]:
     return study.case_sets.annotate(
         case_count=Count("stimuli__segmentation__case", filter=kept, distinct=True),
         patient_count=Count("stimuli__segmentation__case__patient", filter=kept, distinct=True),
-        screen_count=Count("stimuli", filter=kept),
+        screen_count=Count(_screen_key(study), filter=kept, distinct=True),
         reader_count=_readers(withdrawn=False),
         withdrawn_count=_readers(withdrawn=True),
     ).order_by("id")
+
+
+def _screen_key(study: Study) -> F | Concat:
+    if not study.protocol.structure_sets:
+        return F("stimuli")
+    one = F("stimuli__segmentation__source")
+    other = Coalesce("stimuli__other__source", one)
+    parts = (F("stimuli__segmentation__case"), Least(one, other), Greatest(one, other))
+    return Concat(
+        *(each for part in parts for each in (part, Value(" "))), output_field=TextField()
+    )
 
 
 def _readers(*, withdrawn: bool) -> Coalesce:
@@ -133,30 +146,9 @@ def cases_to_add(case_set: CaseSet, selection: Selection, from_other_sets: bool)
     return [case for case in cases if case.id not in taken]
 
 
-def items_of(stimuli: QuerySet[Stimulus]) -> list[Item]:
-    """Ordered and numbered by name, so that a schedule depends on its seed and on no row's id."""
-    rows = sorted(
-        (case, structure, sorted([source, other or ""]), patient, pk)
-        for case, structure, source, other, patient, pk in stimuli.values_list(
-            "segmentation__case__name",
-            "segmentation__structure__name",
-            "segmentation__source__name",
-            "other__source__name",
-            "segmentation__case__patient",
-            "id",
-        )
-    )
-    cases: dict[str, int] = {}
-    patients: dict[int, int] = {}
-    return [
-        Item(pk, cases.setdefault(case, len(cases)), patients.setdefault(patient, len(patients)))
-        for case, _, _, patient, pk in rows
-    ]
-
-
 def assigned_items(study: Study) -> dict[int, list[Item]]:
     """For each reader, what their case sets hold. Readers of the same sets share one list."""
-    items = items_of(studied_stimuli(study))
+    items = items_of(study, studied_stimuli(study))
     held = defaultdict(set)
     links = CaseSetStimulus.objects.filter(caseset__study=study)
     for case_set, stimulus in links.values_list("caseset", "stimulus"):
@@ -167,7 +159,7 @@ def assigned_items(study: Study) -> dict[int, list[Item]]:
         sets = frozenset(case_set.pk for case_set in reader.case_sets.all())
         if sets not in lists:
             stimuli = set().union(*(held[case_set] for case_set in sets))
-            lists[sets] = [item for item in items if item.id in stimuli]
+            lists[sets] = narrowed(items, stimuli.__contains__)
         assigned[reader.pk] = lists[sets]
     return assigned
 
@@ -185,14 +177,20 @@ def more_like(stimuli: QuerySet[Stimulus]) -> Selection:
     )
 
 
-def choose_practice(study: Study) -> dict[StimulusKey, bool]:
-    """One screen each from cases in no set, and whether its patient is in a set all the same.
+class PracticeScreen(NamedTuple):
+    keys: list[StimulusKey]
+    # Its patient is in a case set all the same.
+    studied: bool
+
+
+def choose_practice(study: Study) -> list[PracticeScreen]:
+    """One screen each from cases in no set.
 
     They are of the sources and structures that the sets show. There may be too few.
     """
     alike = more_like(studied_stimuli(study))
     if not (alike.sources and study.protocol.practice_count):
-        return {}
+        return []
     studied = dict(studied_cases(study).values_list("id", "patient"))
     unfit = set(studied)
     for sequence in study.protocol.sequences:
@@ -200,7 +198,19 @@ def choose_practice(study: Study) -> dict[StimulusKey, bool]:
     free = [case for case in candidates(study, alike) if case.id not in unfit]
     rng, patients = stream(study.seed, "practice"), set(studied.values())
     drawn = draw_apart([c.patient for c in free], patients, study.protocol.practice_count, rng)
-    return {
-        case.keys[rng.integers(len(case.keys))]: case.patient in patients
+    return [
+        PracticeScreen(
+            _on_screen_with(study, case, case.keys[rng.integers(len(case.keys))]),
+            case.patient in patients,
+        )
         for case in (free[index] for index in drawn)
-    }
+    ]
+
+
+def _on_screen_with(study: Study, case: Candidate, key: StimulusKey) -> list[StimulusKey]:
+    if not study.protocol.structure_sets:
+        return [key]
+    rows = Segmentation.objects.filter(case=case.id).values_list("id", "source")
+    source: dict[int | None, int | None] = {None: None, **dict(rows)}
+    drawn_by = {source[pk] for pk in key}
+    return [each for each in case.keys if {source[pk] for pk in each} == drawn_by]

@@ -1,22 +1,28 @@
 """Whether a design can be launched, and what a coordinator should know before it is."""
 
+from bisect import bisect
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
-from django.db.models import Q
+from django.db.models import Count, Q
 
+from analysis.design.allocation import unlinked_groups
 from analysis.design.schedule import Item
 from analysis.design.seeds import stream
 from studyapp.models import Patient, Question, Reader, Source, Study
+from studyapp.models.readings import MOST_ON_SCREEN
 from studyapp.queries.design.case_sets import (
+    PracticeScreen,
     assigned_items,
     choose_practice,
     counted_case_sets,
     studied_cases,
     studied_stimuli,
 )
-from studyapp.queries.design.selection import StimulusKey
+from studyapp.queries.design.shares import Shares, readers_of, shared_out
+from studyapp.queries.design.telling_structures import telling_structures
 from studyapp.wording import counted, listed
 
 MAX_READINGS_EACH = 30_000
@@ -34,14 +40,31 @@ class Finding:
 
 @dataclass(frozen=True)
 class Workload:
+    """Counted in screens."""
+
     reader: Reader
     items: list[Item]
-    practice: int
+    practice: list[PracticeScreen]
     repeats: int
+    seconds_per_rating: int
 
     @property
     def total(self) -> int:
-        return self.practice + len(self.items) + self.repeats
+        return len(self.practice) + len(self.items) + self.repeats
+
+    @cached_property
+    def ratings(self) -> int:
+        """Without practice. Double reads are not drawn yet, and count as average screens."""
+        first = sum(item.size for item in self.items)
+        return first + round(self.repeats * first / max(1, len(self.items)))
+
+    @property
+    def readings(self) -> int:
+        return self.ratings + sum(len(screen.keys) for screen in self.practice)
+
+    @property
+    def hours(self) -> float:
+        return self.readings * self.seconds_per_rating / 3600
 
 
 @dataclass(frozen=True)
@@ -51,26 +74,84 @@ class Readiness:
     problems: list[Finding]
     warnings: list[Finding]
     workloads: list[Workload]
-    practice: list[StimulusKey]
+    practice: list[PracticeScreen]
 
     @property
     def ratings(self) -> int:
-        """First and double reads, without practice."""
-        return sum(len(work.items) + work.repeats for work in self.workloads)
+        return sum(work.ratings for work in self.workloads)
 
 
 def check_readiness(study: Study) -> Readiness:
-    readers = list(study.readers.prefetch_related("case_sets"))
+    protocol, readers = study.protocol, list(study.readers.prefetch_related("case_sets"))
     assigned, practice = assigned_items(study), choose_practice(study)
-    repeats = dict.fromkeys(_double_readers(study, readers), study.protocol.repeat_count)
-    work = [Workload(r, assigned[r.pk], len(practice), repeats.get(r, 0)) for r in readers]
+    offered = {reader: assigned[reader.pk] for reader in readers}
+    repeats = dict.fromkeys(_double_readers(study, readers), protocol.repeat_count)
+
+    def workloads(readers_per_screen: int) -> list[Workload]:
+        shares = shared_out(offered, readers_per_screen, stream(study.seed, "shares"))
+        return [
+            Workload(reader, items, practice, repeats.get(reader, 0), protocol.seconds_per_rating)
+            for reader, items in shares.items()
+        ]
+
+    work = workloads(protocol.readers_per_screen)
     problems = [
         *_panel_problems(study, work),
         *_protocol_problems(study, work, practice),
+        *_sharing_problems(study, offered, work),
+        *_budget_problems(study, work, workloads),
         *display_problems(study),
     ]
-    warnings = [*_protocol_warnings(study, work, practice), *_analysis_warnings(study, work)]
-    return Readiness(problems, warnings, work, list(practice))
+    warnings = [
+        *_protocol_warnings(study, work, practice),
+        *(Finding(text, "case-sets") for text in telling_structures(study)),
+        *_analysis_warnings(study, work),
+    ]
+    return Readiness(problems, warnings, work, practice)
+
+
+def _sharing_problems(study: Study, offered: Shares, work: list[Workload]) -> Iterator[Finding]:
+    if not (wanted := study.protocol.readers_per_screen):
+        return
+    possible = readers_of(offered).values()
+    if (fewest := min(map(len, possible), default=wanted)) < wanted:
+        yield Finding(
+            f"The protocol asks for {wanted} readers for each screen, and some cases have only "
+            f"{fewest}. Give their case set more readers, or ask for fewer.",
+            "assignment",
+        )
+        return
+    panels = readers_of({w.reader: w.items for w in work}).values()
+    idle = any(offered[w.reader] and not w.items for w in work)
+    if idle or unlinked_groups(panels) > unlinked_groups(possible):
+        yield Finding(
+            f"There are too few screens to link all readers with {wanted} to a screen, so their "
+            "strictness could not be compared. Give each screen more readers, or add cases.",
+            "protocol-edit",
+        )
+
+
+def _budget_problems(
+    study: Study, work: list[Workload], workloads: Callable[[int], list[Workload]]
+) -> Iterator[Finding]:
+    protocol = study.protocol
+    budget, most = protocol.budget_hours, max((w.hours for w in work), default=0)
+    if not budget or most <= budget:
+        return
+    text = (
+        f"At {protocol.seconds_per_rating} seconds a rating, a reader would need up to "
+        f"{most:,.1f} hours. The budget is {budget:g}."
+    )
+    smallest = min(Counter(s for w in work for s in w.reader.case_sets.all()).values(), default=0)
+    fewer = range(2, protocol.readers_per_screen or smallest)
+    fit = bisect(fewer, budget, key=lambda count: max(w.hours for w in workloads(count)))
+    if fit:
+        count = fewer[fit - 1]
+        text += f" It is enough if each screen has {count} readers."
+        yield Finding(text, "protocol-edit", f"readers_per_screen={count}")
+    else:
+        text += " Even two readers to a screen need more: add readers, or use fewer cases."
+        yield Finding(text, "case-sets")
 
 
 def _double_readers(study: Study, readers: list[Reader]) -> list[Reader]:
@@ -109,7 +190,7 @@ def _panel_problems(study: Study, work: list[Workload]) -> Iterator[Finding]:
 
 
 def _protocol_problems(
-    study: Study, work: list[Workload], practice: dict[StimulusKey, bool]
+    study: Study, work: list[Workload], practice: list[PracticeScreen]
 ) -> Iterator[Finding]:
     protocol = study.protocol
     if any(w.items for w in work) and len(practice) < protocol.practice_count:
@@ -129,7 +210,7 @@ def _protocol_problems(
             "protocol-edit",
             f"repeat_count={fewest // 2 or 1}",
         )
-    totals = [w.total for w in work]
+    totals = [w.readings for w in work]
     if sum(totals) > MAX_READINGS or max(totals, default=0) > MAX_READINGS_EACH:
         yield Finding(
             f"This makes {sum(totals):,} readings, and up to {max(totals):,} for one reader. The "
@@ -146,6 +227,12 @@ def display_problems(study: Study) -> list[Finding]:
         if names := list(lacking.values_list("name", flat=True)):
             text = f"The protocol shows the sequence {sequence}, which is missing from"
             problems.append(Finding(f"{text} {listed(names)}.", "protocol-edit"))
+    if study.protocol.structure_sets:
+        cases = studied_stimuli(study).order_by().values("segmentation__case")
+        sizes = cases.annotate(size=Count("segmentation__structure", distinct=True))
+        if sizes.filter(size__gt=MOST_ON_SCREEN).exists():
+            text = f"A screen holds at most {MOST_ON_SCREEN} structures. Choose fewer for the sets."
+            problems.append(Finding(text, "case-sets"))
     if study.protocol.show_uncertainty:
         unmapped = studied_stimuli(study).filter(
             Q(segmentation__uncertainty_key="") | Q(other__uncertainty_key="")
@@ -160,10 +247,10 @@ def display_problems(study: Study) -> list[Finding]:
 
 
 def _protocol_warnings(
-    study: Study, work: list[Workload], practice: dict[StimulusKey, bool]
+    study: Study, work: list[Workload], practice: list[PracticeScreen]
 ) -> Iterator[Finding]:
     protocol = study.protocol
-    if shared := sum(practice.values()):
+    if shared := sum(screen.studied for screen in practice):
         yield Finding(
             f"There are too few other patients for practice: {shared} of its "
             f"{counted(len(practice), 'case')} will come from patients who are in a case set.",

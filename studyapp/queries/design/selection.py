@@ -13,6 +13,7 @@ from segmentation.metrics.catalogue import METRICS, Metric
 from segmentation.uncertainty import MEASURES, Measure
 from studyapp.errors import Refused
 from studyapp.models import MetricValue, Patient, Segmentation, Study
+from studyapp.presets import PRESETS
 from studyapp.queries.importing.cases import kept_cases
 from studyapp.queries.importing.scores import waiting
 from studyapp.wording import listed
@@ -47,7 +48,7 @@ class StimulusKey(NamedTuple):
 
 @dataclass
 class Candidate:
-    """A case, and the screens that it would add to a set."""
+    """A case, and the stimuli that it would add to a set."""
 
     id: int
     name: str
@@ -57,8 +58,10 @@ class Candidate:
 
 
 def usual_sources(study: Study) -> list[str]:
-    """All but the reference, unless the study cannot do without it."""
+    """All but the reference, unless the study cannot do without it or its preset rates it."""
     sources = list(study.sources.all())
+    if PRESETS[study.protocol.preset].rates_reference:
+        return [source.name for source in sources]
     others = [source for source in sources if source.pk != study.reference_id]
     enough = len(others) >= (2 if study.kind == Study.Kind.COMPARISON else 1)
     return [source.name for source in (others if enough else sources)]

@@ -1,14 +1,14 @@
 """Everything that a reader's browser receives about a study, and nothing else.
 
-No model object leaves this module for a page or a response: only plain values, each named here.
+No model object leaves this module for a page or a response: only plain values, each named here
+or in `blinded_sitting`.
 """
 
 from collections.abc import Sequence
-from statistics import median
+from dataclasses import replace
 from typing import Any
 
 from django.core.cache import caches
-from django.db.models import Count, Q
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
@@ -20,18 +20,16 @@ from studyapp.models import (
     Question,
     Reader,
     Reading,
+    Segmentation,
     Stimulus,
     Study,
-    Submission,
     User,
 )
+from studyapp.queries.design.items import list_order
 from studyapp.queries.reading import sittings
-from studyapp.queries.reading.screens import Screen, Side, images_on_screen
+from studyapp.queries.reading.blinded_sitting import describe_sitting, listed_reading
+from studyapp.queries.reading.screens import Screen, Shown, images_on_screen
 from studyapp.queries.running.invitations import Ending
-
-# How much of a sitting the browser is told at once, and how many cases its time estimate rests on.
-BEHIND, AHEAD, TIMED = 20, 40, 15
-PREVIEWED = 10
 
 
 def reader_in(study_id: int, user: User) -> Reader:
@@ -50,52 +48,67 @@ def own_reading(token: str, user: User) -> Reading:
     return get_object_or_404(readings, token=token, reader__user=user)
 
 
-def open_reading(token: str, user: User) -> Reading:
+def open_screen(token: str, user: User, *, afresh: bool = False) -> Screen:
+    """The screen of this token, if its reader may see it now. It opens where they stopped."""
     reading = own_reading(token, user)
+    if reading.revision and reading.reader.study.protocol.structure_sets:
+        unanswered = sittings.on_screen_with(reading).filter(revision=0).first()
+        if unanswered is not None:
+            unanswered.reader = reading.reader
+            reading = unanswered
     # A pause hides the images, but answers that are on their way are still stored.
     if reading.reader.study.paused_at or not sittings.is_open(reading):
         raise Http404
-    return reading
-
-
-def screen_for(reading: Reading, *, afresh: bool = False) -> Screen:
-    """Kept from a reading's opening, for the many requests that follow it.
-
-    By token, so that a repeat is no quicker than a first read. The right to see it is never kept.
-    """
+    # Kept from a screen's opening, for the requests that follow it. By token, so that a repeat is
+    # no quicker than a first read. The right to see it is never kept.
     kept = caches["displays"]
-    screen: Screen | None = None if afresh else kept.get(reading.token)
+    screen: Screen | None = None if afresh else kept.get(token)
     if screen is None:
-        stimuli = Stimulus.objects.select_related(
-            "other", "segmentation__structure", "segmentation__case"
+        readings = sittings.on_screen_with(reading).select_related(
+            "stimulus__other", "stimulus__segmentation__structure"
         )
-        stimulus, protocol = stimuli.get(pk=reading.stimulus_id), reading.reader.study.protocol
-        screen = screen_of(stimulus, protocol, swapped=reading.swapped)
-        kept.set(reading.token, screen)
-    return screen
+        shown = [(each.stimulus, each.swapped) for each in readings]
+        screen = screen_of(shown, reading.reader.study.protocol)
+        kept.set(token, screen)
+    return replace(screen, current=reading.index_on_screen)
 
 
-def screen_of(stimulus: Stimulus, protocol: Protocol, *, swapped: bool) -> Screen:
-    shown = [each for each in (stimulus.segmentation, stimulus.other) if each]
-    if swapped:
-        shown.reverse()
+def sides_of(stimulus: Stimulus, swapped: bool = False) -> list[Segmentation]:
+    """From left to right."""
+    sides = [each for each in (stimulus.segmentation, stimulus.other) if each]
+    return sides[::-1] if swapped else sides
+
+
+def screen_of(stimuli: Sequence[tuple[Stimulus, bool]], protocol: Protocol) -> Screen:
+    """Of these stimuli, each with whether it is swapped."""
+    first = sides_of(*stimuli[0])
     # A map on one side alone would tell the model from the person.
-    maps = protocol.show_uncertainty and all(each.uncertainty_key for each in shown)
+    maps = protocol.show_uncertainty and all(each.uncertainty_key for each in first)
     return Screen(
-        structure=stimulus.segmentation.structure.name,
+        structures=[
+            Shown(
+                structure.name,
+                structure.colour,
+                structure.window if protocol.structure_sets else "",
+                [[side.key] for side in sides_of(stimulus, swapped)],
+            )
+            for stimulus, swapped in stimuli
+            for structure in [stimulus.segmentation.structure]
+        ],
         # A name that the protocol does not state may have come from a file's name or header.
         images=[
             (image.sequence if image.sequence in protocol.sequences else "", image.key)
-            for image in images_on_screen(stimulus.segmentation.case, protocol)
+            for image in images_on_screen(stimuli[0][0].segmentation.case, protocol)
         ],
-        sides=[Side([each.key], each.uncertainty_key if maps else "") for each in shown],
+        maps=[each.uncertainty_key if maps else "" for each in first],
         window=protocol.window,
     )
 
 
 def protocol_of(study: Study) -> dict[str, Any]:
     protocol = study.protocol
-    main, *further = map(_question, study.questions.prefetch_related("options"))
+    questions = study.questions.prefetch_related("options")
+    main, *further = (_question(question, protocol) for question in questions)
     return {
         "study": {"name": study.name, "synthetic": study.synthetic},
         "comparison": study.kind == Study.Kind.COMPARISON,
@@ -107,8 +120,20 @@ def protocol_of(study: Study) -> dict[str, Any]:
             "maps": protocol.show_uncertainty,
             "allow_revision": protocol.allow_revision,
             "require_all_slices": protocol.require_all_slices,
+            "sets": protocol.structure_sets,
+            "smooth": protocol.smooth_outlines,
+            "feedback": protocol.practice_feedback,
+            "structures": _expected_structures(study),
         },
     }
+
+
+def _expected_structures(study: Study) -> list[str]:
+    """Those that a reader can say are missing: one list for all screens, which so tells nothing."""
+    if not study.protocol.structure_sets or study.kind == Study.Kind.COMPARISON:
+        return []
+    names = study.stimuli.order_by().values_list("segmentation__structure__name", flat=True)
+    return sorted(names.distinct(), key=list_order)
 
 
 def state_of(reader: Reader) -> dict[str, Any]:
@@ -127,20 +152,17 @@ def state_of(reader: Reader) -> dict[str, Any]:
         return {**state, "status": "finished", "reason": None if assigned else "unassigned"}
     if not sitting.open:
         return {**state, "status": "waiting", "opens_at": sitting.opens_at}
-    return {**state, **_describe_sitting(reader, sitting)}
+    return {**state, **describe_sitting(reader, sitting)}
 
 
-def preview_state(study: Study) -> dict[str, Any]:
-    stimuli = study.stimuli.filter(
-        case_sets__isnull=False, segmentation__case__patient__withdrawn_at=None
-    ).distinct()
-    # Storage keys are random. As stored, the sources take turns, which would give them away.
-    shuffled = stimuli.order_by("segmentation__key").values_list("pk", flat=True)
+def preview_state(screens: Sequence[Sequence[int]]) -> dict[str, Any]:
+    """Of these screens, each given by its stimuli. Their ids stand in for tokens."""
     readings = [
-        {"token": str(pk), "number": number, "revision": 0, "answer": None}
-        for number, pk in enumerate(shuffled[:PREVIEWED], 1)
+        listed_reading(str(stimulus), str(screen[0]), number, index)
+        for number, screen in enumerate(screens, 1)
+        for index, stimulus in enumerate(screen)
     ]
-    count = len(readings)
+    count = len(screens)
     return _state(owner="preview", started=False, total=count, left=count, readings=readings)
 
 
@@ -166,6 +188,7 @@ def _state(**fields: Any) -> dict[str, Any]:
         "left": 0,
         "typical_seconds": None,
         "readings": [],
+        "screen_answers": {},
         "previous": None,
         **fields,
     }
@@ -175,84 +198,19 @@ def _previous_sitting(reader: Reader, current: sittings.Sitting | None) -> dict[
     ended = sittings.correctable_sitting(reader) if reader.study.protocol.allow_revision else None
     if ended is None or (current is not None and ended.same_as(current)):
         return None
-    return _describe_sitting(reader, ended)
+    return describe_sitting(reader, ended)
 
 
-def _describe_sitting(reader: Reader, sitting: sittings.Sitting) -> dict[str, Any]:
-    counted = ~sittings.PRACTICE & Q(cancelled=False)
-    counts = reader.readings.aggregate(
-        sittings=Count("sitting", distinct=True, filter=counted),
-        earlier=Count("sitting", distinct=True, filter=counted & Q(sitting__lt=sitting.number)),
-    )
-    times = Submission.objects.filter(reading__reader=reader).order_by("-pk")
-    seconds = list(times.values_list("active_seconds", flat=True)[:TIMED])
-    in_order = reader.readings.filter(sitting.readings).order_by("position")
-    rows = list(in_order.values_list("token", "revision", "stimulus"))
-    answered = [at for at, (_, revision, _) in enumerate(rows) if revision]
-    unanswered = [at for at, (_, revision, _) in enumerate(rows) if not revision]
-    recent = answered[-BEHIND:] if reader.study.protocol.allow_revision else []
-    # The browser holds cases that it has shown, and must not go back to a withdrawn patient's.
-    withdrawn = sittings.withdrawn_stimuli().filter(pk__in=[rows[at][2] for at in recent])
-    gone = set(withdrawn.values_list("pk", flat=True))
-    behind = [at for at in recent if rows[at][2] not in gone]
-    answers = _latest_answers([rows[at][0] for at in behind])
-    return {
-        "started": bool(seconds),
-        "practice": sitting.practice,
-        "sitting": counts["earlier"] + 1,
-        "sittings": counts["sittings"],
-        "total": len(rows),
-        "left": len(unanswered),
-        "typical_seconds": median(seconds) if seconds else None,
-        "readings": [
-            {
-                "token": rows[at][0],
-                "number": at + 1,
-                "revision": rows[at][1],
-                "answer": answers.get(rows[at][0]),
-            }
-            for at in sorted(behind + unanswered[:AHEAD])
-        ],
-    }
-
-
-def _latest_answers(tokens: Sequence[str]) -> dict[str, dict[str, Any]]:
-    submissions = (
-        Submission.objects.filter(reading__token__in=tokens)
-        .select_related("reading")
-        .prefetch_related("answers__question", "answers__option")
-        .order_by("revision")
-    )
-    return {each.reading.token: _answer(each) for each in submissions}
-
-
-def _answer(submission: Submission) -> dict[str, Any]:
-    given: dict[int, dict[str, Any]] = {}
-    for answer in submission.answers.all():
-        position = answer.question.position
-        each = given.setdefault(position, {"question": position, "options": [], "text": ""})
-        if answer.option:
-            each["options"].append(answer.option.value)
-        else:
-            each["text"] = answer.text
-    return {
-        "rating": given.pop(0)["options"][0] if 0 in given else None,
-        "cannot_assess": submission.cannot_assess,
-        "answers": list(given.values()),
-        "comment": submission.comment,
-        "marks": [{"voxel": mark["voxel"], "side": mark["side"]} for mark in submission.marks],
-        "active_seconds": submission.active_seconds,
-        "slices_seen": {submission.slices_plane: submission.slices_seen},
-    }
-
-
-def _question(question: Question) -> dict[str, Any]:
+def _question(question: Question, protocol: Protocol) -> dict[str, Any]:
     options = list(question.options.all())
     return {
         "position": question.position,
         "kind": question.kind,
         "prompt": question.prompt,
         "required": question.required,
+        "per_screen": question.per_screen and protocol.structure_sets,
+        "minimum": question.minimum,
+        "maximum": question.maximum,
         "options": [
             {"value": option.value, "label": option.label, "shortcut": _shortcut(option, options)}
             for option in options

@@ -9,10 +9,12 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from studyapp.models import Answer, Reading, Segmentation, Stimulus, Study, Submission
+from analysis.statistics.inputs import SAID_MISSING
+from studyapp.models import Answer, Reading, Stimulus, Study, Submission
 from studyapp.queries.design.case_sets import shows_one_source
 from studyapp.queries.reading import blinded
-from studyapp.queries.reading.screens import Screen, Side, images_on_screen
+from studyapp.queries.reading.blinded import sides_of
+from studyapp.queries.reading.screens import Screen, Shown, images_on_screen
 from studyapp.queries.reports.ratings import counted_readers, latest_submissions
 
 
@@ -31,10 +33,6 @@ class Opinion:
     marks: list[dict[str, Any]]
 
 
-def sides_of(stimulus: Stimulus) -> list[Segmentation]:
-    return [each for each in (stimulus.segmentation, stimulus.other) if each]
-
-
 def hides_sources(study: Study) -> bool:
     return not (study.unblinded_at or shows_one_source(study))
 
@@ -47,16 +45,17 @@ def _swapped(study: Study, stimulus: Stimulus) -> bool:
 
 def screen_of(study: Study, stimulus: Stimulus) -> Screen:
     if hides_sources(study):
-        return blinded.screen_of(stimulus, study.protocol, swapped=_swapped(study, stimulus))
+        return blinded.screen_of([(stimulus, _swapped(study, stimulus))], study.protocol)
     rated = stimulus.segmentation
     reference = rated.case.segmentations.filter(
         source=study.reference_id, structure=rated.structure_id
     ).first()
     beside = [reference.key] if reference else []
+    structure, masks = rated.structure, [[each.key, *beside] for each in sides_of(stimulus)]
     return Screen(
-        structure=rated.structure.name,
+        structures=[Shown(structure.name, structure.colour, structure.window, masks)],
         images=[(each.sequence, each.key) for each in images_on_screen(rated.case, study.protocol)],
-        sides=[Side([each.key, *beside], each.uncertainty_key) for each in sides_of(stimulus)],
+        maps=[each.uncertainty_key for each in sides_of(stimulus)],
         window=study.protocol.window,
     )
 
@@ -94,6 +93,8 @@ def _opinion(study: Study, submission: Submission, labels: dict[int, str]) -> Op
         else:
             grade = str(answer.option.value)
             rating = f"{grade} · {answer.option.label}"
+    if submission.rest:
+        rating += " (given to the rest of the screen)"
     marks = [
         {
             "voxel": mark["voxel"],
@@ -103,4 +104,6 @@ def _opinion(study: Study, submission: Submission, labels: dict[int, str]) -> Op
         for mark in submission.marks
     ]
     texts = [(prompt, ", ".join(map(str, answers))) for prompt, answers in further.items()]
+    if submission.missing:
+        texts.append((SAID_MISSING, ", ".join(submission.missing)))
     return Opinion(reading, submission, turned, grade, rating, texts, marks)

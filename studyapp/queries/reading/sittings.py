@@ -7,13 +7,16 @@ repeat in it is a washout past the reader's last answer to the first read.
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Max, Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models import F, Max, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from studyapp.models import Membership, Reader, Reading, Stimulus, Study, Submission
+from studyapp.models.readings import MOST_ON_SCREEN
 
 PRACTICE = Q(phase=Reading.Phase.PRACTICE)
+# A reading's screen, as `Reading.screen` gives it.
+SCREEN = F("position") - F("index_on_screen")
 # Long enough to correct a slip on a sitting's last case.
 GRACE = timedelta(minutes=15)
 
@@ -41,6 +44,15 @@ class Sitting:
 
 def sitting_of(reading: Reading) -> Sitting:
     return Sitting(reading.sitting, reading.phase == Reading.Phase.PRACTICE)
+
+
+def on_screen_with(reading: Reading) -> QuerySet[Reading]:
+    """In the order of the screen's list, and with the reading itself."""
+    first = reading.screen
+    near = Reading.objects.filter(
+        reader=reading.reader_id, position__range=(first, first + MOST_ON_SCREEN)
+    )
+    return near.filter(position=first + F("index_on_screen")).order_by("position")
 
 
 def current_sittings(study: Study) -> dict[int, Sitting]:

@@ -8,7 +8,7 @@ from django.db.models import Count, F, Max, Q
 
 from studyapp.models import EmailFailure, Reader, Reading, Study, Submission, User
 from studyapp.queries.access import Access
-from studyapp.queries.reading.sittings import Sitting, current_sittings
+from studyapp.queries.reading.sittings import SCREEN, Sitting, current_sittings
 from studyapp.queries.running.invitations import live_invitations
 
 # Too short to have scrolled through a stack.
@@ -63,7 +63,7 @@ def reader_progress(study: Study) -> list[ReaderProgress]:
         )
     )
     counted = ~Q(reading__phase=Reading.Phase.PRACTICE)
-    quick = Q(revision=1, active_seconds__lt=QUICK_SECONDS)
+    quick = Q(revision=1, rest=False, active_seconds__lt=QUICK_SECONDS)
     declined = Q(revision=F("reading__revision"), cannot_assess=True)
     submissions = (
         Submission.objects.filter(reading__reader__study=study)
@@ -102,8 +102,8 @@ def _without_repeats(progress: ReaderProgress) -> ReaderProgress:
 
 
 def readings_left(user: User) -> dict[int, int]:
-    """By study, for the running ones in which the user reads."""
+    """Screens, by study, for the running ones in which the user reads."""
     unanswered = Reading.objects.filter(
         reader__user=user, reader__study__state=Study.State.RUNNING, revision=0, cancelled=False
     )
-    return dict(unanswered.values_list("reader__study").annotate(Count("id")))
+    return dict(unanswered.values_list("reader__study").annotate(left=Count(SCREEN, distinct=True)))

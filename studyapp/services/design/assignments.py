@@ -49,7 +49,9 @@ def assign(
         return []
     summary = f"Case sets were assigned by hand to {listed(changed)}"
     if study.state == RUNNING:
-        summary += f", which added {counted(schedule_assigned(study, changed), 'reading')}"
+        joined = {reader: set(sets[reader]) - readers[reader] for reader in changed}
+        added = schedule_assigned(study, changed, joined)
+        summary += f", which added {counted(added, 'reading')}"
     log(study, by, Action.READERS_ASSIGNED, f"{summary}.", reason, assigned=_sets_of(changed))
     return changed
 

@@ -181,7 +181,7 @@ def _ids(cases: Sequence[Candidate]) -> list[int]:
 
 
 def store_stimuli(study: Study, keys: Collection[StimulusKey]) -> list[int]:
-    """The id of each screen's stimulus, which is made if it is new."""
+    """The id of each stimulus, which is made if it is new."""
     rows = study.stimuli.values_list("segmentation", "other", "id")
     ids = {StimulusKey(one, other): pk for one, other, pk in rows}
     new = [key for key in keys if key not in ids]

@@ -5,7 +5,7 @@ from studyapp import audit
 from studyapp.errors import Refused
 from studyapp.models import Study, User
 from studyapp.models.audit import Action
-from studyapp.queries.design.case_sets import items_of
+from studyapp.queries.design.items import items_of
 from studyapp.queries.design.readiness import check_readiness
 from studyapp.services.changes import DRAFT, RUNNING, lock
 from studyapp.services.design.case_sets import store_stimuli
@@ -19,7 +19,8 @@ def launch_study(study: Study, *, by: User | None) -> int:
     readiness = check_readiness(study)
     if readiness.problems:
         raise Refused("\n".join(problem.text for problem in readiness.problems))
-    practice = items_of(study.stimuli.filter(pk__in=store_stimuli(study, readiness.practice)))
+    practised = store_stimuli(study, [key for screen in readiness.practice for key in screen.keys])
+    practice = items_of(study, study.stimuli.filter(pk__in=practised))
     readings = 0
     for work in readiness.workloads:
         reader = work.reader

@@ -9,6 +9,7 @@ from studyapp import audit
 from studyapp.errors import Refused
 from studyapp.models import Protocol, Study, User
 from studyapp.models.audit import Action
+from studyapp.presets import instructions_for
 from studyapp.services.changes import DRAFT, lock, validate
 from studyapp.wording import listed
 
@@ -20,9 +21,15 @@ LIMITS = {
     "repeat_readers": 200,
     "washout_hours": 24 * 365,
     "sitting_length": 5000,
+    "readers_per_screen": 200,
+    "budget_hours": 10_000,
+    "seconds_per_rating": 3600,
 }
 EDITABLE = (
     "instructions",
+    "structure_sets",
+    "smooth_outlines",
+    "practice_feedback",
     *LIMITS,
     "planes",
     "sequences",
@@ -42,6 +49,9 @@ def update_protocol(study: Study, *, by: User | None, **fields: Any) -> Protocol
         raise Refused(f"A protocol has no setting {listed(sorted(unknown))}.")
     protocol = Protocol.objects.get(study=study)
     changed = {name: value for name, value in fields.items() if getattr(protocol, name) != value}
+    usual = instructions_for(study.kind, protocol.structure_sets)
+    if "structure_sets" in changed and changed.get("instructions", protocol.instructions) == usual:
+        changed["instructions"] = instructions_for(study.kind, changed["structure_sets"])
     for name, value in changed.items():
         setattr(protocol, name, value)
     _check(protocol)
@@ -62,8 +72,18 @@ def _check(protocol: Protocol) -> None:
         raise Refused(f"The window is {listed(CT_WINDOWS)}, or empty to suit each image.")
     validate(protocol, "study")
     for name, limit in LIMITS.items():
-        if getattr(protocol, name) > limit:
-            raise Refused(f"{name.replace('_', ' ').capitalize()} may be at most {limit:,}.")
+        if not 0 <= getattr(protocol, name) <= limit:
+            words = name.replace("_", " ").capitalize()
+            raise Refused(f"{words} may be at most {limit:,}, and not negative.")
+    if protocol.readers_per_screen == 1:
+        raise Refused("Agreement needs two readers for each screen. Ask for more, or 0 for all.")
+    if not protocol.seconds_per_rating:
+        raise Refused("Allow at least one second for a rating.")
+    if protocol.structure_sets and protocol.show_uncertainty:
+        raise Refused(
+            "An uncertainty map belongs to one outline, and cannot be shown on a structure set. "
+            "Hide the map, or show one outline at a time."
+        )
     if not 0 < protocol.noninferiority_margin < 1:
         raise Refused("The non-inferiority margin is a share between 0 and 1, such as 0.1.")
 

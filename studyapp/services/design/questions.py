@@ -1,5 +1,6 @@
 """The scale and the further questions."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from django.db import transaction
@@ -16,6 +17,7 @@ from studyapp.wording import listed
 Kind = Question.Kind
 MAX_QUESTIONS = 20
 MAX_OPTIONS = 30
+FIXED_OPTIONS = (Kind.ORIGIN, Kind.TEXT, Kind.NUMBER)
 
 
 @transaction.atomic
@@ -58,8 +60,11 @@ def add_question(
     prompt: str = "",
     options: Sequence[str] = (),
     required: bool | None = None,
+    per_screen: bool | None = None,
+    minimum: float | None = None,
+    maximum: float | None = None,
 ) -> Question:
-    """What is left out is taken from the usual question of that kind."""
+    """What is left out is taken from the usual question of that kind. A number may be unbounded."""
     lock(study, DRAFT)
     if kind not in QUESTIONS:
         raise Refused(f'There is no kind of question "{kind}". The kinds are {listed(QUESTIONS)}.')
@@ -71,21 +76,33 @@ def add_question(
         raise Refused("The study already asks this question.")
     if kind == Kind.ORIGIN and study.kind == Study.Kind.COMPARISON:
         raise Refused("A comparison shows two outlines, so it cannot ask who drew the one.")
-    if kind in (Kind.ORIGIN, Kind.TEXT) and options and list(options) != list(usual.options):
+    if kind in FIXED_OPTIONS and options and list(options) != list(usual.options):
         raise Refused("This kind of question takes no options of your own.")
     labels = options or usual.options
-    if kind != Kind.TEXT and not (1 if kind == Kind.TAGS else 2) <= len(labels) <= MAX_OPTIONS:
+    if usual.options and not (1 if kind == Kind.TAGS else 2) <= len(labels) <= MAX_OPTIONS:
         raise Refused(f"Give 2 to {MAX_OPTIONS} options, not {len(labels)}.")
+    _check_range(kind, minimum, maximum)
     question = Question(
         study=study,
         position=asked[-1].position + 1,
         kind=kind,
         prompt=prompt,
         required=usual.required if required is None else required,
+        per_screen=usual.per_screen if per_screen is None else per_screen,
+        minimum=minimum,
+        maximum=maximum,
     )
     store_question(question, dict(enumerate(labels, 0 if kind == Kind.ORIGIN else 1)))
     audit.record(study, by, Action.QUESTION_ADDED, prompt=prompt)
     return question
+
+
+def _check_range(kind: str, minimum: float | None, maximum: float | None) -> None:
+    bounds = [bound for bound in (minimum, maximum) if bound is not None]
+    if bounds and kind != Kind.NUMBER:
+        raise Refused("Only a number question has a minimum and a maximum.")
+    if not all(map(math.isfinite, bounds)) or (len(bounds) == 2 and bounds[0] >= bounds[1]):
+        raise Refused("The minimum and the maximum are numbers, and the minimum is the smaller.")
 
 
 @transaction.atomic

@@ -1,35 +1,46 @@
 """Writes readings. They are only ever added, after those that a reader already has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from django.db.models import Count, Max, Q
 
 from analysis.design.schedule import Item, make_schedule
 from analysis.design.seeds import stream
+from studyapp.bulk import insert_rows
 from studyapp.errors import Refused
-from studyapp.models import Reader, Reading, Study
-from studyapp.queries.design.case_sets import assigned_items, items_of, practice_stimuli
+from studyapp.models import CaseSet, Reader, Reading, Study
+from studyapp.models.readings import new_token
+from studyapp.queries.design.case_sets import practice_stimuli
+from studyapp.queries.design.items import items_of, turned_stimuli
 from studyapp.queries.design.readers import readers_no_longer_blind
 from studyapp.queries.design.readiness import MAX_READINGS_EACH
+from studyapp.queries.design.shares import further_items
 from studyapp.wording import listed
 
 Phase = Reading.Phase
+_FIELDS = (
+    *("reader", "stimulus", "phase", "repeat", "sitting"),
+    *("position", "index_on_screen", "swapped", "token"),
+)
 
 
-def schedule_assigned(study: Study, readers: Sequence[Reader]) -> int:
-    """After launch: give these readers whatever their case sets hold and they lack."""
+def schedule_assigned(
+    study: Study,
+    readers: Sequence[Reader],
+    joined: Mapping[Reader, Collection[CaseSet]] | None = None,
+) -> int:
+    """After launch: give these readers what their case sets hold for them and they lack.
+
+    `joined` gives the sets that are new to a reader.
+    """
     if exposed := readers_no_longer_blind(study).filter(pk__in=[each.pk for each in readers]):
         raise Refused(
             f"As a member of the study, {listed(each.name for each in exposed)} could see its "
             "outlines or results and is no longer blind. Give these cases to another reader."
         )
-    assigned, practice = assigned_items(study), items_of(practice_stimuli(study))
-    added = 0
-    for reader in readers:
-        have = set(reader.readings.values_list("stimulus", flat=True))
-        new = [item for item in assigned[reader.pk] if item.id not in have]
-        added += append_readings(study, reader, new, practice)
-    return added
+    practice = items_of(study, practice_stimuli(study))
+    further = further_items(study, readers, joined or {})
+    return sum(append_readings(study, reader, further[reader], practice) for reader in readers)
 
 
 def append_readings(
@@ -41,7 +52,7 @@ def append_readings(
 ) -> int:
     """Practice comes with a reader's first readings, and double reads with their first set.
 
-    `phases` gives each item's phase, if these are no main readings.
+    `phases` gives each stimulus's phase, if these are no main readings.
     """
     if not items:
         return 0
@@ -60,18 +71,25 @@ def append_readings(
         sitting_length=protocol.sitting_length,
         paired=study.kind == Study.Kind.COMPARISON,
     )
-    if so_far["position"] + len(slots) > MAX_READINGS_EACH:
+    rated = {item.id: item.rated for item in (*practice, *items)}
+    turned, phases = turned_stimuli(study), phases or {}
+    shown = [(slot, *each) for slot in slots for each in enumerate(rated[slot.item])]
+    if so_far["position"] + len(shown) > MAX_READINGS_EACH:
         raise Refused(f"{reader} would have more than {MAX_READINGS_EACH:,} readings, the limit.")
-    readings = (
-        Reading(
-            reader=reader,
-            stimulus_id=item,
-            phase=Phase.PRACTICE if practised else (phases or {}).get(item, Phase.MAIN),
-            repeat=repeat,
-            sitting=so_far["sitting"] + nth,
-            position=so_far["position"] + place,
-            swapped=swapped,
+    main, practised = Phase.MAIN.value, Phase.PRACTICE.value
+    rows = (
+        (
+            reader.pk,
+            stimulus,
+            practised if slot.practice else phases.get(stimulus, main),
+            slot.repeat,
+            so_far["sitting"] + slot.sitting,
+            position,
+            index,
+            slot.swapped != (stimulus in turned),
+            new_token(),
         )
-        for place, (item, practised, repeat, nth, swapped) in enumerate(slots, 1)
+        for position, (slot, index, stimulus) in enumerate(shown, so_far["position"] + 1)
     )
-    return len(Reading.objects.bulk_create(readings))
+    insert_rows(Reading, _FIELDS, rows)
+    return len(shown)

@@ -11,20 +11,13 @@ from segmentation.outlines import outlined_slices
 from segmentation.stacks import Header
 from studyapp import audit
 from studyapp.errors import Conflict, NotFound, Refused
-from studyapp.models import Answer, Protocol, Question, Reading, Study, Submission, User
+from studyapp.models import Answer, Protocol, Question, Reading, Stimulus, Submission, User
 from studyapp.models.audit import Action
 from studyapp.queries.reading import blinded, sittings
+from studyapp.queries.reading.screens import mask_headers
+from studyapp.services.reading.answers import AnswerInput, answers_to, require_answered
 
 MOST_REVISIONS = 100
-
-
-@dataclass(frozen=True)
-class AnswerInput:
-    """To the question at this position: the values of the chosen options, or a text."""
-
-    question: int
-    options: Sequence[int] = ()
-    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -33,6 +26,15 @@ class Mark:
 
     voxel: Sequence[int]
     side: int = 0
+
+
+@dataclass(frozen=True)
+class ScreenInput:
+    """What a reader says of a structure set as a whole. It replaces what they said before."""
+
+    answers: Sequence[AnswerInput] = ()
+    # Names, as the reader saw them: a structure may be renamed while a rating is on its way.
+    missing: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,10 @@ class SubmissionInput:
     previous_key: str = ""
     rating: int | None = None
     cannot_assess: bool = False
+    # The rating was given to all remaining structures of the screen at once.
+    rest: bool = False
     answers: Sequence[AnswerInput] = ()
+    screen: ScreenInput | None = None
     comment: str = ""
     marks: Sequence[Mark] = ()
     active_seconds: float = 0
@@ -57,6 +62,9 @@ def submit(token: str, sent: SubmissionInput, *, by: User) -> Submission:
     """The same key again returns the first submission, whatever has happened since."""
     reading = blinded.own_reading(token, by)
     study = reading.reader.study
+    sets = study.protocol.structure_sets
+    if not sets and (sent.rest or sent.screen):
+        raise Refused("This study shows one outline at a time, and has no structure sets.")
     # Files and validation come first: on SQLite the transaction holds up every other reader.
     masks = _mask_headers(reading)
     submission = Submission(
@@ -64,17 +72,27 @@ def submit(token: str, sent: SubmissionInput, *, by: User) -> Submission:
         revision=sent.revision + 1,
         key=sent.key,
         cannot_assess=sent.cannot_assess,
+        rest=sent.rest,
+        about_screen=sent.screen is not None,
+        missing=list(dict.fromkeys(sent.screen.missing)) if sent.screen else [],
         comment=sent.comment.strip(),
         marks=[_placed(mark, masks) for mark in sent.marks],
         active_seconds=sent.active_seconds,
         **_coverage(sent, masks, study.protocol),
     )
-    return _store(submission, _answers(sent, study), sent.previous_key, by)
+    questions = list(study.questions.prefetch_related("options"))
+    once = [question for question in questions if sets and question.per_screen]
+    answers = _answers(sent, [question for question in questions if question not in once], once)
+    return _store(submission, answers, once, sent.previous_key, by)
 
 
 def _mask_headers(reading: Reading) -> list[Header]:
+    """Of the rated masks. Nothing that uses them depends on their sides."""
+    stimulus = Stimulus.objects.filter(pk=reading.stimulus_id)
+    if not (keys := stimulus.values_list("segmentation__key", "other__key").first()):
+        raise NotFound
     try:
-        return blinded.screen_for(reading).mask_headers()
+        return mask_headers([key for key in keys if key])
     except FileNotFoundError:
         # An erasure removes the files first. After a failure the browser would resend for ever.
         if sittings.patient_withdrawn(reading):
@@ -84,7 +102,7 @@ def _mask_headers(reading: Reading) -> list[Header]:
 
 @transaction.atomic
 def _store(
-    submission: Submission, answers: list[Answer], previous_key: str, by: User
+    submission: Submission, answers: list[Answer], once: list[Question], previous_key: str, by: User
 ) -> Submission:
     reading = submission.reading
     study = reading.reader.study
@@ -93,6 +111,7 @@ def _store(
         return first
     _require_latest(reading, submission.revision - 1, previous_key)
     _require_open(reading)
+    _require_screen_answered(submission, answers, once)
     submission.created_at = timezone.now()
     submission.save()
     for answer in answers:
@@ -141,35 +160,34 @@ def _require_open(reading: Reading) -> None:
         raise Refused("Its rating can no longer be changed." if rated else "It is not open.")
 
 
-def _answers(sent: SubmissionInput, study: Study) -> list[Answer]:
+def _require_screen_answered(
+    submission: Submission, answers: list[Answer], questions: list[Question]
+) -> None:
+    """A screen's last rating does not go in without the answers that the screen needs."""
+    unchanged = submission.revision > 1 and not submission.about_screen
+    if not any(each.required for each in questions) or submission.cannot_assess or unchanged:
+        return
+    screen = sittings.on_screen_with(submission.reading)
+    if screen.filter(revision=0).exclude(pk=submission.reading_id).exists():
+        return
+    if not submission.about_screen:
+        earlier = Submission.objects.filter(reading__in=screen, about_screen=True).last()
+        answers = list(earlier.answers.all()) if earlier else []
+    require_answered(questions, answers)
+
+
+def _answers(
+    sent: SubmissionInput, questions: list[Question], once: list[Question]
+) -> list[Answer]:
+    """`questions` are those about the structure, and `once` those about the screen."""
     if sent.cannot_assess == (sent.rating is not None):
         raise Refused("Give either a rating or “cannot assess”.")
-    questions = {each.position: each for each in study.questions.prefetch_related("options")}
-    inputs = {answer.question: answer for answer in sent.answers}
-    if len(inputs) < len(sent.answers) or not inputs.keys() <= questions.keys() - {0}:
-        raise Refused("Answer only the study's further questions, each once.")
-    inputs[0] = AnswerInput(0, [] if sent.rating is None else [sent.rating])
-    answers = []
-    for position, question in questions.items():
-        given = _answers_to(question, inputs.get(position, AnswerInput(position)))
-        if question.required and not given and not sent.cannot_assess:
-            raise Refused(f"“{question.prompt}” needs an answer.")
-        answers += given
-    return answers
-
-
-def _answers_to(question: Question, answer: AnswerInput) -> list[Answer]:
-    options = {option.value: option for option in question.options.all()}
-    chosen, text = set(answer.options), answer.text.strip()
-    if question.kind == Question.Kind.TEXT:
-        if chosen:
-            raise Refused(f"“{question.prompt}” takes a text.")
-        return [Answer(question=question, text=text)] if text else []
-    several = question.kind == Question.Kind.TAGS
-    if text or not chosen <= options.keys() or (len(chosen) > 1 and not several):
-        allowed = ", ".join(map(str, options))
-        raise Refused(f"“{question.prompt}” takes {'any' if several else 'one'} of {allowed}.")
-    return [Answer(question=question, option=options[value]) for value in sorted(chosen)]
+    main, *further = questions
+    rating = AnswerInput(0, [] if sent.rating is None else [sent.rating])
+    answers = answers_to([main], [rating]) + answers_to(further, sent.answers)
+    if not (sent.cannot_assess or sent.rest):
+        require_answered(further, answers)
+    return answers + answers_to(once, sent.screen.answers if sent.screen else ())
 
 
 def _placed(mark: Mark, masks: list[Header]) -> dict[str, Any]:

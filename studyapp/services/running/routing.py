@@ -12,7 +12,8 @@ from analysis.design.seeds import stream
 from studyapp.errors import Refused
 from studyapp.models import Reader, Reading, Study, User
 from studyapp.models.audit import Action
-from studyapp.queries.design.case_sets import items_of, practice_stimuli, studied_stimuli
+from studyapp.queries.design.case_sets import practice_stimuli, studied_stimuli
+from studyapp.queries.design.items import items_of, narrowed
 from studyapp.queries.design.readers import active_readers, exposed_readers
 from studyapp.queries.reports.ratings import counted_readings, counted_stimuli
 from studyapp.queries.running.routing import disputed_stimuli, flagged_stimuli
@@ -60,28 +61,33 @@ def route_cases(study: Study, rule: str, *, by: User | None, readers: int = 2) -
     promoted = list(rows.filter(phase=FILLER).values_list("stimulus", flat=True))
     rows.filter(phase=FILLER).update(phase=EXTRA)
     given = list(rows.values_list("reader", "stimulus", "phase"))
-    items = items_of(studied_stimuli(study))
+    items = items_of(study, studied_stimuli(study))
+    # A screen is routed whole. Its other structures are fillers, which hide the hard ones.
+    hard_on = {item.id: ids for item in items if (ids := [pk for pk in item.rated if pk in hard])}
+    screen_of = {stimulus: item.id for item in items for stimulus in item.rated}
     extra = Counter(stimulus for _, stimulus, phase in given if phase == EXTRA)
-    wanted = {i.id: readers - extra[i.id] for i in items if i.id in hard and extra[i.id] < readers}
+    fewest = {screen: min(extra[pk] for pk in ids) for screen, ids in hard_on.items()}
+    wanted = {screen: readers - count for screen, count in fewest.items() if count < readers}
     if not (wanted or promoted):
         raise Refused(f"All cases {which} already have {counted(readers, 'extra reader')}.")
     # A reader who also coordinates or analyses may have seen the ratings by now.
     blind = active_readers(study).exclude(pk__in=exposed_readers(study)).in_bulk()
-    seen = {(reader, stimulus) for reader, stimulus, _ in given}
+    seen = {(reader, screen_of[stimulus]) for reader, stimulus, _ in given}
     routed = route(wanted, sorted(blind), seen, stream(study.seed, "routing", len(given)))
     if not (routed or promoted):
         raise Refused("Every reader already has these cases. Add a reader, with no case set.")
     filled = _append(study, {blind[pk]: set(ids) for pk, ids in routed.items()}, items, set(hard))
-    found = Counter(stimulus for ids in routed.values() for stimulus in ids)
+    found = Counter(screen for ids in routed.values() for screen in ids)
+    added = [*promoted, *(pk for screen in found.elements() for pk in hard_on[screen])]
     short = Counter(wanted) - found
-    result = RoutingResult(len(promoted) + found.total(), len(short), short.total())
+    result = RoutingResult(len(added), len(short), short.total())
     summary = (
-        f"Routing of the {counted(len(hard), 'case')} {which}, to "
+        f"Routing of the {counted(len(hard_on), 'case')} {which}, to "
         f"{counted(readers, 'extra reader')} each, added "
         f"{counted(result.readings, 'extra reading')}, mixed with {counted(filled, 'filler')}. "
         f"{result.shortfall}"
     )
-    cases = sorted({hard[stimulus] for stimulus in [*promoted, *found]})
+    cases = sorted({hard[stimulus] for stimulus in added})
     log(study, by, Action.CASES_ROUTED, summary.strip(), case_ids=cases)
     return result
 
@@ -100,8 +106,8 @@ def pass_on_routed(dropout: Reader, newcomer: Reader) -> int:
             f"{dropout.name} has routed cases. {newcomer.name} is a member of the study and gets "
             "none, since members may see the results. Choose someone who only reads."
         )
-    items = items_of(study.stimuli.filter(pk__in=theirs.values("stimulus")))
-    append_readings(study, newcomer, items, items_of(practice_stimuli(study)), phases)
+    items = items_of(study, study.stimuli.filter(pk__in=theirs.values("stimulus")))
+    append_readings(study, newcomer, items, items_of(study, practice_stimuli(study)), phases)
     return routed
 
 
@@ -109,17 +115,23 @@ def _append(
     study: Study, routed: Mapping[Reader, set[int]], items: Sequence[Item], hard: set[int]
 ) -> int:
     """A sitting of hard cases alone would tell its reader what to expect. Returns the fillers."""
-    practice, filled = items_of(practice_stimuli(study)), 0
+    practice, filled = items_of(study, practice_stimuli(study)), 0
     for reader, ids in routed.items():
         have = set(reader.readings.values_list("stimulus", flat=True))
-        theirs = [item for item in items if item.id in ids]
+        lacked = {stimulus for item in items for stimulus in item.rated} - have
+        theirs = narrowed((item for item in items if item.id in ids), lacked.__contains__)
         padding = fillers(
             theirs,
-            [item for item in items if item.id not in hard and item.id not in have],
-            {item.case for item in items if item.id in have},
+            [
+                item
+                for item in items
+                if lacked.issuperset(item.rated) and hard.isdisjoint(item.rated)
+            ],
+            {item.case for item in items if not have.isdisjoint(item.rated)},
             stream(study.seed, "fillers", reader.pseudonym, len(have)),
         )
-        phases = dict.fromkeys(ids, EXTRA) | {item.id: FILLER for item in padding}
+        stimuli = [stimulus for item in theirs + padding for stimulus in item.rated]
+        phases = {stimulus: EXTRA if stimulus in hard else FILLER for stimulus in stimuli}
         append_readings(study, reader, theirs + padding, practice, phases)
-        filled += len(padding)
+        filled += Counter(phases.values())[FILLER]
     return filled

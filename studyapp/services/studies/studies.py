@@ -10,7 +10,7 @@ from studyapp.models.audit import Action
 from studyapp.models.studies import MAX_SEED
 from studyapp.queries.design.readers import exposed_readers
 from studyapp.services.changes import CLOSED, DRAFT, RUNNING, lock, log, validate
-from studyapp.services.design.questions import store_question, store_scale
+from studyapp.services.design.questions import add_question, store_question, store_scale
 from studyapp.wording import listed
 
 
@@ -32,14 +32,12 @@ def create_study(
         raise Refused(f'There is no preset "{preset}". Choose {known}, or leave it empty.')
     study = Study(kind=kind, synthetic=synthetic)
     _describe(study, name, seed)
-    Protocol.objects.create(
-        study=study,
-        preset=preset,
-        instructions=presets.INSTRUCTIONS[kind],
-        **presets.PRESETS[preset].protocol,
-    )
+    chosen = presets.PRESETS[preset]
+    protocol = Protocol(study=study, preset=preset, **chosen.protocol)
+    protocol.instructions = presets.instructions_for(kind, protocol.structure_sets)
+    protocol.save()
     if kind == Study.Kind.RATING:
-        store_scale(study, presets.SCALES["hoebel-2024"])
+        store_scale(study, presets.SCALES[chosen.scale])
     else:
         question = Question(
             study=study, position=0, kind=Question.Kind.PREFERENCE, prompt=presets.PREFERENCE_PROMPT
@@ -48,6 +46,9 @@ def create_study(
     if by is not None:
         study.memberships.create(user=by, role=Membership.Role.COORDINATOR)
     audit.record(study, by, Action.STUDY_CREATED, name=study.name, preset=preset)
+    # The usual further questions are about one source's work, and a comparison shows two.
+    for further in chosen.questions if kind == Study.Kind.RATING else ():
+        add_question(study, further, by=by, minimum=0 if further == Question.Kind.NUMBER else None)
     return study
 
 

@@ -1,4 +1,4 @@
-from studyapp.web.design import case_sets, launch, planner, protocol, readers
+from studyapp.web.design import case_sets, launch, planner, practice, protocol, readers
 
 urlpatterns = [
     *protocol.urlpatterns,
@@ -6,4 +6,5 @@ urlpatterns = [
     *case_sets.urlpatterns,
     *readers.urlpatterns,
     *launch.urlpatterns,
+    *practice.urlpatterns,
 ]

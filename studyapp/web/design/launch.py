@@ -18,7 +18,10 @@ def launch(request: StudyRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
         launch_study(study, by=request.user)
         messages.success(request, "The study is launched, and each reader's order is stored.")
-        return redirect("invitations", study.pk)
+        graded = study.protocol.practice_feedback and study.protocol.practice_count
+        # A coordinator who reads has now lost sight of the cases.
+        graded = graded and not study.readers.filter(user=request.user).exists()
+        return redirect("practice" if graded else "invitations", study.pk)
     readiness = check_readiness(study)
     context = {
         "study": study,

@@ -86,8 +86,12 @@ def add_question(request: StudyRequest, study: Study) -> HttpResponse:
     form = QuestionForm(posted(request), initial=asdict(QUESTIONS[kind]))
     if (study.kind, kind) == (Study.Kind.COMPARISON, Question.Kind.TAGS):
         form.initial["prompt"] = "What is wrong with the worse one?"
-    if kind in (Question.Kind.ORIGIN, Question.Kind.TEXT):
+    if kind in questions.FIXED_OPTIONS:
         del form.fields["options"]
+    if kind != Question.Kind.NUMBER:
+        del form.fields["minimum"], form.fields["maximum"]
+    if not study.protocol.structure_sets:
+        del form.fields["per_screen"]
     if form.is_valid():
         with refusals_on(form):
             questions.add_question(study, kind, **form.cleaned_data, by=request.user)

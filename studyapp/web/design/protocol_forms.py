@@ -6,7 +6,7 @@ from django.forms.models import model_to_dict
 from django.http import QueryDict
 
 from segmentation.stacks import CT_WINDOWS
-from studyapp.models import Image, Study
+from studyapp.models import Image, Protocol, Study
 from studyapp.services.design.protocols import EDITABLE, LIMITS, PLANES
 from studyapp.web.form_pages import LinesField, offer
 
@@ -29,6 +29,40 @@ class ProtocolForm(forms.Form):
         min_value=0,
         max_value=LIMITS["washout_hours"] // 24,
         help_text="No repeat opens sooner than this.",
+    )
+    readers_per_screen = forms.IntegerField(
+        label="Readers for each screen",
+        required=False,
+        min_value=0,
+        max_value=LIMITS["readers_per_screen"],
+        help_text="A set's readers share its screens evenly. 0 if each reads them all.",
+    )
+    budget_hours = forms.FloatField(
+        label="Hours for each reader, at most",
+        required=False,
+        min_value=0,
+        max_value=LIMITS["budget_hours"],
+        help_text="Launch checks this, and proposes a number of readers that fits. 0 for no limit.",
+    )
+    seconds_per_rating = forms.IntegerField(
+        label="Seconds to rate one outline",
+        required=False,
+        min_value=1,
+        max_value=LIMITS["seconds_per_rating"],
+        help_text="Your estimate, from which the hours follow.",
+    )
+    practice_feedback = forms.BooleanField(
+        label="In practice, show your own grade after the reader's",
+        required=False,
+        help_text="You enter your grades after launch.",
+    )
+    structure_sets = forms.BooleanField(
+        label="Show a whole structure set on each screen",
+        required=False,
+        help_text="All of one source's structures on a case, each with a rating of its own.",
+    )
+    smooth_outlines = forms.BooleanField(
+        label="Draw outlines smooth, as planning systems do", required=False
     )
     instructions = forms.CharField(required=False, widget=forms.Textarea({"rows": 5}))
     planes = forms.MultipleChoiceField(
@@ -61,6 +95,7 @@ class ProtocolForm(forms.Form):
         protocol = study.protocol
         initial = model_to_dict(protocol, list(EDITABLE)) | {
             "washout_days": f"{protocol.washout_hours / 24:.5g}",
+            "budget_hours": f"{protocol.budget_hours:g}",
             "margin_percent": f"{100 * protocol.noninferiority_margin:g}",
         }
         super().__init__(data, initial=initial)
@@ -73,6 +108,8 @@ class ProtocolForm(forms.Form):
 
     def settings(self) -> dict[str, Any]:
         fields = dict(self.cleaned_data)
+        for name in [name for name, value in fields.items() if value is None]:
+            fields[name] = Protocol._meta.get_field(name).get_default()  # type: ignore[union-attr]
         fields["washout_hours"] = ceil(round(24 * fields.pop("washout_days"), 1))
         fields["noninferiority_margin"] = fields.pop("margin_percent") / 100
         fields["instructions"] = fields["instructions"].replace("\r\n", "\n")
@@ -100,4 +137,11 @@ class ScaleForm(forms.Form):
 class QuestionForm(forms.Form):
     prompt = forms.CharField(label="Question", max_length=300)
     options = LinesField(help_text="One to a line.")
+    minimum = forms.FloatField(label="Smallest answer", required=False, initial=0)
+    maximum = forms.FloatField(label="Largest answer", required=False)
     required = forms.BooleanField(label="Readers must answer it", required=False)
+    per_screen = forms.BooleanField(
+        label="Ask once for the whole structure set",
+        required=False,
+        help_text="Otherwise it is asked for each structure.",
+    )

@@ -9,11 +9,12 @@ from django.shortcuts import redirect
 from django.urls import path, reverse
 from django.views.decorators.cache import never_cache
 
-from studyapp.models import Stimulus, Study
+from studyapp.models import Study
 from studyapp.queries.access import Permission
 from studyapp.queries.reading import blinded
+from studyapp.queries.reading.preview import previewed_screen, previewed_screens
 from studyapp.queries.reading.screens import Screen
-from studyapp.web.reading.screens import pixel_paths, render_screen
+from studyapp.web.reading.screens import pixel_paths, render_screen, stimulus_in
 from studyapp.web.views import SignedInRequest, StudyRequest, study_view
 
 
@@ -34,7 +35,7 @@ def read(request: SignedInRequest, study_id: int) -> HttpResponse:
 @study_view(Permission.CURATE)
 def preview(request: StudyRequest, study: Study) -> HttpResponse:
     """The same page on a few of the cases. It has nowhere to send an answer."""
-    state = blinded.preview_state(study)
+    state = blinded.preview_state(previewed_screens(study, practice="practice" in request.GET))
     if not state["readings"]:
         messages.info(request, "Make a case set first: the preview shows its cases.")
         return redirect("case-sets", study.pk)
@@ -48,14 +49,14 @@ def preview(request: StudyRequest, study: Study) -> HttpResponse:
     )
 
 
-def _previewed(study: Study, stimulus: Stimulus) -> Screen:
-    return blinded.screen_of(stimulus, study.protocol, swapped=stimulus.pk % 2 == 0)
+def _previewed(study: Study, stimulus_id: int) -> Screen:
+    return previewed_screen(study, stimulus_in(study, stimulus_id))
 
 
 def _page(
     request: HttpRequest, protocol: dict[str, Any], state: dict[str, Any], **settings: Any
 ) -> HttpResponse:
-    first = next((each["token"] for each in state["readings"] if not each["revision"]), None)
+    first = next((each["screen"] for each in state["readings"] if not each["revision"]), None)
     context = {
         "protocol": protocol,
         "state": state,

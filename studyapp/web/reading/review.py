@@ -4,9 +4,10 @@ from django.http import Http404, HttpResponse
 from django.urls import path
 
 from segmentation.outlines import PLANE_AXES
-from studyapp.models import Stimulus, Study
+from studyapp.models import Study
 from studyapp.queries.access import Permission
 from studyapp.queries.reading import review
+from studyapp.queries.reading.blinded import sides_of
 from studyapp.queries.reading.screens import Screen
 from studyapp.queries.reports.pseudonyms import item_pseudonym
 from studyapp.web.reading.screens import pixel_paths, render_screen, stimulus_in
@@ -15,24 +16,24 @@ from studyapp.web.views import StudyRequest, study_view
 ROUTE = "studies/<int:study_id>/review/<int:stimulus_id>/"
 
 
-def _reviewed(study: Study, stimulus: Stimulus) -> Screen:
+def _reviewed(study: Study, stimulus_id: int) -> Screen:
     # A draft has no results to guard, so `Need.RESULTS` lets in members who are going to read.
     if study.state == Study.State.DRAFT:
         raise Http404
-    return review.screen_of(study, stimulus)
+    return review.screen_of(study, stimulus_in(study, stimulus_id))
 
 
 @study_view(Permission.RESULTS)
 def review_page(request: StudyRequest, study: Study, stimulus_id: int) -> HttpResponse:
     stimulus = stimulus_in(study, stimulus_id)
-    sides = review.sides_of(stimulus)
-    drawn = _reviewed(study, stimulus).sides
+    sides = sides_of(stimulus)
+    drawn = _reviewed(study, stimulus_id)
     opinions = review.opinions_on(study, stimulus)
     all_planes = "all-planes" in request.GET
     settings = {
         "url": request.path,
         "planes": list(reversed(PLANE_AXES)) if all_planes else study.protocol.planes,
-        "maps": any(side.map for side in drawn),
+        "maps": any(drawn.maps),
         "marks": [mark for opinion in opinions for mark in opinion.marks],
     }
     context = {
@@ -43,7 +44,7 @@ def review_page(request: StudyRequest, study: Study, stimulus_id: int) -> HttpRe
         "paired": len(sides) > 1,
         "sources": [side.source.name for side in sides] if study.unblinded_at else [],
         "hides_sources": review.hides_sources(study),
-        "has_reference": len(drawn[0].masks) > 1,
+        "has_reference": len(drawn.structures[0].masks[0]) > 1,
         "opinions": opinions,
         "all_planes": all_planes,
         "settings": settings,

@@ -18,6 +18,12 @@ from studyapp.queries.reading.screens import Screen
 from studyapp.queries.reports.ratings import counted_stimuli
 from studyapp.web.views import StudyRequest, study_view
 
+_PARTS: dict[str, Callable[[Screen, HttpRequest], bytes]] = {
+    "opening": lambda screen, _: screen.opening(),
+    "outlines": lambda screen, _: screen.outlines(),
+    "slices": lambda screen, request: screen.slices(request.GET.getlist("at")),
+}
+
 
 def render_screen(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
     return render(request, template, {"modules": _modules(), "ct_windows": CT_WINDOWS, **context})
@@ -30,23 +36,23 @@ def stimulus_in(study: Study, stimulus_id: int) -> Stimulus:
 
 
 def pixel_paths(
-    route: str, permission: Permission, screen_of: Callable[[Study, Stimulus], Screen]
+    route: str, permission: Permission, screen_of: Callable[..., Screen]
 ) -> list[URLPattern]:
-    """The two addresses from which the viewer loads the stimulus that the route names."""
+    """The addresses from which the viewer loads a screen.
+
+    `screen_of` takes the study, and the route's other arguments by name.
+    """
 
     @study_view(permission)
-    def pixels(request: StudyRequest, study: Study, stimulus_id: int, first: bool) -> HttpResponse:
-        screen = screen_of(study, stimulus_in(study, stimulus_id))
+    def pixels(request: StudyRequest, study: Study, part: str, **named: Any) -> HttpResponse:
+        screen = screen_of(study, **named)
         try:
-            data = screen.opening() if first else screen.slices(request.GET.getlist("at"))
+            data = _PARTS[part](screen, request)
         except Refused as error:
             raise BadRequest(error) from error
         return HttpResponse(data, content_type="application/octet-stream")
 
-    return [
-        path(f"{route}opening/", pixels, {"first": True}),
-        path(f"{route}slices/", pixels, {"first": False}),
-    ]
+    return [path(f"{route}{part}/", pixels, {"part": part}) for part in _PARTS]
 
 
 @cache
