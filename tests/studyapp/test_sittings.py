@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from studyapp.queries.reading import blinded, sittings
+from studyapp.queries.reading import blinded, blinded_sitting, sittings
 from tests import factories as f
 
 pytestmark = pytest.mark.django_db
@@ -104,7 +104,8 @@ def test_all_readers_sittings_take_two_queries(readings, django_assert_num_queri
 
 
 def test_a_long_sitting_is_told_a_part_at_a_time(client, readings, monkeypatch):
-    monkeypatch.setattr(blinded, "AHEAD", 1)
+    monkeypatch.setattr(blinded_sitting, "AHEAD", 1)
+    monkeypatch.setattr(blinded_sitting, "FEWEST_SCREENS", 1)
     f.make_rating(readings[0], 3)
     now = state(client, readings)
     assert (now["left"], [each["number"] for each in now["readings"]]) == (2, [1])

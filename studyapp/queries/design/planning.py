@@ -35,8 +35,15 @@ def plan_so_far(study: Study) -> dict[str, Any]:
     structures = studied_stimuli(study).values("segmentation__case", "segmentation__structure")
     # An anchor case is in every set. Cases that only some sets share count as a part of one.
     shared = sum(len(names) - 1 for names in sets_by_case(study).values())
+    anchors = round(shared / max(1, sets - 1))
+    if protocol.readers_per_screen:
+        # To the planner, that is as many small sets, each with readers of its own.
+        shares = max(sets, plan["readers"] // protocol.readers_per_screen)
+        plan["sets"] = min(shares, plan["cases"])
+    if protocol.budget_hours:
+        plan["seconds_per_reading"] = protocol.seconds_per_rating
     return plan | {
-        "anchors": round(shared / max(1, sets - 1)),
+        "anchors": anchors,
         "structures": round(structures.order_by().distinct().count() / held["cases"]),
         "cases_per_patient": round(held["cases"] / held["patients"], 1),
         "outlines_per_case": round(held["outlines"] / held["cases"]),

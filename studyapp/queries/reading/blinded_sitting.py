@@ -5,7 +5,7 @@ from itertools import groupby
 from statistics import median
 from typing import Any, NamedTuple
 
-from django.db.models import Count, F, Max, Q, Sum
+from django.db.models import Count, Max, Q, Sum
 
 from studyapp.models import Answer, Reader, Reading, Stimulus, Study, Submission
 from studyapp.queries.reading import sittings
@@ -32,7 +32,7 @@ def describe_sitting(reader: Reader, sitting: sittings.Sitting) -> dict[str, Any
         earlier=Count("sitting", distinct=True, filter=counted & Q(sitting__lt=sitting.number)),
     )
     in_order = reader.readings.filter(sitting.readings).order_by("position")
-    rows = map(_Row._make, in_order.values_list(sittings.SCREEN, *_Row._fields[1:]))
+    rows = map(_Row._make, in_order.values_list(sittings.screen_through(), *_Row._fields[1:]))
     screens = dict(enumerate((list(own) for _, own in groupby(rows, lambda row: row.screen)), 1))
     left = [number for number, own in screens.items() if not all(row.revision for row in own)]
     done = sorted(screens.keys() - left, reverse=True) * reader.study.protocol.allow_revision
@@ -85,7 +85,7 @@ def _first(numbers: list[int], screens: dict[int, list[_Row]], readings: int) ->
 
 def _seconds_per_screen(reader: Reader) -> list[float]:
     given = latest_submissions().filter(reading__reader=reader)
-    screens = given.values_list(F("reading__position") - F("reading__index_on_screen"))
+    screens = given.values_list(sittings.screen_through("reading__"))
     timed = screens.annotate(last=Max("pk"), seconds=Sum("active_seconds")).order_by("-last")
     return [seconds for _, _, seconds in timed[:TIMED]]
 

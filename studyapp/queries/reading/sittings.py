@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db.models import F, Max, Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -15,8 +16,6 @@ from studyapp.models import Membership, Reader, Reading, Stimulus, Study, Submis
 from studyapp.models.readings import MOST_ON_SCREEN
 
 PRACTICE = Q(phase=Reading.Phase.PRACTICE)
-# A reading's screen, as `Reading.screen` gives it.
-SCREEN = F("position") - F("index_on_screen")
 # Long enough to correct a slip on a sitting's last case.
 GRACE = timedelta(minutes=15)
 
@@ -40,6 +39,11 @@ class Sitting:
 
     def same_as(self, other: "Sitting") -> bool:
         return (self.number, self.practice) == (other.number, other.practice)
+
+
+def screen_through(path: str = "") -> Combinable:
+    """`Reading.screen` in a query, which reaches the reading by this path."""
+    return F(f"{path}position") - F(f"{path}index_on_screen")
 
 
 def sitting_of(reading: Reading) -> Sitting:

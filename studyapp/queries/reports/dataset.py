@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from django.db.models import Count, QuerySet
+from django.db.models.expressions import Combinable
 
-from analysis.statistics.inputs import ANSWER_COLUMNS, ATTRIBUTE_COLUMNS, Dataset
+from analysis.statistics.inputs import ANSWER_COLUMNS, ATTRIBUTE_COLUMNS, SAID_MISSING, Dataset
 from studyapp.batches import in_groups
-from studyapp.models import Answer, CaseSet, MetricValue, Question, Reading, Study
+from studyapp.models import Answer, CaseSet, MetricValue, Question, Reading, Study, Submission
+from studyapp.queries.reading.sittings import screen_through
 from studyapp.queries.reports.absences import Absence, absences
 from studyapp.queries.reports.attributes import grouped_attributes
 from studyapp.queries.reports.facts import facts_of
@@ -21,6 +23,7 @@ from studyapp.queries.reports.ratings import (
     scale_of,
 )
 from studyapp.queries.reports.scorecard import published_measurements
+from studyapp.queries.reports.screens import with_screens
 from studyapp.standalone.descriptions import DESCRIPTIONS
 
 _KINDS = {"practice": "practice", "main": "main", "extra": "routed", "filler": "filler"}
@@ -28,12 +31,19 @@ _KINDS = {"practice": "practice", "main": "main", "extra": "routed", "filler": "
 _ROWS_A_READ, _METRICS_EACH = 2500, 50
 _CHOICES = {-1: "left", 0: "tie", 1: "right"}
 _GUESSES = {0: "person", 1: "model"}
+_SCREEN = screen_through("reading__")
 
 
 def dataset_of(study: Study, *, with_metrics: bool = True) -> Dataset:
     questions = list(study.questions.prefetch_related("options"))
+    # Before the answers, so that theirs are among them.
+    about_screens = _about_screens(study)
     readings, answers = _readings(study)
     answers = answers.merge(_options(questions), how="left", on="option")
+    if study.protocol.structure_sets:
+        readings, answers = with_screens(readings, answers, about_screens, questions)
+    else:
+        readings = readings.drop(columns=["screen", "rest"])
     shared: dict[str, Any] = {
         "answers": _further(questions, readings, answers),
         "descriptions": DESCRIPTIONS,
@@ -61,9 +71,20 @@ def dataset_of(study: Study, *, with_metrics: bool = True) -> Dataset:
     return Dataset(scale, ratings, _metrics(study) if with_metrics else pd.DataFrame(), **shared)
 
 
-def _frame(reads: Iterable[QuerySet[Any]], **columns: str) -> pd.DataFrame:
+def _frame(reads: Iterable[QuerySet[Any]], **columns: str | Combinable) -> pd.DataFrame:
     rows = [row for read in reads for row in read.values_list(*columns.values())]
     return pd.DataFrame(rows, columns=list(columns))
+
+
+def _about_screens(study: Study) -> pd.DataFrame:
+    given = Submission.objects.filter(about_screen=True, reading__reader__study=study)
+    return _frame(
+        [given] * study.protocol.structure_sets,
+        submission="id",
+        reader_id="reading__reader",
+        screen=_SCREEN,
+        missing="missing",
+    )
 
 
 def _readings(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -78,18 +99,22 @@ def _readings(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
         repeat="reading__repeat",
         sitting="reading__sitting",
         swapped="reading__swapped",
+        screen=_SCREEN,
+        rest="rest",
+        cannot_assess="cannot_assess",
         revision="revision",
         seconds="active_seconds",
         submitted_at="reading__answered_at",
         comment="comment",
     )
-    # Of every revision, so that a correction that lands between the two reads loses nothing.
+    # Of every revision, so that a revision that lands between the two reads loses nothing.
     answers = _frame(
         [Answer.objects.filter(submission__reading__reader__in=readers) for readers in batches],
         submission="submission",
         question="question",
         option="option",
         text="text",
+        number="number",
     )
     readers = _frame(
         [study.readers.all()], reader_id="id", reader="pseudonym", specialty="specialty"
@@ -98,7 +123,7 @@ def _readings(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
     readings["kind"] = readings["phase"].map(_KINDS).mask(readings["repeat"].astype(bool), "repeat")
     main = readings[readings["phase"] == Reading.Phase.MAIN]
     readings["case_set"] = readings["submission"].map(_case_sets(study, main)).astype(object)
-    return readings.astype({"swapped": bool}), answers.astype({"option": float})
+    return readings.astype({"swapped": bool}), answers.astype({"option": float, "number": float})
 
 
 def _batches(study: Study) -> list[list[int]]:
@@ -159,14 +184,23 @@ def _further(
 ) -> pd.DataFrame:
     prompts = {question.pk: question.prompt for question in questions[1:]}
     given = answers[answers["question"].isin(prompts)].merge(readings, on="submission")
+    typed = given["number"].map("{:g}".format).where(given["number"].notna(), given["text"])
     given = given.assign(
         question=given["question"].map(prompts),
-        answer=given["label"].where(given["option"].notna(), given["text"]),
+        answer=given["label"].where(given["option"].notna(), typed),
         free_text=given["option"].isna(),
+        per_screen=given["question"].isin([each.pk for each in questions if each.per_screen]),
     )
     comments = readings[readings["comment"] != ""]
     comments = comments.assign(question="Comment", answer=comments["comment"], free_text=True)
-    return pd.concat([frame[list(ANSWER_COLUMNS)] for frame in (given, comments)])
+    frames = [given, comments.assign(per_screen=False)]
+    if sets := "screen" in readings:
+        missed = readings.explode("missing").dropna(subset="missing")
+        said = {"question": SAID_MISSING, "answer": missed["missing"], "free_text": False}
+        frames.append(missed.assign(**said, per_screen=True))
+    used = {"per_screen": sets, "number": any(q.kind == Question.Kind.NUMBER for q in questions)}
+    columns = [name for name in ANSWER_COLUMNS if used.get(name, True)]
+    return pd.concat([frame.reindex(columns=columns) for frame in frames])
 
 
 def _metrics(study: Study) -> pd.DataFrame:

@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Literal
 
 from analysis.statistics.inputs import Facts
-from studyapp.models import Membership, Protocol, Reader, Reading, Source, Study
+from studyapp.models import Membership, Protocol, Question, Reader, Reading, Source, Study
 from studyapp.models.audit import AMENDMENT, Action
-from studyapp.queries.design.case_sets import shows_one_source, studied_cases
+from studyapp.queries.design.case_sets import practice_stimuli, shows_one_source, studied_cases
 from studyapp.queries.reports.absences import cases_without_segmentations, read_case_sets
 from studyapp.queries.reports.exceptions import exception_sentences
 from studyapp.queries.reports.ratings import counted_readers, counted_readings, latest_submissions
@@ -27,7 +27,7 @@ def facts_of(study: Study) -> Facts:
     protocol = study.protocol
     sources = study.sources.filter(kind__in=_ORIGINS)
     amendments = study.events.filter(action__startswith=AMENDMENT).order_by("id")
-    cases = studied_cases(study)
+    cases, guessed = studied_cases(study), study.questions.filter(kind=Question.Kind.ORIGIN)
     assumed = cases.filter(patient__assumed=True).count()
     patients_known = not assumed or assumed < cases.count()
     return Facts(
@@ -50,6 +50,7 @@ def facts_of(study: Study) -> Facts:
         reader_details={r.pseudonym: _details(r) for r in counted_readers(study) if _details(r)},
         exclusions=_exclusions(study),
         caveats=_caveats(study),
+        guessed_per_screen=protocol.structure_sets and guessed.filter(per_screen=True).exists(),
         amendments=tuple(f"{e.created_at:%Y-%m-%d}: {e.details['summary']}" for e in amendments),
     )
 
@@ -118,6 +119,8 @@ def _sampling(study: Study, without_patient: int) -> str:
 def _procedure(protocol: Protocol) -> str:
     paired = protocol.study.kind == Study.Kind.COMPARISON
     shown = "two outlines side by side, with sides at random," if paired else "each outline"
+    if protocol.structure_sets:
+        shown = "two structure sets side by side, with sides at random," if paired else "each set"
     images = f" of {listed(protocol.sequences)}" if protocol.sequences else ""
     sentences = [
         f"Readers saw {shown} on {listed(protocol.planes)} slices{images} in a browser, "
@@ -125,6 +128,19 @@ def _procedure(protocol: Protocol) -> str:
         "They were not shown the patient's identity, the source of an outline, its metrics or "
         "anyone else's answers.",
     ]
+    if protocol.structure_sets:
+        sentences.insert(
+            0,
+            "Each screen held a set of structures on one case, in colours and an order that did "
+            "not depend on the source, and each structure was rated by itself.",
+        )
+    if protocol.smooth_outlines:
+        sentences.append("All outlines were drawn smoothed.")
+    if protocol.readers_per_screen:
+        sentences.append(
+            f"Each screen went to {protocol.readers_per_screen} of its case set's readers, drawn "
+            "at random so that their loads were even and shared screens linked them all."
+        )
     members = protocol.study.memberships.exclude(role=Membership.Role.READER)
     blind = counted_readers(protocol.study).filter(exceptions=None)
     if both := blind.filter(user__in=members.values("user")):
@@ -134,8 +150,10 @@ def _procedure(protocol: Protocol) -> str:
         )
     if protocol.practice_count:
         sentences.append(f"They began with {counted(protocol.practice_count, 'practice case')}.")
+    if protocol.practice_feedback and practice_stimuli(protocol.study).exclude(practice_grade=None):
+        sentences.append("After a practice rating they were shown the coordinator's.")
     if protocol.sitting_length:
-        sentences.append(f"A sitting held at most {counted(protocol.sitting_length, 'reading')}.")
+        sentences.append(f"A sitting held at most {counted(protocol.sitting_length, 'screen')}.")
     if protocol.show_uncertainty:
         sentences.append("They could see a model's uncertainty map, where an outline had one.")
     if protocol.require_all_slices:

@@ -8,7 +8,7 @@ from django.db.models import Count, F, Max, Q
 
 from studyapp.models import EmailFailure, Reader, Reading, Study, Submission, User
 from studyapp.queries.access import Access
-from studyapp.queries.reading.sittings import SCREEN, Sitting, current_sittings
+from studyapp.queries.reading.sittings import Sitting, current_sittings, screen_through
 from studyapp.queries.running.invitations import live_invitations
 
 # Too short to have scrolled through a stack.
@@ -106,4 +106,8 @@ def readings_left(user: User) -> dict[int, int]:
     unanswered = Reading.objects.filter(
         reader__user=user, reader__study__state=Study.State.RUNNING, revision=0, cancelled=False
     )
-    return dict(unanswered.values_list("reader__study").annotate(left=Count(SCREEN, distinct=True)))
+    return dict(
+        unanswered.values_list("reader__study").annotate(
+            left=Count(screen_through(), distinct=True)
+        )
+    )

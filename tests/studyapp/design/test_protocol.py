@@ -67,7 +67,7 @@ def test_further_questions():
     with pytest.raises(Refused, match="main question"):
         remove_question(study.questions.first(), by=None)
     remove_question(added["tags"], by=None)
-    assert add_question(study, "tags", options=["Leak"], by=None).position == 6
+    assert add_question(study, "tags", options=["Leak"], by=None).position == 7
 
 
 @pytest.mark.parametrize(
