@@ -61,6 +61,7 @@ class Action(StrEnum):
     MEMBER_REMOVED = "member.removed", False
     MEMBER_ROLE_CHANGED = "member.role_changed", False
     MEMBER_UNBLINDED = "member.unblinded", False
+    MODEL_ASSESSED = "model.assessed"
     MODEL_REMOVED = "model.removed"
     MODEL_SEGMENTING = "model.segmenting"
     MODEL_STARTED = "model.started"
@@ -90,6 +91,7 @@ class Action(StrEnum):
     SOURCE_CHANGED = "source.changed"
     SOURCE_REMOVED = "source.removed"
     SOURCE_RENAMED = "source.renamed"
+    STRUCTURE_CHANGED = "structure.changed"
     STRUCTURE_REMOVED = "structure.removed"
     STRUCTURE_RENAMED = "structure.renamed"
     STUDY_ADOPTED = "study.adopted"
