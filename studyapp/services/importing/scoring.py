@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from segmentation.box_mask import BoxMask
-from segmentation.dose import DoseVolume, dose_scores, dose_volume
-from segmentation.metrics.alignment import on_reference_slices
-from segmentation.metrics.compare import compare, describe
+from segmentation.metrics.compare import Scores, describe
+from segmentation.structure_scores import StructureScorer
 from segmentation.volume import Volume
 from studyapp.models import Structure
 
@@ -56,22 +55,13 @@ class Scorer:
     def score(self, mask: BoxMask, *, is_reference: bool = False) -> Scored:
         """With no reference, or of the reference itself, only shape and dose are measured."""
         reference = None if is_reference else self.reference
-        if reference is None:
-            scores = describe(mask)
-        else:
-            if self.rule.reference_slices_only:
-                mask = on_reference_slices(mask, reference)
-            scores = compare(reference, mask, tolerance_mm=self.rule.tolerance_mm)
-        values, notes, curve = scores.values, scores.notes, []
-        if self.dose:
-            own = self._reference_dose if is_reference else dose_volume(self.dose, mask)
-            doses = dose_scores(own, self._reference_dose if reference else None)
-            values, notes, curve = values | doses.values, notes | doses.notes, list(own.curve_gy)
+        scores, curve = self._scorer.score(mask, is_reference=is_reference)
+        shape = describe(mask) if reference is None else Scores({}, {})
+        values, notes = shape.values | scores.values, shape.notes | scores.notes
         against = self.reference_digest if reference else ""
         tolerance_mm, slices_only = self.rule
-        return Scored(against, tolerance_mm, values, notes, slices_only, self.dose_digest, curve)
+        return Scored(against, tolerance_mm, values, notes, slices_only, self.dose_digest, [*curve])
 
     @cached_property
-    def _reference_dose(self) -> DoseVolume:
-        assert self.dose and self.reference
-        return dose_volume(self.dose, self.reference)
+    def _scorer(self) -> StructureScorer:
+        return StructureScorer(self.reference, self.dose, *self.rule)
