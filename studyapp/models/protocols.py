@@ -10,6 +10,11 @@ def axial_only() -> list[str]:
 
 
 class Protocol(models.Model):
+    class Correcting(models.TextChoices):
+        NEVER = "never"
+        BELOW = "below"
+        ALWAYS = "always"
+
     study = models.OneToOneField(Study, models.CASCADE, related_name="protocol")
     preset = models.CharField(max_length=50, blank=True)
     instructions = models.TextField(blank=True, max_length=20_000)
@@ -40,11 +45,20 @@ class Protocol(models.Model):
     show_uncertainty = models.BooleanField(default=False)
     allow_revision = models.BooleanField(default=True)
     require_all_slices = models.BooleanField(default=False)
+    # When a reader corrects an outline after rating it. "Below" is worse than `correct_below`.
+    correcting = models.CharField(max_length=10, choices=Correcting, default=Correcting.NEVER)
+    correct_below = models.SmallIntegerField(null=True, blank=True)
+    # The share of their cases that each reader also outlines from scratch.
+    scratch_percent = models.PositiveSmallIntegerField(default=0)
     # The share of acceptable ratings that a source may lose against the reference.
     noninferiority_margin = models.FloatField(default=0.1)
 
     def __str__(self) -> str:
         return f"Protocol of {self.study}"
+
+    @property
+    def uses_editor(self) -> bool:
+        return self.correcting != self.Correcting.NEVER or bool(self.scratch_percent)
 
 
 class Question(models.Model):

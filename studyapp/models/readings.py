@@ -8,6 +8,8 @@ from studyapp.models.panels import Reader, Stimulus
 from studyapp.models.protocols import Option, Question
 
 MOST_ON_SCREEN = 200
+# Readings on which their reader has something left to do.
+UNFINISHED = models.Q(revision=0, cancelled=False) | models.Q(correction_due=True)
 
 
 def new_token() -> str:
@@ -28,6 +30,8 @@ class Reading(models.Model):
         EXTRA = "extra"
         # Mixed among extra readings, so that their reader cannot tell which are the hard ones.
         FILLER = "filler"
+        # Outlined from scratch, and not rated. Its stimulus only names the case and the structure.
+        SCRATCH = "scratch"
 
     reader = models.ForeignKey(Reader, models.PROTECT, related_name="readings", db_index=False)
     stimulus = models.ForeignKey(Stimulus, models.PROTECT, related_name="readings")
@@ -46,6 +50,8 @@ class Reading(models.Model):
     answered_at = models.DateTimeField(null=True, blank=True)
     # Unanswered when its reader or patient was withdrawn.
     cancelled = models.BooleanField(default=False)
+    # Its rating asks for a correction, which has not come yet.
+    correction_due = models.BooleanField(default=False)
 
     class Meta:
         constraints = [
@@ -62,9 +68,13 @@ class Reading(models.Model):
     def screen(self) -> int:
         return self.position - self.index_on_screen
 
+    @property
+    def from_scratch(self) -> bool:
+        return self.phase == self.Phase.SCRATCH
+
 
 class Submission(models.Model):
-    """Append-only: a correction is a further revision."""
+    """Append-only: a changed rating is a further revision."""
 
     reading = models.ForeignKey(Reading, models.PROTECT, related_name="submissions", db_index=False)
     revision = models.PositiveSmallIntegerField()
