@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from segmentation.anatomy.sides import wrong_sides
 from segmentation.box_mask import BoxMask
 from segmentation.geometry import (
     box_on_grid,
@@ -18,6 +19,7 @@ from segmentation.geometry import (
 from segmentation.io.errors import FileError, NeedsImage, Unusable, file_errors, listed
 from segmentation.io.label_checks import misplaced_labels
 from segmentation.io.masks import MaskFile, label_values
+from segmentation.io.raster import NO_ORIENTATION
 from segmentation.io.read import open_mask, read_image_with_notes
 from segmentation.manifest import CaseEntry, Finding, ImageEntry, MaskEntry
 from segmentation.metrics.alignment import on_one_grid
@@ -65,6 +67,10 @@ def load_case(entry: CaseEntry, *, grid: Grid | None = None) -> LoadedCase:
     if masks_only and case.masks:
         placed = on_one_grid(list(case.masks.values()), case.grid)
         case.masks, case.grid = dict(zip(case.masks, placed, strict=True)), placed[0].grid
+    if not any(NO_ORIENTATION in note.text for note in case.notes):
+        wrong = wrong_sides(case.masks, next(iter(case.images.values()), None))
+        for mask in (mask for mask in entry.masks if (mask.source, mask.structure) in wrong):
+            _note(case, mask, [wrong[mask.source, mask.structure]])
     if entry.dose:
         with _reporting(case, entry.dose):
             from segmentation.io.doses import read_dose  # loads pydicom

@@ -14,6 +14,7 @@ from studyapp.errors import Refused
 from studyapp.jobs.runner import run_now
 from studyapp.models import Import, Job, Study, User
 from studyapp.queries.importing import manifests
+from studyapp.queries.importing.structure_grid import structure_grid
 from studyapp.queries.studies.studies import find_study
 from studyapp.services.accounts.accounts import needs_setup
 from studyapp.services.importing import imports, uploads
@@ -104,6 +105,17 @@ def _require_done(job: Job) -> None:
         raise Refused(job.error or "The job was cancelled.")
 
 
+def match_again(
+    import_: Import, reference: str | None, like: str | None, *, standard: bool
+) -> None:
+    other = find_study(like) if like else None
+    if like and other is None:
+        raise Refused(f'There is no study "{like}" to take the names from.')
+    if reference in manifests.names_in(import_.rows, "source"):
+        imports.revise(import_, splits=None, reference=reference)
+    imports.match_again(import_, standard=standard, like=other)
+
+
 def renaming(import_: Import, pairs: Sequence[str]) -> Renaming:
     rows = [*rows_as_suggested(import_), *import_.rows]
     known = [name for column in manifests.NAMED for name in manifests.names_in(rows, column)]
@@ -122,7 +134,7 @@ def save_manifest(import_: Import, source: Path, target: Path) -> None:
     folder = source if source.is_dir() else source.parent
     rows = [
         (number, cells | {"file": os.path.relpath(folder / cells["file"], target.parent)})
-        for number, cells in manifests.in_splits(import_.rows, import_.splits)
+        for number, cells in manifests.in_splits(rows_as_suggested(import_), import_.splits)
     ]
     with target.open("xb") as file:
         file.write(manifests.manifest_csv(rows))
@@ -135,8 +147,24 @@ def tell_proposal(import_: Import) -> None:
         for column in manifests.NAMED:
             if names := manifests.names_in(rows_as_suggested(import_), column):
                 _note(f"{column.capitalize()}s: {listed(names, 30)}.")
-    for remark in import_.remarks:
+    for remark in (*_grid_lines(import_), *import_.remarks):
         _note(remark)
+
+
+def _grid_lines(import_: Import) -> Iterator[str]:
+    """The structures whose names were matched or that have gaps, and those that are left out."""
+    rows = structure_grid(import_).structures if import_.suggested else []
+    for row in (row for row in rows if row.included):
+        others = [f'"{name}"' for name in row.found if name != row.name]
+        parts = [f"from {listed(others, 20)}"] if others else []
+        gaps = [
+            f"{one.source} ({counted(one.missing, 'case')})" for one in row.cells if one.missing
+        ]
+        parts += [f"missing for {listed(gaps)}"] if gaps else []
+        if parts:
+            yield f"  {row.name}: {'; '.join(parts)}"
+    if left_out := [f'"{name}"' for row in rows if not row.included for name in row.found]:
+        yield f"Left out {listed(left_out, 30)}. To import one, give --rename NAME=NAME."
 
 
 def _tell_notes(import_: Import) -> None:
@@ -150,6 +178,8 @@ def tell_outcome(import_: Import) -> None:
     added = listed(counted(counts[f"{noun}s"], noun) for noun in ("case", "image", "segmentation"))
     verb = "Added" if import_.over else "The check found no problem. Importing would add"
     click.echo(f'{verb} {added} to "{study}".')
+    if counts["doses"]:
+        click.echo(f"A dose for {counted(counts['doses'], 'case')}.")
     if counts["details"]:
         click.echo(f"A new split or column for {counted(counts['details'], 'stored case')}.")
     if counts["unchanged"]:

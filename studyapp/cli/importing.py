@@ -30,6 +30,14 @@ from studyapp.cli.site import site_command
     help="Rename a structure, source or sequence; OLD= leaves it out. May be repeated.",
 )
 @click.option(
+    "--names-from",
+    metavar="STUDY",
+    help="Name the structures as another study does, and give them its settings.",
+)
+@click.option(
+    "--keep-names", is_flag=True, help="Name the structures as the reference does, not as TG-263."
+)
+@click.option(
     "--leave-out-problems", is_flag=True, help="Import the other cases if some have problems."
 )
 @click.option(
@@ -46,6 +54,8 @@ def import_(
     splits: tuple[str, ...],
     reference: str | None,
     renamed: tuple[str, ...],
+    names_from: str | None,
+    keep_names: bool,
     leave_out_problems: bool,
     save_manifest: Path | None,
     coordinator: str | None,
@@ -65,6 +75,8 @@ def import_(
     ):
         with progress_bar() as progress:
             steps.run(import_, progress)
+        if names_from or keep_names:
+            steps.match_again(import_, reference, names_from, standard=not keep_names)
         steps.tell_proposal(import_)
         imports.revise(
             import_,

@@ -15,6 +15,8 @@ DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 read.load_settings_file(DATA_DIR / "settings.env")
 # Uploads and unpacked archives hold patients' headers, so they stay out of the system's folder.
 TEMP_DIR = FILE_UPLOAD_TEMP_DIR = DATA_DIR / "tmp"
+# The page of structures has five fields for each, and a whole-body model makes hundreds.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
 TEMP_DIR.mkdir(mode=0o700, exist_ok=True)
 
 DEBUG = False

@@ -9,6 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from segmentation.io.dicom.export import original_series, seg_bytes
 from segmentation.io.dicom.series import find_series
 from segmentation.io.nifti import for_export, nifti_bytes
+from segmentation.manifest import DOSE
 from studyapp import __version__, storage
 from studyapp.errors import Refused
 from studyapp.jobs.context import JobContext
@@ -80,6 +81,9 @@ def _write_nifti(export: Export, cases: Cases, zipped: ZipFile) -> None:
         for image in images[case.pk]:
             file = write(_stored_nifti(image.key), case.name, image.sequence)
             rows.append(cells | {"sequence": image.sequence, "file": file})
+        if export.with_images and case.dose_key:
+            file = write(_stored_nifti(case.dose_key), case.name, DOSE)
+            rows.append(cells | {"sequence": DOSE, "file": file})
         for one in segmentations:
             path = case.name, one.source.name, one.structure.name
             file = write(nifti_bytes(storage.get_mask(one.key, case.grid)), *path)

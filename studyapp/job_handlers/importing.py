@@ -12,6 +12,7 @@ from studyapp.batches import in_groups
 from studyapp.errors import Refused
 from studyapp.jobs.context import JobContext
 from studyapp.models import Import, Upload
+from studyapp.queries.importing.structure_grid import side_warnings
 from studyapp.services.importing import imports, plans
 from studyapp.services.importing.cases import discard_staged
 from studyapp.services.importing.checks import CaseValidator, Exported, Report
@@ -34,7 +35,10 @@ def run(context: JobContext) -> None:
     plan = plans.plan_import(import_, files)
     store = context.job.parameters["store"] and not plan.problems
     shared: dict[str, Any] = {"upload": upload.pk, "reference": plan.reference, "store": store}
-    shared["rules"] = {name: Rule(mm) for name, mm in plan.description.tolerances_mm.items()}
+    shared["rules"] = {
+        name: Rule(**{key: own[key] for key in Rule._fields if key in own})
+        for name, own in plan.description.structures.items()
+    }
     parts = [shared | part for part in _parts(plan, upload, files.folder)]
     message = f"{'Importing' if store else 'Checking'} {counted(len(plan.cases), 'case')}"
     names = plan.names()
@@ -105,6 +109,9 @@ def _finish(
         raise Refused(
             f"Nothing was imported: the check found {counted(len(report.problems), 'problem')}."
         )
+    if store and context.job.parameters.get("unless_warned") and side_warnings(import_):
+        discard_staged(staged)
+        store = False
     with context.finishing() as result:
         if store:
             create_described(import_.study, plan.description, names)

@@ -55,11 +55,13 @@ class Import(models.Model):
     splits = models.JSONField(null=True, blank=True)
     # The source that becomes the study's reference; empty leaves that as it is.
     reference = models.CharField(max_length=200, blank=True)
-    # By column, the study's own names for those in `rows`. They apply unless the user gives others.
+    # By column, new names for those in `rows`; "" leaves one out. The structures' wait here to the
+    # end, so that each source's own name is still known.
     suggested = models.JSONField(default=dict, blank=True)
     # By column, what has become of each name that the files gave; "" if it was left out.
     renamed = models.JSONField(default=dict, blank=True)
-    # For an export, the `file` that describes its study: see `services.study_description`.
+    # What is known beside the manifest: an export's `file`, or the `kinds` of the sources, and the
+    # settings of another study's `structures`. See `services.importing.study_description`.
     description = models.JSONField(default=dict, blank=True)
     # The last check's counts, problems and notes.
     report = models.JSONField(default=dict, blank=True)

@@ -10,14 +10,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pydicom import dcmread
+from pydicom import Dataset, dcmread
 
+from segmentation.anatomy.names import meaning_key
+from segmentation.io.dicom.files import items
 from segmentation.io.dicom.headers import Header
 from segmentation.io.formats import stem
 from segmentation.io.layouts import names
 from segmentation.io.layouts.draft import Draft, Mask, shared_start
 from segmentation.io.layouts.stored import Case
-from segmentation.io.layouts.structures import spelling_key
 from segmentation.manifest import MAX_NAME_LENGTH
 
 # What SegPanel's own SEG files give as their manufacturer. Their description is their source.
@@ -25,7 +26,13 @@ _OURS = "SegPanel"
 _LABELS = ("StructureSetLabel", "StructureSetName", "SeriesDescription", "ContentLabel")
 _MAKERS = ("Manufacturer", "ManufacturerModelName")
 _DETAILS = ("ContentCreatorName", "SoftwareVersions")
-_OTHERS = ("PatientName", "ApprovalStatus", "SegmentSequence", "StructureSetROISequence")
+_OTHERS = ("PatientName", "ApprovalStatus")
+_SEQUENCES = ("SegmentSequence", "StructureSetROISequence", "RTROIObservationsSequence")
+# Of the RT ROI Interpreted Types (PS3.3 C.8.8.8.1), those that are neither anatomy nor target.
+_UNUSED_TYPES = (
+    *("EXTERNAL", "SUPPORT", "FIXATION", "BOLUS", "MARKER", "REGISTRATION", "ISOCENTER"),
+    *("CONTRAST_AGENT", "CONTROL", "DOSE_REGION", "TREATED_VOLUME", "IRRAD_VOLUME"),
+)
 # Words that any export has, with or without a running number.
 _USUAL = re.compile(
     r"(rs|rt|rtss|rtst|rtstruct(ure)?s?|rtstructureset|ss|str|structs?|structureset|sets?|dicom|dcm"
@@ -50,7 +57,7 @@ class _File:
 
     @property
     def structures(self) -> set[str]:
-        return set(map(spelling_key, self.mask.labels or [names.FOREGROUND]))
+        return set(map(meaning_key, self.mask.labels or [names.FOREGROUND]))
 
 
 def add_masks(draft: Draft, masks: Sequence[tuple[Mask, Header]], images: Sequence[Header]) -> None:
@@ -72,15 +79,17 @@ def add_masks(draft: Draft, masks: Sequence[tuple[Mask, Header]], images: Sequen
             file.name = names.REFERENCE
     for file in others:
         file.name = file.name or ("automatic" if file.automatic else names.UNNAMED)
-    draft.reference = _reference(others)
+    draft.reference, draft.kinds = _reference(others), _kinds(others)
     for file in (*ours, *others):
         draft.add_mask(replace(file.mask, source=file.name[:MAX_NAME_LENGTH].strip()))
 
 
 def _file(draft: Draft, mask: Mask, header: Header, above: Sequence[str], home: str) -> _File:
     keywords = [*_LABELS, *_MAKERS, *_DETAILS, *_OTHERS]
-    dataset = dcmread(mask.path, force=True, stop_before_pixels=True, specific_tags=keywords)
-    text = {key: " ".join(str(dataset.get(key) or "").split()) for key in keywords[:-2]}
+    wanted = [*keywords, *_SEQUENCES]
+    dataset = dcmread(mask.path, force=True, stop_before_pixels=True, specific_tags=wanted)
+    text = {key: " ".join(str(dataset.get(key) or "").split()) for key in keywords}
+    draft.unused |= _unused(dataset)
     algorithms = {one.get("SegmentAlgorithmType") for one in dataset.get("SegmentSequence") or []}
     algorithms |= {
         one.get("ROIGenerationAlgorithm") for one in dataset.get("StructureSetROISequence") or []
@@ -106,6 +115,29 @@ def _file(draft: Draft, mask: Mask, header: Header, above: Sequence[str], home: 
         approved=text["ApprovalStatus"] == "APPROVED",
         name=text["SeriesDescription"],
     )
+
+
+def _unused(dataset: Dataset) -> set[str]:
+    numbers = {
+        one.get("ReferencedROINumber")
+        for one in items(dataset, "RTROIObservationsSequence")
+        if one.get("RTROIInterpretedType") in _UNUSED_TYPES
+    }
+    rois = items(dataset, "StructureSetROISequence")
+    return {str(roi.get("ROIName")) for roi in rois if roi.get("ROINumber") in numbers}
+
+
+def _kinds(files: Sequence[_File]) -> dict[str, str]:
+    told: dict[str, set[str]] = defaultdict(set)
+    for file in files:
+        person = file.approved or (file.manual and not _names_a_model(file.name))
+        told[file.name].add("model" if file.automatic else "person" if person else "")
+    return {name: min(kinds) for name, kinds in told.items() if kinds in ({"model"}, {"person"})}
+
+
+def _names_a_model(name: str) -> bool:
+    words = names.words(name)
+    return any(names.source_words(words)) and not names.names_a_person(words)
 
 
 def _telling(name: str, unwanted: set[str]) -> str:

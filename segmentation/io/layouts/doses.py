@@ -12,7 +12,7 @@ from segmentation.manifest import DOSE
 
 
 def add_doses(draft: Draft, doses: Mapping[Header, Sequence[Case]]) -> None:
-    """Each RTDOSE comes with the folder's cases in its frame of reference, or joins a stored one."""
+    """Each RTDOSE comes with the new cases in its frame of reference, or joins a stored one."""
     candidates: dict[tuple[Case, ...], list[Path]] = defaultdict(list)
     for dose, cases in doses.items():
         if not cases and len(stored := draft.stored.cases_under(dose)) == 1:

@@ -43,6 +43,10 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     # A source that is the reference by its headers, whatever its name.
     reference: str = ""
+    # "person" or "model", for the sources whose headers tell.
+    kinds: dict[str, str] = field(default_factory=dict)
+    # Structures that their files mark as the body, the couch or the like.
+    unused: set[str] = field(default_factory=set)
     _skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     @cached_property

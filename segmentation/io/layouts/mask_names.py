@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 
+from segmentation.anatomy.names import spelling_key
 from segmentation.io.layouts import names
 from segmentation.io.layouts.draft import Draft, Mask
 from segmentation.io.layouts.stored import Case
-from segmentation.io.layouts.structures import spelling_key
 
 Words = tuple[str, ...]
 

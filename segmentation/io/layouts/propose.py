@@ -1,10 +1,13 @@
 """Propose a manifest for a folder. It is a first draft, for the user to check and edit."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
+from segmentation.anatomy.names import meaning_key
 from segmentation.errors import SegmentationError
 from segmentation.io.errors import FileError, file_errors, listed
 from segmentation.io.folders import image_files
@@ -12,22 +15,59 @@ from segmentation.io.formats import Format, format_of
 from segmentation.io.layouts import names, nnunet, plain
 from segmentation.io.layouts.contents import add_contents
 from segmentation.io.layouts.draft import Draft, Row
+from segmentation.io.layouts.matches import (
+    Match,
+    describe_names,
+    match_structures,
+    names_by_reference,
+    set_extras_apart,
+    split_products,
+)
 from segmentation.io.layouts.stored import Case, Stored
-from segmentation.io.layouts.structures import common_spellings, map_structures
+from segmentation.io.layouts.structures import map_structures
 from segmentation.io.roots import require_companions
 from segmentation.manifest import MAX_NAME_LENGTH
 from segmentation.progress import Progress
 
+_NNUNET = "nnU-Net or Decathlon"
+
 
 @dataclass(frozen=True)
 class Proposal:
-    """`rows` all have the same columns, and their paths are relative to the folder."""
+    """Rows all have the same columns, and their paths are relative to the folder."""
 
     layout: str
-    rows: list[Row]
-    notes: list[str]
+    # With each structure under the name that its own source gives it.
+    found: list[Row]
+    matches: list[Match]
+    remarks: list[str]
     # The source that the files say is the reference, or "".
     reference: str
+    # "person" or "model", for the sources whose headers tell.
+    kinds: dict[str, str]
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """Without the helper structures, and with the others under the reference's names."""
+        return map_structures(self.found, names_by_reference(self.matches))
+
+    @property
+    def notes(self) -> list[str]:
+        """The remarks, and what became of the names in `rows`."""
+        return [*self.remarks, *describe_names(names_by_reference(self.matches))]
+
+    @property
+    def spelt(self) -> dict[str, str]:
+        """Each structure of `rows` as its file has it: Lens-Lt, where a row says "lens lt"."""
+        first = {match.found[0] for match in self.matches}
+        ordered = sorted(self.found, key=lambda row: row["source"] == self.reference)
+        return {r["structure"]: _spelt(r) for r in ordered if r["structure"] in first}
+
+
+def _spelt(row: Row) -> str:
+    pattern = r"[-_ .]*".join(map(re.escape, row["structure"].split(" ")))
+    found = [] if row["label"] else re.findall(f"(?i){pattern}", row["file"])
+    return found[-1] if found else row["structure"]
 
 
 def propose(
@@ -55,7 +95,7 @@ def propose(
         if top.is_relative_to(folder):
             nnunet.add_dataset(draft, top, [path for path in others if top in path.parents])
             others = [path for path in others if top not in path.parents]
-            layouts = ["nnU-Net or Decathlon"]
+            layouts = [_NNUNET]
     dicom_cases: dict[Path, Case] = {}
     if dicom:
         from segmentation.io.layouts.dicom import add_export
@@ -70,9 +110,12 @@ def propose(
         raise SegmentationError(" ".join([_why_nothing(draft), *draft.notes]))
     sources = {row["source"] for row in draft.rows}
     reference = names.REFERENCE if names.REFERENCE in sources else draft.reference
-    rows = _tidy(draft, reference)
-    decided = any(row["source"] == reference for row in rows)
-    return Proposal(listed(layouts), rows, draft.notes, reference if decided else "")
+    rows = _tidy(draft)
+    reference = reference if any(row["source"] == reference for row in rows) else ""
+    matches = match_structures(rows, reference, draft.unused)
+    if _NNUNET in layouts:  # whose names are their author's choice
+        matches = [replace(match, standard="", is_helper=False) for match in matches]
+    return Proposal(listed(layouts), rows, matches, draft.notes, reference, draft.kinds)
 
 
 def _why_nothing(draft: Draft) -> str:
@@ -94,14 +137,14 @@ def _stays_inside(draft: Draft, path: Path, roots: Sequence[Path]) -> bool:
     return True
 
 
-def _tidy(draft: Draft, reference: str) -> list[Row]:
-    spellings = common_spellings(draft.rows, reference)
-    rows = map_structures(draft.rows, spellings)
+def _tidy(draft: Draft) -> list[Row]:
+    products, notes = split_products(draft.rows)
+    draft.kinds |= dict.fromkeys(products, "model")
+    draft.notes += notes
+    rows = map_structures(draft.rows, {})
     _number_sequences(draft, rows)
     _mark_undecided(draft, rows)
-    if spellings:
-        pairs = ", ".join(f'"{rare}" as "{usual}"' for rare, usual in spellings.items())
-        draft.notes.append(f"Taken for spellings of one structure: {pairs}.")
+    draft.notes += set_extras_apart(rows)
     columns = dict.fromkeys((column for row in rows for column in row), "")
     return sorted((columns | row for row in rows), key=lambda r: (r["case"], not r["sequence"]))
 
@@ -124,10 +167,16 @@ def _number_sequences(draft: Draft, rows: Sequence[Row]) -> None:
         )
 
 
+def _outlined(row: Row) -> str:
+    """Two structure sets are rivals however each spells an organ."""
+    return meaning_key(row["structure"]) if row["label"] == row["structure"] else row["structure"]
+
+
 def _mark_undecided(draft: Draft, rows: Sequence[Row]) -> None:
     """Numbering such masks would make one source of the first in each case, whoever drew it."""
     masks = [row for row in rows if row["source"]]
-    uses = Counter((row["source"], row["case"], row["structure"]) for row in masks)
+    outlines = {(row["source"], row["case"], _outlined(row), row["file"]) for row in masks}
+    uses = Counter(outline[:3] for outline in outlines)
     cases = {(source, case) for source, case, _ in uses}
     twice = {(source, case) for (source, case, _), count in uses.items() if count > 1}
     # Where most cases have two, a case's only one may be either.

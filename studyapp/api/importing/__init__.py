@@ -10,6 +10,11 @@ _in_study = [
     path("imports/", imports.Imports.as_view(), name="api-imports"),
     path("imports/<int:import_id>/", imports.ImportDetail.as_view(), name="api-import"),
     path("imports/<int:import_id>/manifest/", imports.Manifest.as_view(), name="api-manifest"),
+    path(
+        "imports/<int:import_id>/structures/",
+        imports.StructureGrid.as_view(),
+        name="api-import-structures",
+    ),
     path("imports/<int:import_id>/file/", imports.File.as_view(), name="api-import-file"),
     path("imports/<int:import_id>/leave-out/", imports.LeaveOut.as_view(), name="api-leave-out"),
     path("imports/<int:import_id>/check/", imports.Check.as_view(), name="api-import-check"),

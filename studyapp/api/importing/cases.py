@@ -19,6 +19,7 @@ from studyapp.queries.importing import cases, scores
 from studyapp.services.importing import renames, sources
 from studyapp.services.importing.removals import remove_case, remove_source, remove_structure
 from studyapp.services.importing.sources import CONSENSUS_METHODS
+from studyapp.services.importing.structures import SETTINGS, update_structure
 
 _VALUE = {
     "oneOf": [{"type": "number", "nullable": True}, {"type": "string", "enum": ["inf", "-inf"]}]
@@ -76,7 +77,7 @@ class SourceSerializer(Input, serializers.ModelSerializer[Source]):
 class StructureSerializer(Input, serializers.ModelSerializer[Structure]):
     class Meta:
         model = Structure
-        fields = ["id", "name", "tolerance_mm"]
+        fields = ["id", "name", *SETTINGS]
         extra_kwargs = {"name": {"required": False}}
 
 
@@ -208,15 +209,15 @@ class StructureDetail(CasesView):
     serializer_class = StructureSerializer
 
     def patch(self, request: Request, study_id: int, structure_id: int) -> Response:
-        """Rename it, or set its tolerance. `reference/` shows the job that measures again."""
+        """Rename it, or change its settings. `reference/` shows the job that measures again."""
         structure, given = (
             get_object_or_404(self.study.structures, pk=structure_id),
             self.validated(),
         )
         with transaction.atomic():
             renames.rename_structure(structure, given.get("name", structure.name), by=self.user)
-            tolerance_mm = given.get("tolerance_mm", structure.tolerance_mm)
-            sources.set_tolerance(structure, tolerance_mm, by=self.user)
+            settings = {key: given[key] for key in SETTINGS if key in given}
+            update_structure(structure, settings, by=self.user)
         return Response(StructureSerializer(structure).data)
 
     def delete(self, request: Request, study_id: int, structure_id: int) -> Response:

@@ -13,8 +13,10 @@ from studyapp.api.importing.uploads import FilesSerializer, files_given
 from studyapp.api.inputs import Input
 from studyapp.api.jobs import JobSerializer
 from studyapp.api.views import StudyView
+from studyapp.errors import Refused
 from studyapp.models import Import
 from studyapp.queries.importing.manifests import NAMED
+from studyapp.queries.importing.structure_grid import mapped_studies, structure_grid
 from studyapp.services.importing import imports
 from studyapp.services.importing.chosen_names import Renaming, rows_as_suggested
 from studyapp.services.importing.replacements import replace_file
@@ -61,6 +63,39 @@ class RevisionSerializer(Input):
             )
             for column in NAMED
         }
+
+
+class CellSerializer(serializers.Serializer[Any]):
+    def get_fields(self) -> dict[str, Any]:
+        return {
+            "source": serializers.CharField(),
+            "names": serializers.ListField(child=serializers.CharField()),
+            "cases": serializers.IntegerField(help_text="In which this source outlines it."),
+            "missing": serializers.IntegerField(help_text="Cases in which only others do."),
+            "wrong_side": serializers.IntegerField(help_text="Outlines, by the last check."),
+        }
+
+
+class GridRowSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    standard = serializers.CharField(help_text="Its name in TG-263, or empty.")
+    included = serializers.BooleanField()
+    cells = CellSerializer(many=True)
+
+
+class GridSerializer(serializers.Serializer[Any]):
+    sources = serializers.ListField(child=serializers.CharField())
+    cases = serializers.IntegerField()
+    structures = GridRowSerializer(many=True)
+
+
+class MatchingSerializer(Input):
+    standard = serializers.BooleanField(
+        default=True, help_text="TG-263's names or, if false, the reference's."
+    )
+    names_from = serializers.IntegerField(
+        required=False, help_text="Another study of yours, whose mapping and settings come first."
+    )
 
 
 class ManifestRowSerializer(serializers.Serializer[None]):
@@ -142,6 +177,26 @@ class Manifest(ImportView):
         import_, file = self.import_(), self.validated()["file"]
         imports.replace_manifest(import_, file.name, file)
         return Response(ImportSerializer(import_).data)
+
+
+class StructureGrid(ImportView):
+    serializer_class = MatchingSerializer
+
+    @extend_schema(responses=GridSerializer)
+    def get(self, request: Request, study_id: int, import_id: int) -> Response:
+        """Structures by sources: what each calls them, and the gaps."""
+        return Response(GridSerializer(structure_grid(self.import_())).data)
+
+    @extend_schema(responses=GridSerializer)
+    def post(self, request: Request, study_id: int, import_id: int) -> Response:
+        """Match the structures again. To change single names, `PATCH` the import."""
+        import_, given = self.import_(), self.validated()
+        others = {study.pk: study for study in mapped_studies(self.user, self.study)}
+        if "names_from" in given and given["names_from"] not in others:
+            raise Refused(f"You run no other study {given['names_from']} that has structures.")
+        like = others.get(given.get("names_from", 0))
+        imports.match_again(import_, standard=given["standard"], like=like)
+        return Response(GridSerializer(structure_grid(import_)).data)
 
 
 class File(ImportView):

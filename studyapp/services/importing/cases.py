@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from django.db import IntegrityError, transaction
 
@@ -22,6 +21,7 @@ from studyapp.queries.reports.pseudonyms import case_pseudonym
 from studyapp.services.changes import lock
 from studyapp.services.importing import scores
 from studyapp.services.importing.staging import StagedCase
+from studyapp.services.importing.structures import create_structures
 from studyapp.wording import listed
 
 # Cases to a statement: memory stays flat, and SQLite's limit on variables is far off.
@@ -83,8 +83,8 @@ def _insert(study: Study, batch: Sequence[StagedCase], added: Added) -> dict[str
     case_ids = _case_ids(study, batch, added)
     added.images += _insert_images(batch, case_ids)
     masks = [(case_ids[case.name], one) for case in batch for one in case.segmentations]
-    sources = _named(study.sources, (one.source for _, one in masks))
-    structures = _named(study.structures, (one.structure for _, one in masks))
+    sources = _source_ids(study, (one.source for _, one in masks))
+    structures = create_structures(study, (one.structure for _, one in masks))
     rows = Segmentation.objects.bulk_create(
         Segmentation(
             case_id=case_id,
@@ -181,5 +181,5 @@ def _patients(study: Study, batch: Sequence[StagedCase], added: Added) -> dict[s
     return patients
 
 
-def _named(rows: Any, names: Iterable[str]) -> dict[str, int]:
-    return {name: rows.get_or_create(name=name)[0].pk for name in dict.fromkeys(names)}
+def _source_ids(study: Study, names: Iterable[str]) -> dict[str, int]:
+    return {name: study.sources.get_or_create(name=name)[0].pk for name in dict.fromkeys(names)}

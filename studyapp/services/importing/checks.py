@@ -36,7 +36,7 @@ class Report:
     notes: list[Finding] = field(default_factory=list)
 
     def as_data(self) -> dict[str, Any]:
-        kinds = ("cases", "images", "segmentations", "details", "unchanged")
+        kinds = ("cases", "images", "segmentations", "doses", "details", "unchanged")
         return {
             "counts": {kind: self.counts[kind] for kind in kinds},
             "problems": _plain(self.problems),
@@ -102,13 +102,16 @@ class CaseValidator:
         self.report.problems += identity.problems
         self.report.notes += identity.notes
         self.report.counts.update(
-            cases=int(not stored), images=len(loaded.images), segmentations=len(loaded.masks)
+            cases=int(not stored),
+            images=len(loaded.images),
+            segmentations=len(loaded.masks),
+            doses=int(loaded.dose is not None),
         )
         masks = self._new_segmentations(entry, loaded)
         if self._stager and not self.report.problems:
             assert loaded.grid is not None
             staged = self._staged(entry, loaded.grid, stored, identity)
-            self._stager.fill(staged, loaded.grid, loaded.images, masks)
+            self._stager.fill(staged, loaded.grid, loaded.images, masks, loaded.dose)
             self.staged.append(staged)
 
     def _leave_out_stored(
@@ -125,6 +128,11 @@ class CaseValidator:
             if key in masks and (given := loaded.masks.pop(key, None)):
                 advice = "A segmentation never changes: import this one under another source name."
                 self._compare(mask.row, mask.file, storage.mask_digest(given) == masks[key], advice)
+        if entry.dose and loaded.dose and stored.dose_key:
+            same = storage.digest_of(loaded.dose) == stored.dose_digest
+            advice = "A case has one dose: leave this one out, or remove the case first."
+            self._compare(entry.dose.row, entry.dose.file, same, advice)
+            loaded.dose = None
         gains_split = entry.split and not stored.patient.split
         if gains_split or entry.attributes.keys() - stored.attributes.keys():
             self.report.counts["details"] += 1

@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from segmentation.anatomy.names import spelling_key
 from segmentation.io.layouts.names import UNDECIDED, UNNAMED
-from segmentation.io.layouts.structures import map_structures, spelling_key
+from segmentation.io.layouts.structures import map_structures
 from segmentation.io.masks import label_values
 from segmentation.manifest import MAX_NAME_LENGTH
 from studyapp.errors import Refused
@@ -27,22 +28,36 @@ _NOT_REMEMBERED = (UNDECIDED, UNNAMED, "automatic")
 
 @dataclass(frozen=True)
 class Renaming:
-    """New names by column and old name; "" leaves those rows out. New labels, by `label_key`."""
+    """New names by column and old name; "" leaves those rows out. New labels, by `label_key`.
+
+    `matches` gives the structure of single names in the files, whatever they were matched to.
+    """
 
     names: Names = field(default_factory=dict)
     labels: Mapping[tuple[str, str, str], str] = field(default_factory=dict)
+    matches: Mapping[str, str] = field(default_factory=dict)
 
     def after(self, suggested: Names) -> "Renaming":
         """With the suggestions that it leaves open. An old name may be the one suggested."""
-        names = {}
-        for column in NAMED:
-            given = self.names.get(column, {})
-            kept = {old: given.get(new, new) for old, new in suggested.get(column, {}).items()}
-            names[column] = kept | dict(given)
+        names = {c: _combined(suggested.get(c, {}), self.names.get(c, {})) for c in NAMED}
+        names["structure"] |= self.matches
         return Renaming(names, self.labels)
 
     def name(self, column: str, old: str) -> str:
         return self.names.get(column, {}).get(old, old).strip()
+
+
+def _combined(suggested: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
+    """A name that was found stands for its other spellings too."""
+    current = set(suggested.values())
+    own = {old: new for old, new in given.items() if old not in current or old not in suggested}
+    alike = {
+        (spelling_key(old), suggested[old]): new for old, new in own.items() if suggested.get(old)
+    }
+    return {
+        old: alike.get((spelling_key(old), new), given.get(new, new))
+        for old, new in suggested.items()
+    } | own
 
 
 def renamed_rows(rows: Rows, renaming: Renaming) -> Rows:
@@ -80,15 +95,14 @@ def history_after(import_: Import, renaming: Renaming) -> dict[str, dict[str, st
 
 
 def suggestions(study: Study, rows: Rows) -> dict[str, dict[str, str]]:
-    """What each proposed name became before or, else, how the study spells it."""
+    """What each source and sequence became before or, else, how the study spells it."""
     present = {
-        "structure": study.structures.values_list("name", flat=True),
         "source": study.sources.values_list("name", flat=True),
         "sequence": Image.objects.filter(case__study=study).values_list("sequence", flat=True),
     }
     suggested = {}
-    for column in NAMED:
-        names, found = set(present[column].order_by().distinct()), names_in(rows, column)
+    for column, stored in present.items():
+        names, found = set(stored.order_by().distinct()), names_in(rows, column)
         chosen = study.chosen_names.filter(column=column).values_list("found", "name")
         meanings = {name: name for name in names}
         meanings |= {old: name for old, name in chosen if name in names or not name}
@@ -108,13 +122,13 @@ def suggestions(study: Study, rows: Rows) -> dict[str, dict[str, str]]:
 
 
 def remember_names(import_: Import) -> None:
-    study, rows = import_.study, in_splits(import_.rows, import_.splits)
+    study, rows = import_.study, in_splits(rows_as_suggested(import_), import_.splits)
     stored = {structure.name.casefold(): structure for structure in study.structures.all()}
     values, segments = defaultdict(set), defaultdict(set)
     for _, structure, label in labels_in(rows):
         if (numbers := label_values(label)) or not label:
             values[structure.casefold()].add(" ".join(map(str, sorted(set(numbers or ())))))
-        elif structure.casefold() in stored:
+        elif structure.casefold() in stored and not structure.endswith(")"):  # set apart
             segments[label].add(stored[structure.casefold()].name)
     for key, known in stored.items():
         if not values[key] <= set(known.labels):
@@ -122,8 +136,7 @@ def remember_names(import_: Import) -> None:
             known.save(update_fields=["labels"])
     # A manifest chooses a name too, when it makes the segment GTV-1 the structure "tumour".
     by_segment = {label: min(names) for label, names in segments.items() if len(names) == 1}
-    for column in NAMED:
-        names = import_.renamed.get(column, {})
+    for column, names in history_after(import_, Renaming(import_.suggested)).items():
         for found, name in (names | by_segment if column == "structure" else names).items():
             if column != "source" or (name and not found.startswith(_NOT_REMEMBERED)):
                 _remember(study, column, found, name)

@@ -5,14 +5,17 @@ from typing import IO
 
 from django.db import transaction
 
+from segmentation.io.layouts.matches import match_structures, names_by_reference, names_by_standard
 from segmentation.manifest import SPLITS
 from studyapp.errors import Conflict, Refused
 from studyapp.jobs import queue
-from studyapp.models import Import, Job, Study, Upload, User
+from studyapp.models import Import, Job, Source, Study, Upload, User
 from studyapp.queries.importing.manifests import Cells, Rows, cases_with_problems, names_in
 from studyapp.services.importing import cases, chosen_names, scores, sources, uploads
 from studyapp.services.importing.chosen_names import Renaming
 from studyapp.services.importing.staging import StagedCase
+from studyapp.services.importing.structure_names import mapping_of, name_apart, propose_names
+from studyapp.services.importing.structures import settings_of
 from studyapp.wording import counted, listed
 
 Stage = Import.Stage
@@ -57,20 +60,57 @@ def revise(
     forget_check(import_)
 
 
-def _rename(import_: Import, renaming: Renaming) -> Renaming:
-    """Carry it out with any suggestions that are still open, and return the two as one."""
+def _rename(import_: Import, renaming: Renaming, *, final: bool = False) -> Renaming:
+    """Carry it out with any suggestions that are still open, and return the two as one.
+
+    Unless it is `final`, the rows keep their structures' names, so that a match can be undone.
+    """
     renaming = renaming.after(import_.suggested)
-    import_.renamed, import_.suggested = chosen_names.history_after(import_, renaming), {}
+    _require_rows(chosen_names.renamed_rows(import_.rows, renaming))
+    waiting = {} if final else {"structure": dict(renaming.names["structure"])}
+    now = Renaming(
+        {c: own for c, own in renaming.names.items() if c not in waiting}, renaming.labels
+    )
+    import_.renamed, import_.suggested = chosen_names.history_after(import_, now), waiting
     import_.reference = renaming.name("source", import_.reference)
-    _set_rows(import_, chosen_names.renamed_rows(import_.rows, renaming))
+    _set_rows(import_, chosen_names.renamed_rows(import_.rows, now))
     return renaming
+
+
+@transaction.atomic
+def match_again(import_: Import, *, standard: bool = True, like: Study | None = None) -> None:
+    """Propose the structures anew, under TG-263's names or else the reference's.
+
+    The mapping of the study `like` comes before either, and brings its structures' settings.
+    """
+    hold(import_)
+    left_out = [old for old, new in import_.suggested.get("structure", {}).items() if not new]
+    reference = import_.reference or (import_.study.reference or Source()).name
+    matches = match_structures([cells for _, cells in import_.rows], reference, left_out)
+    usual = names_by_standard(matches, always=True) if standard else names_by_reference(matches)
+    known = (mapping_of(like) if like else {}) | mapping_of(import_.study)
+    _rename(import_, Renaming(matches=propose_names(matches, usual, known)))
+    import_.description["structures"] = settings_of(like) if like else {}
+    forget_check(import_)
+
+
+@transaction.atomic
+def separate(import_: Import, source: str, found: str) -> None:
+    """Make a structure of its own of what this source calls `found`."""
+    hold(import_)
+    apart = name_apart(found, source)
+    for _, cells in import_.rows:
+        if (cells.get("source"), cells.get("structure")) == (source, found):
+            cells["structure"] = apart
+    _rename(import_, Renaming(matches={apart: apart}))
+    forget_check(import_)
 
 
 @transaction.atomic
 def edit_rows(import_: Import, edited: Mapping[int, Cells | None]) -> None:
     """New cells by row number. None removes the row, and a new number adds one."""
     hold(import_)
-    _rename(import_, Renaming())
+    _rename(import_, Renaming(), final=True)
     rows = dict(import_.rows) | dict(edited)
     _set_rows(import_, sorted((number, cells) for number, cells in rows.items() if cells))
     forget_check(import_)
@@ -83,7 +123,7 @@ def replace_manifest(import_: Import, name: str, file: IO[bytes]) -> None:
     with transaction.atomic():
         hold(import_)
         import_.manifest_name, import_.layout, import_.remarks = name[:255], "", notes
-        _rename(import_, Renaming())
+        _rename(import_, Renaming(), final=True)
         _set_rows(import_, rows)
         import_.reference = import_.reference or first_reference(
             import_.study, usual_reference(rows)
@@ -121,12 +161,15 @@ def check(import_: Import, *, by: User | None) -> Job:
 
 
 @transaction.atomic
-def store(import_: Import, *, by: User | None) -> Job:
-    """The same check, after which all of the cases are stored, or none if it finds a problem."""
+def store(import_: Import, *, by: User | None, unless_warned: bool = False) -> Job:
+    """The same check, after which all of the cases are stored, or none if it finds a problem.
+
+    With `unless_warned`, an outline on the wrong side leaves the import checked and not stored.
+    """
     hold(import_)
     _rename(import_, Renaming())
     forget_check(import_)
-    return _run(import_, "importing", by, store=True)
+    return _run(import_, "importing", by, store=True, unless_warned=unless_warned)
 
 
 def record_check(import_: Import) -> None:
@@ -204,9 +247,13 @@ def _run(import_: Import, kind: str, by: User | None, **parameters: object) -> J
     return job
 
 
-def _set_rows(import_: Import, rows: Rows) -> None:
+def _require_rows(rows: Rows) -> None:
     if not rows:
         raise Refused("That would leave nothing to import.")
+
+
+def _set_rows(import_: Import, rows: Rows) -> None:
+    _require_rows(rows)
     _require_storable(rows)
     import_.rows = rows
     if import_.reference not in names_in(rows, "source"):

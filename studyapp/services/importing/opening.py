@@ -4,6 +4,7 @@ import posixpath
 from pathlib import Path
 
 from segmentation.io.formats import format_of
+from segmentation.io.layouts.matches import match_structures, names_by_standard
 from segmentation.io.layouts.propose import propose
 from segmentation.io.roots import is_inside
 from segmentation.progress import Progress
@@ -14,6 +15,7 @@ from studyapp.services.importing import study_description
 from studyapp.services.importing.chosen_names import Renaming, suggestions
 from studyapp.services.importing.imports import first_reference, usual_reference
 from studyapp.services.importing.known_patients import Recogniser
+from studyapp.services.importing.structure_names import keep_apart, mapping_of, propose_names
 from studyapp.services.importing.unpacking import Files
 from studyapp.services.importing.uploads import printable
 from studyapp.standalone.manifest_search import Search, find_manifest
@@ -55,7 +57,7 @@ def _read_table(import_: Import, files: Files, table: Path) -> str:
         files.folder, import_.description["file"], files.roots
     )
     import_.remarks.append(
-        "This is a study's export. New sources and structures keep their kinds and tolerances."
+        "This is a study's export. New sources and structures keep their kinds and settings."
     )
     return described.reference if described.reference in names_in(import_.rows, "source") else ""
 
@@ -70,14 +72,24 @@ def _propose(import_: Import, files: Files, progress: Progress) -> str:
     proposal = propose(
         files.folder, only=files.file, stored=stored, roots=files.roots, progress=progress
     )
-    import_.rows, import_.layout = list(enumerate(proposal.rows, 2)), proposal.layout
-    import_.remarks += proposal.notes
+    import_.rows, import_.layout = list(enumerate(proposal.found, 2)), proposal.layout
+    import_.remarks += proposal.remarks
+    import_.description = {"kinds": proposal.kinds}
     import_.suggested = suggestions(import_.study, import_.rows)
+    known = mapping_of(import_.study)
+    matches = proposal.matches
+    if keep_apart(import_.rows, import_.suggested.get("source", {}), known):
+        matches = match_structures(proposal.found, proposal.reference)
+    usual = names_by_standard(matches)
+    names = propose_names(matches, usual, known)
+    names = names if any(names.values()) else usual
+    earlier = {old: new for old, new in names.items() if new not in (old, usual[old])}
     changes = [
         f'"{old}" is "{new}"' if new else f'"{old}" is left out'
-        for names in import_.suggested.values()
-        for old, new in names.items()
+        for own in (earlier, *import_.suggested.values())
+        for old, new in own.items()
     ]
     if changes:
         import_.remarks.append(f"As in the study so far: {listed(changes, 30)}.")
+    import_.suggested["structure"] = names
     return proposal.reference

@@ -16,6 +16,7 @@ from studyapp.errors import Refused
 from studyapp.models import Import, Study
 from studyapp.queries.importing.cases import kept_cases
 from studyapp.queries.importing.manifests import Rows, in_splits
+from studyapp.services.importing.chosen_names import Renaming, history_after, rows_as_suggested
 from studyapp.services.importing.study_description import Description, read_description
 from studyapp.services.importing.unpacking import Files
 from studyapp.wording import counted, listed
@@ -40,7 +41,7 @@ def plan_import(import_: Import, files: Files) -> Plan:
     # Before the split is chosen, since it may be that heading which is misspelt.
     if misspelt := misspelt_headings(import_.rows):
         return Plan([], "", misspelt, [])
-    if not (rows := in_splits(import_.rows, import_.splits)):
+    if not (rows := in_splits(rows_as_suggested(import_), import_.splits)):
         raise Refused(f"The manifest has no case in the split {' or '.join(import_.splits or [])}.")
     manifest = build_manifest(rows, files.folder, name=import_.name, roots=files.roots)
     known = _Known(import_.study, rows)
@@ -60,11 +61,16 @@ def plan_import(import_: Import, files: Files) -> Plan:
         + _without_patient(new)
         + _lacking_sequences(import_.study, manifest.cases, rows)
     )
-    description = Description()
-    if import_.description:
-        found = read_description(files.folder, import_.description["file"], files.roots)
-        description = found.renamed(import_.renamed)
-    return Plan(manifest.cases, reference, problems, notes, description)
+    return Plan(manifest.cases, reference, problems, notes, _description(import_, files))
+
+
+def _description(import_: Import, files: Files) -> Description:
+    known = import_.description
+    found = Description(kinds=known.get("kinds", {}))
+    if "file" in known:
+        found = read_description(files.folder, known["file"], files.roots)
+    found = found.renamed(history_after(import_, Renaming(import_.suggested)))
+    return replace(found, structures=found.structures | known.get("structures", {}))
 
 
 def _undecided(cases: list[CaseEntry]) -> list[Finding]:

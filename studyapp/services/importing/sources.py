@@ -1,6 +1,5 @@
-"""The reference, the tolerances and the kinds of source. Metrics follow every change."""
+"""The reference and the kinds of source. Metrics follow every change."""
 
-import math
 from collections.abc import Collection, Mapping, Sequence, Set
 from functools import partial
 
@@ -12,12 +11,12 @@ from studyapp.errors import Refused
 from studyapp.models import Job, Source, Structure, Study, User
 from studyapp.models.audit import Action
 from studyapp.queries.importing.scores import members, unfused
-from studyapp.services.changes import DRAFT, lock, log
+from studyapp.services.changes import lock
 from studyapp.services.importing import cases, scores
 from studyapp.services.importing.staging import StagedCase
+from studyapp.services.importing.structures import Settings, amend, update_structure
 
 CONSENSUS_METHODS = {"staple": "STAPLE", "majority": "Majority"}
-MAX_TOLERANCE_MM = 100
 
 
 @transaction.atomic
@@ -55,23 +54,7 @@ def set_reference(study: Study, source: Source | None, *, by: User | None) -> Jo
         study.reference = source
         study.save(update_fields=["reference"])
         audit.record(study, by, Action.REFERENCE_CHOSEN, source=source.name if source else None)
-        _amend(study, by, Action.REFERENCE_CHANGED, "The reference was changed.")
-    return scores.refresh(study, by=by)
-
-
-@transaction.atomic
-def set_tolerance(structure: Structure, tolerance_mm: float, *, by: User | None) -> Job | None:
-    if not (math.isfinite(tolerance_mm) and 0 <= tolerance_mm <= MAX_TOLERANCE_MM):
-        raise Refused(f"The tolerance must be 0 to {MAX_TOLERANCE_MM} mm, not {tolerance_mm:g}.")
-    study = structure.study
-    lock(study)
-    if structure.tolerance_mm != tolerance_mm:
-        structure.tolerance_mm = tolerance_mm
-        structure.save(update_fields=["tolerance_mm"])
-        audit.record(study, by, Action.TOLERANCE_CHANGED, structure=structure.name, mm=tolerance_mm)
-        _amend(
-            study, by, Action.TOLERANCE_CHANGED, f"A surface tolerance became {tolerance_mm:g} mm."
-        )
+        amend(study, by, Action.REFERENCE_CHANGED, "The reference was changed.")
     return scores.refresh(study, by=by)
 
 
@@ -93,16 +76,15 @@ def update_all(
     study: Study,
     reference: Source | None,
     kinds: Mapping[Source, str],
-    tolerances_mm: Mapping[Structure, float],
+    settings: Mapping[Structure, Settings],
     *,
     by: User | None,
 ) -> None:
     """Together, so that one job computes the metrics again."""
     for source, kind in kinds.items():
         set_kind(source, kind, by=by)
-    for structure, tolerance_mm in tolerances_mm.items():
-        if tolerance_mm != structure.tolerance_mm:
-            set_tolerance(structure, tolerance_mm, by=by)
+    for structure, own in settings.items():
+        update_structure(structure, own, by=by)
     set_reference(study, reference, by=by)
 
 
@@ -156,9 +138,3 @@ def add_fused(
         cases.insert_staged(consensus.study, staged, by=by)
     else:
         transaction.on_commit(partial(cases.discard_staged, staged), robust=True)
-
-
-def _amend(study: Study, by: User | None, action: Action, summary: str) -> None:
-    """The report must say that the yardstick moved once ratings could have been seen."""
-    if study.state != DRAFT:
-        log(study, by, action, summary)

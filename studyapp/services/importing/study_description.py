@@ -14,7 +14,13 @@ from studyapp.errors import Refused
 from studyapp.models import Source, Study
 from studyapp.queries.importing.scores import fused_sources
 from studyapp.services.changes import lock
-from studyapp.services.importing.sources import CONSENSUS_METHODS, MAX_TOLERANCE_MM
+from studyapp.services.importing.sources import CONSENSUS_METHODS
+from studyapp.services.importing.structures import (
+    SETTINGS,
+    check_settings,
+    create_structures,
+    settings_of,
+)
 
 FILE_NAME = "segpanel.json"
 FORMAT = 1
@@ -35,7 +41,8 @@ class ModelOutput:
 class Description:
     reference: str = ""
     kinds: dict[str, str] = field(default_factory=dict)
-    tolerances_mm: dict[str, float] = field(default_factory=dict)
+    # By structure, its `structures.SETTINGS`.
+    structures: dict[str, dict[str, Any]] = field(default_factory=dict)
     # By consensus, its `method` and the sources that it is `fused_from`.
     consensuses: dict[str, dict[str, Any]] = field(default_factory=dict)
     dicom_cases: list[str] = field(default_factory=list)
@@ -55,7 +62,7 @@ class Description:
         return replace(
             self,
             kinds={sources.get(name, name): kind for name, kind in self.kinds.items()},
-            tolerances_mm={structures.get(n, n): mm for n, mm in self.tolerances_mm.items()},
+            structures={structures.get(n, n): own for n, own in self.structures.items()},
             consensuses=consensuses,
         )
 
@@ -65,7 +72,7 @@ def describe(study: Study, model_outputs: dict[str, ModelOutput], cases: list[st
     return Description(
         study.reference.name if study.reference else "",
         dict(study.sources.values_list("name", "kind")),
-        dict(study.structures.values_list("name", "tolerance_mm")),
+        settings_of(study),
         {source.name: source.provenance for source in fused_sources(study)},
         [name for name in cases if name in from_dicom],
         model_outputs,
@@ -81,6 +88,7 @@ def read_description(folder: Path, file: str, roots: list[Path] | None) -> Descr
         with path.open("rb") as stream:
             return _parsed(json.loads(stream.read(_MOST_BYTES)), Path(file).parent)
     except (
+        Refused,
         ValueError,
         TypeError,
         KeyError,
@@ -103,7 +111,7 @@ def _parsed(data: Any, above: Path) -> Description:
     found = Description(
         str(data["reference"]),
         {name: Source.Kind(kind).value for name, kind in data["kinds"].items()},
-        {name: float(mm) for name, mm in data["tolerances_mm"].items()},
+        _structures(data),
         {
             name: {"method": one["method"], "fused_from": list(map(str, one["fused_from"]))}
             for name, one in data["consensuses"].items()
@@ -122,7 +130,6 @@ def _parsed(data: Any, above: Path) -> Description:
     measures = {name for one in outputs for name in (*one.measures, *one.notes)}
     if not (
         data["format"] == FORMAT
-        and all(0 <= mm <= MAX_TOLERANCE_MM for mm in found.tolerances_mm.values())
         and all(one["method"] in CONSENSUS_METHODS for one in found.consensuses.values())
         and all(name.isidentifier() and len(name) <= _MOST_IN_NAME for name in measures)
         and all(note.isprintable() for one in outputs for note in one.notes.values())
@@ -132,13 +139,24 @@ def _parsed(data: Any, above: Path) -> Description:
     return found
 
 
+def _structures(data: Any) -> dict[str, dict[str, Any]]:
+    if "structures" in data:
+        kinds = dict(zip(SETTINGS, (str, str, float, bool), strict=True))
+        given = data["structures"].items()
+        found = {name: {key: kind(own[key]) for key, kind in kinds.items()} for name, own in given}
+    else:  # from before a structure had more than a tolerance
+        found = {name: {"tolerance_mm": float(mm)} for name, mm in data["tolerances_mm"].items()}
+    for settings in found.values():
+        check_settings(settings)
+    return found
+
+
 @transaction.atomic
 def create_described(study: Study, description: Description, names: Mapping[str, set[str]]) -> None:
     """The sources and structures among `names` that are new, in the order that they had."""
     lock(study)
-    for name, mm in description.tolerances_mm.items():
-        if name in names["structure"]:
-            study.structures.get_or_create(name=name, defaults={"tolerance_mm": mm})
+    described = [name for name in description.structures if name in names["structure"]]
+    create_structures(study, described, description.structures)
     for name, kind in description.kinds.items():
         fusion = description.consensuses.get(name, {})
         # Without all of its sources, a consensus could not be made in the same way again.

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django import forms
@@ -9,12 +10,14 @@ from django import forms
 from segmentation.manifest import MAX_NAME_LENGTH
 from studyapp.models import Import, Study, Upload
 from studyapp.queries.importing import manifests
+from studyapp.queries.importing.structure_grid import GridRow, structure_grid
 from studyapp.services.importing import uploads
 from studyapp.services.importing.chosen_names import Renaming
 from studyapp.wording import counted
 
-# Django takes a thousand fields in a form. Longer lists are edited in the downloaded table.
+# A form may have only so many fields. Longer lists are edited in the downloaded table.
 MOST_NAMES = 200
+MOST_SOURCES = 16
 
 
 class FilesForm(forms.Form):
@@ -42,12 +45,17 @@ class FilesForm(forms.Form):
 
 
 class ReviewForm(forms.Form):
-    def __init__(self, data: Any, import_: Import) -> None:
+    """`others` are the studies whose mapping of structures the user may take."""
+
+    def __init__(self, data: Any, import_: Import, others: Sequence[Study]) -> None:
         super().__init__(data)
         rows = import_.rows
-        self.names = {column: manifests.names_in(rows, column) for column in manifests.NAMED}
+        self.names = {column: manifests.names_in(rows, column) for column in ("source", "sequence")}
+        self._add_grid(import_, others)
         self.labels = manifests.labels_in(rows)
-        self.too_many = max(len(self.labels), *map(len, self.names.values())) > MOST_NAMES
+        self.too_many = (
+            max(map(len, (self.labels, self.grid.structures, *self.names.values()))) > MOST_NAMES
+        )
         for column, names in self.names.items():
             for name, _ in _first(names):
                 new = import_.suggested.get(column, {}).get(name, name)
@@ -81,8 +89,74 @@ class ReviewForm(forms.Form):
             help_text="The source against which the others are measured.",
         )
 
-    def _text(self, key: str, initial: str, label: str, most: int) -> None:
-        widget = forms.TextInput({"aria-label": label})
+    def _add_grid(self, import_: Import, others: Sequence[Study]) -> None:
+        self.grid = structure_grid(import_)
+        self.grid_sources = self.grid.sources[:MOST_SOURCES]
+        self._rows = self.grid.structures[:MOST_NAMES]
+        stored = import_.study.structures.values_list("name", flat=True)
+        self.structure_names = sorted({*stored, *(row.name for row in self._rows if row.included)})
+        for row in (row for row in self._rows if row.found):
+            first = row.found[0]
+            self._text(
+                _key("structure", first),
+                row.name,
+                f"New name of structure {first}",
+                MAX_NAME_LENGTH,
+                list="structure-names",
+            )
+            self.fields[_key("tick", first)] = forms.BooleanField(
+                initial=row.included,
+                required=False,
+                widget=forms.CheckboxInput({"aria-label": f"Import {row.name}"}),
+            )
+        self._matched = {
+            _key("match", (cell.source, name)): (cell.source, name)
+            for row in self._rows
+            for cell in row.cells
+            for name in cell.names
+            if row.included and len(row.found) > 1
+        }
+        self._others = {str(study.pk): study for study in others}
+        self.fields["naming"] = forms.ChoiceField(
+            label="Name the structures",
+            choices=[
+                ("", "as TG-263 does"),
+                ("reference", "as the reference does"),
+                *(
+                    (pk, f"as in “{study}”, with its settings")
+                    for pk, study in self._others.items()
+                ),
+            ],
+            initial="",
+            required=False,
+        )
+
+    def grid_rows(self) -> Iterator[tuple[GridRow, Any, Any, list[Any]]]:
+        """Each with its tick, its name and its cells. A name that can be taken out has a key."""
+        for row in self._rows:
+            cells = []
+            for cell in row.cells[:MOST_SOURCES]:
+                keys = (_key("match", (cell.source, name)) for name in cell.names)
+                keys = (key if key in self._matched else "" for key in keys)
+                cells.append((cell, list(zip(cell.names, keys, strict=True))))
+            tick, name = (
+                self[_key(kind, row.found[0])] if row.found else None
+                for kind in ("tick", "structure")
+            )
+            yield row, tick, name, cells
+
+    def has_matches(self) -> bool:
+        return bool(self._matched)
+
+    def separated(self) -> tuple[str, str] | None:
+        """The source and the name that the user took out of a match."""
+        return self._matched.get(self.data.get("separate", ""))
+
+    def other_study(self) -> Study | None:
+        return self._others.get(self.cleaned_data["naming"])
+
+    def _text(self, key: str, initial: str, label: str, most: int, **attributes: str) -> None:
+        widget = forms.TextInput({"aria-label": label, **attributes})
         self.fields[key] = forms.CharField(
             initial=initial, required=False, max_length=most, widget=widget
         )
@@ -99,7 +173,13 @@ class ReviewForm(forms.Form):
 
     def renaming(self) -> Renaming:
         names = {column: self._typed(column, names) for column, names in self.names.items()}
-        return Renaming(names, self._typed("label", self.labels))
+        matches = {}
+        for row in self._rows:
+            if row.found and (key := _key("structure", row.found[0])) in self.data:
+                # A box that is not ticked is not sent, but the grid's select always is.
+                ticked = self.cleaned_data[_key("tick", row.found[0])] or "naming" not in self.data
+                matches |= dict.fromkeys(row.found, self.cleaned_data[key] if ticked else "")
+        return Renaming(names, self._typed("label", self.labels), matches)
 
     def _typed(self, column: str, values: Counter[Any]) -> dict[Any, str]:
         """A name that the page did not show, as when it is out of date, stays as it is."""

@@ -12,6 +12,7 @@ from studyapp.errors import Refused
 from studyapp.models import Import, Study
 from studyapp.queries.access import Permission
 from studyapp.queries.importing import manifests
+from studyapp.queries.importing.structure_grid import mapped_studies, side_warnings
 from studyapp.services.importing import imports, replacements
 from studyapp.services.importing.chosen_names import rows_as_suggested
 from studyapp.services.reports.downloads import Download
@@ -46,13 +47,14 @@ def start(request: StudyRequest, study: Study) -> HttpResponse:
 @study_view(Permission.CURATE)
 def review(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
     import_ = _import(study, import_id)
-    form = ReviewForm(posted(request), import_)
+    form = ReviewForm(posted(request), import_, mapped_studies(request.user, study))
     if form.is_valid():
         with refusals_on(form), transaction.atomic():
             return _act(request, import_, form)
         import_.refresh_from_db()
     report = import_.report
-    findings = report.get("problems") or report.get("notes") or []
+    warnings = side_warnings(import_)
+    findings = report.get("problems") or [n for n in report.get("notes", []) if n not in warnings]
     counts = report.get("counts", {})
     context = {
         "study": study,
@@ -60,6 +62,7 @@ def review(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
         "form": form,
         "case_count": form.splits.total(),
         "counts": counts,
+        "warnings": warnings[:FINDINGS_ON_A_PAGE],
         "may_still_read": may_still_read(request.access),
         "next_step": next_step(request.access, "cases"),
         "adds": any(count for kind, count in counts.items() if kind != "unchanged"),
@@ -85,7 +88,18 @@ def _act(request: StudyRequest, import_: Import, form: ReviewForm) -> HttpRespon
         )
     if "rows" in request.POST:
         return redirect("import-rows", import_.study_id, import_.pk)
-    (imports.store if "store" in request.POST else imports.check)(import_, by=request.user)
+    if "propose" in request.POST:
+        standard = form.cleaned_data["naming"] != "reference"
+        imports.match_again(import_, standard=standard, like=form.other_study())
+    elif "separate" in request.POST:
+        if separated := form.separated():
+            source, found = separated
+            imports.separate(import_, form.renaming().name("source", source), found)
+    elif "store" in request.POST:
+        unseen = import_.stage != Import.Stage.CHECKED
+        imports.store(import_, by=request.user, unless_warned=unseen)
+    else:
+        imports.check(import_, by=request.user)
     return redirect("import-review", import_.study_id, import_.pk)
 
 

@@ -1,4 +1,4 @@
-"""The reference, each source's kind, each structure's tolerance, and making a consensus."""
+"""The reference, each source's kind, each structure's settings, and making a consensus."""
 
 from typing import Any
 
@@ -11,11 +11,13 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from segmentation.manifest import MAX_NAME_LENGTH
+from segmentation.stacks import CT_WINDOWS
 from studyapp.errors import Refused
 from studyapp.models import Source, Structure, Study
 from studyapp.queries.access import Permission
 from studyapp.queries.importing import cases, scores
 from studyapp.services.importing import removals, renames, sources
+from studyapp.services.importing.structures import MAX_TOLERANCE_MM, SETTINGS
 from studyapp.web.form_pages import posted
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 
@@ -48,16 +50,45 @@ class SourcesForm(forms.Form):
                 widget=forms.Select({"aria-label": f"Kind of {source}"}),
             )
         for structure in self.structures:
-            self.fields[f"tolerance-{structure.pk}"] = forms.FloatField(
-                initial=structure.tolerance_mm,
-                min_value=0,
-                max_value=sources.MAX_TOLERANCE_MM,
-                widget=forms.NumberInput({"aria-label": f"Tolerance of {structure} in mm"}),
-            )
+            for setting, field in _setting_fields(structure).items():
+                field.initial = getattr(structure, setting)
+                self.fields[_setting_key(setting, structure)] = field
+
+    def settings(self, structure: Structure) -> dict[str, Any]:
+        """A row that the page did not show in full changes only its tolerance."""
+        shown = SETTINGS if _setting_key("colour", structure) in self.data else ["tolerance_mm"]
+        return {key: self.cleaned_data[_setting_key(key, structure)] for key in shown}
 
     def new_name(self, row: Source | Structure) -> str:
         """One that the page did not show, as when it is out of date, stays as it is."""
         return self.cleaned_data[_name_key(row)] if _name_key(row) in self.data else row.name
+
+
+def _setting_fields(structure: Structure) -> dict[str, forms.Field]:
+    windows = [("", "To suit each image"), *((name, name.capitalize()) for name in CT_WINDOWS)]
+    slices = f"Score {structure} on the reference's slices only"
+    return {
+        "colour": forms.CharField(
+            required=False, widget=forms.ColorInput({"aria-label": f"Colour of {structure}"})
+        ),
+        "window": forms.ChoiceField(
+            choices=windows,
+            required=False,
+            widget=forms.Select({"aria-label": f"CT window of {structure}"}),
+        ),
+        "tolerance_mm": forms.FloatField(
+            min_value=0,
+            max_value=MAX_TOLERANCE_MM,
+            widget=forms.NumberInput({"aria-label": f"Tolerance of {structure} in mm"}),
+        ),
+        "reference_slices_only": forms.BooleanField(
+            required=False, widget=forms.CheckboxInput({"aria-label": slices})
+        ),
+    }
+
+
+def _setting_key(setting: str, structure: Structure) -> str:
+    return f"{setting.removesuffix('_mm')}-{structure.pk}"
 
 
 def _name_key(row: Source | Structure) -> str:
@@ -109,7 +140,7 @@ def index(request: StudyRequest, study: Study) -> HttpResponse:
                 study,
                 given["reference"],
                 {source: given[f"kind-{source.pk}"] for source in form.sources},
-                {one: given[f"tolerance-{one.pk}"] for one in form.structures},
+                {one: form.settings(one) for one in form.structures},
                 by=request.user,
             )
             for source in form.sources:
@@ -123,7 +154,8 @@ def index(request: StudyRequest, study: Study) -> HttpResponse:
         "form": form,
         "sources": [(one, form[_name_key(one)], form[f"kind-{one.pk}"]) for one in form.sources],
         "structures": [
-            (one, form[_name_key(one)], form[f"tolerance-{one.pk}"]) for one in form.structures
+            (one, form[_name_key(one)], [form[_setting_key(key, one)] for key in SETTINGS])
+            for one in form.structures
         ],
         "source_removal": RemovalForm(None, "source", study.sources.all()),
         "structure_removal": RemovalForm(None, "structure", study.structures.all()),

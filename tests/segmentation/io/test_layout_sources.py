@@ -5,9 +5,9 @@ import shutil
 import pydicom
 import pytest
 
+from segmentation.anatomy.names import spelling_key
 from segmentation.io.layouts.propose import propose
 from segmentation.io.layouts.stored import Case, Stored
-from segmentation.io.layouts.structures import spelling_key
 from tests.segmentation.io.samples import item, rectangle, rtstruct, series
 from tests.segmentation.io.test_layouts import SQUARE, lay_out, summary
 

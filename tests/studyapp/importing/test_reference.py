@@ -9,6 +9,7 @@ from studyapp.models import MetricValue
 from studyapp.queries.importing.scores import waiting
 from studyapp.services.importing import cases, removals, sources
 from studyapp.services.importing.staging import NewSegmentation, stage_case, stage_segmentations
+from studyapp.services.importing.structures import update_structure
 from tests.factories import make_reader, make_reading, make_stimulus, stored_voxels
 from tests.imports import cube, interrupt, kept_files, metrics, run_jobs
 
@@ -53,14 +54,14 @@ def test_a_tolerance_changes_the_metrics_of_its_own_structure_only(study):
     case = add(study, "one", a=0, b=2)
     oedema = [NewSegmentation(m.source, "oedema", m.mask) for m in masks(a=0, b=2)]
     cases.add_staged(study, [stage_segmentations(case, oedema)], by=None)
-    run_now(sources.set_tolerance(study.structures.get(name="tumour"), 2, by=None))
+    run_now(update_structure(study.structures.get(name="tumour"), {"tolerance_mm": 2}, by=None))
     found = MetricValue.objects.filter(name="surface_dice")
     assert dict(found.values_list("segmentation__structure__name", "value")) == pytest.approx(
         {"tumour": 1, "oedema": 0.722882}, abs=1e-6
     )
     for wrong in (-1, float("nan"), 1000):
         with pytest.raises(Refused, match="0 to 100 mm"):
-            sources.set_tolerance(study.structures.first(), wrong, by=None)
+            update_structure(study.structures.first(), {"tolerance_mm": wrong}, by=None)
 
 
 def test_metrics_staged_before_the_reference_changed_are_not_kept(study):
