@@ -29,7 +29,7 @@ def dose_volume_curves(grid: Grid) -> list[Curves]:
             for row in (grid.rows[n] for n in rows)
             if row.reference.curve_gy
         }
-        if sources := list(max(by_case.values(), key=len, default={})):
+        if sources := list(max(by_case.values(), key=len) if by_case else ()):
             cases = [case for case, curves in by_case.items() if list(curves) == sources]
             medians = {
                 source: np.median([by_case[case][source] for case in cases], axis=0).round(4)

@@ -53,11 +53,15 @@ class Grid:
     @cached_property
     def missing(self) -> Bools:
         absent = self._by_source([[one is None for one in row.outlines] for row in self.rows])
-        return self.expected & absent.astype(bool)
+        return np.where(self.expected, absent, 0).astype(bool)
 
     @cached_property
     def patients(self) -> Ints:
         return np.unique([row.case.patient for row in self.rows], return_inverse=True)[1]
+
+    @cached_property
+    def one_patient(self) -> bool:
+        return not self.patients.any()
 
     @cached_property
     def cases(self) -> list[MeasuredCase]:
@@ -72,9 +76,14 @@ class Grid:
 
     @cached_property
     def measures(self) -> dict[str, Column]:
-        """Those that were asked for and have a value."""
-        found = {name: self._column(name, info) for name, info in self.data.measures.items()}
-        return {name: one for name, one in found.items() if not np.isnan(one.values).all()}
+        """Those that were asked for, and that some source's outline has a value of."""
+        data = self.data
+        drawn = [one.values for one in data.segmentations if one.source != data.reference]
+        return {
+            name: self._column(name, info)
+            for name, info in data.measures.items()
+            if any(values.get(name) is not None for values in drawn)
+        }
 
     def parts(self) -> Iterator[tuple[str | None, Ints]]:
         """The rows of all structures together, under None, and then those of each."""

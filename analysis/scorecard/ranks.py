@@ -47,7 +47,7 @@ def ranked_sources(grid: Grid) -> list[int]:
 def rankings(grid: Grid) -> list[Ranking]:
     columns, found = ranked_sources(grid), []
     for name, measure in grid.measures.items() if len(columns) > 1 else ():
-        usable = ~np.isnan(measure.loss[:, columns]).any(axis=1)
+        usable = np.isnan(measure.loss[:, columns]).sum(axis=1) == 0
         for structure, rows in grid.parts():
             if len(rows := rows[usable[rows]]):
                 found.append(_ranking(grid, name, structure, rows, columns))

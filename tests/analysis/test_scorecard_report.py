@@ -10,6 +10,7 @@ from analysis.report.html import fragment
 from analysis.report.scorecard.compose import compose, compose_measure
 from analysis.report.scorecard.files import FILES
 from analysis.report.scorecard.text import as_text
+from analysis.scorecard.results import Scorecard
 from tests.analysis.simulated_scores import card_of, commissioning
 
 HOSTILE = '=1+1 <script>#panic("x")'
@@ -36,7 +37,7 @@ def test_the_opening_claims_a_lead_only_if_the_test_shows_it():
     def opening(a):
         return " ".join(as_text(card_of({"a": a, "b": [0.8] * len(a)})).split())
 
-    assert "test shows that it is better than the next, b" in opening([0.9] * 8)
+    assert "test shows that a is better than the next, b" in opening([0.9] * 8)
     assert "test does not show" in opening([0.9] * 5 + [0.7] * 3)
     assert "A test needs 6 patients" in opening([0.9] * 4)
     assert "a and b tie for first" in opening([0.8] * 4)
@@ -75,3 +76,12 @@ def test_the_workbook_holds_the_numbers_of_the_csv(files):
     dice = [row[headings.index("dice")] for row in cells]
     assert dice == pytest.approx([float(row["dice"]) for row in rows])
     assert {"Scorecard", "Means", "Ranks", "Tests by structure", "Yardstick"} < set(book.sheetnames)
+
+
+@pytest.mark.parametrize("measure", ["dice", "hd95_mm", "mean_dose_change_gy", "mean_dose_gy"])
+@pytest.mark.parametrize("cases", [["c0"], ["c1"], ["c1", "c2"]])
+def test_any_part_of_the_cases_makes_a_page(measure, cases):
+    whole = card_of({"a": [0.5, None, None], "b": [0.5, None, None]}, measure, people={"ref", "b"})
+    page = fragment(compose_measure(Scorecard(whole.grid.of_cases(cases)), measure))
+    assert ("missing, and rank" in page) == ("c1" in cases)
+    assert not re.search(r"\b(nan|inf|None)\b", page)

@@ -21,14 +21,16 @@ def compose(card: Scorecard) -> Report:
         Section("findings", "What was found", [*findings(card, first), *grids]),
         Section("overall", "All structures together", _overall(card, names)),
         Section("people", "Against the agreement between people", tables.yardstick(card, [first])),
+        Section("means", "Means", tables.means(card, [first])),
         Section("grids", "The other measures", [f for n in names[1:] for f in heat_maps(card, n)]),
         Section("cases", "Every case", [f for name in names for f in box_plots(card, name)]),
         *_closing(card, names),
     ]
     details = _details(card, names)
     if len(names) > 1:
+        details += tables.means(card, names)
         details += tables.tests(card, names, by_structure=False)
-        details += tables.yardstick(card, names, detail=True)
+        details += tables.yardstick(card, names)
     return _report(card, sections, [Section("tables", "Tables", details)])
 
 
@@ -40,9 +42,9 @@ def compose_measure(card: Scorecard, name: str) -> Report:
         Section("grid", card.data.measures[name].label, [summary[0], *heat_maps(card, name)]),
         Section("findings", "What was found", summary[1:]),
         Section("cases", "Every case", box_plots(card, name)),
-        Section("overall", "Ranks and paired tests", _overall(card, names)[1:]),
+        Section("overall", "Ranks and tests", _overall(card, names)),
         Section("people", "Against the agreement between people", tables.yardstick(card, names)),
-        Section("tables", "Tables", [*tables.overall(card, names), *_details(card, names)]),
+        Section("tables", "Tables", [*tables.means(card, names), *_details(card, names)]),
         *_closing(card, names),
     ]
     return _report(card, sections, [])
@@ -52,8 +54,11 @@ def study_sections(card: Scorecard, levels: Sequence[SourceLevel]) -> tuple[Sect
     """For a study's report and for its supplement. `levels` are the readers' ratings."""
     names, ratings = list(card.grid.measures), _ratings(card, levels)
     scope, order = findings(card, names[0])[:2]
-    main = [f"{scope} These are the cases that were given to readers.", order]
-    main += heat_maps(card, names[0], ratings)
+    main = [
+        f"{scope} Only the cases that readers were given count.",
+        *heat_maps(card, names[0], ratings),
+        order,
+    ]
     rest: list[Block] = [figure for name in names[1:] for figure in heat_maps(card, name, ratings)]
     rest += [*_overall(card, names), *tables.yardstick(card, names[:1]), *dose_volume_curves(card)]
     rest += [*tables.splits(card, names, by_structure=False), *tables.grid(card, names)]
@@ -80,8 +85,8 @@ def _ratings(card: Scorecard, levels: Sequence[SourceLevel]) -> Ratings | None:
         return Ratings(lines, "The last line is the readers' mean rating.")
     return Ratings(
         lines,
-        "The last line is the share of ratings that were acceptable; an outline that was missing "
-        "or could not be assessed counts as unacceptable.",
+        "The last line is the share of ratings that were acceptable, with failures counted as "
+        "unacceptable.",
     )
 
 
@@ -96,7 +101,6 @@ def _overall(card: Scorecard, names: Sequence[str]) -> list[Block]:
 def _details(card: Scorecard, names: Sequence[str]) -> list[Block]:
     return [
         *tables.grid(card, names),
-        *tables.means(card, names),
         *tables.tests(card, names, by_structure=True),
         *tables.splits(card, names, by_structure=True),
     ]

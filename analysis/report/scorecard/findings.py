@@ -10,14 +10,14 @@ from analysis.report.wording import listing, measure, percent, plural, sentences
 from analysis.scorecard.comparisons import EXACT_UP_TO, FEWEST_PATIENTS
 from analysis.scorecard.ranks import RESAMPLES, ranked_sources
 from analysis.scorecard.results import Scorecard
-from analysis.scorecard.summaries import observers
+from analysis.scorecard.summaries import known, observers
 from analysis.statistics.jackknife import MIN_PATIENTS
 
 
 def findings(card: Scorecard, name: str) -> list[Block]:
     """`name` is the measure to speak of first."""
-    found = [_scope(card), _order(card, name), _weakest(card, name), _missing(card)]
-    return [one for one in (*found, _dose(card), _yardstick(card, name)) if one]
+    further = _weakest(card, name), _missing(card), _dose(card), _yardstick(card, name)
+    return [_scope(card), _order(card, name), *filter(None, further)]
 
 
 def _scope(card: Scorecard) -> str:
@@ -29,7 +29,7 @@ def _scope(card: Scorecard) -> str:
     )
 
 
-def _order(card: Scorecard, name: str) -> Finding | None:
+def _order(card: Scorecard, name: str) -> Finding:
     overall = {one.measure: one for one in card.rankings if one.structure is None}
     label = in_sentence(card.data.measures[name])
     if name not in overall:
@@ -39,7 +39,7 @@ def _order(card: Scorecard, name: str) -> Finding | None:
             for source, one in spreads
             if one
         ]
-        return Finding(f"The median {label} is {some_of(medians, 4)}.", "")
+        return Finding(f"The median {label} is {some_of(medians, 4) or 'undefined'}.", "")
     ranking = overall[name]
     leaders = {key: [r.source for r in one.ranks if r.rank == 1] for key, one in overall.items()}
     others = defaultdict(list)
@@ -57,8 +57,8 @@ def _order(card: Scorecard, name: str) -> Finding | None:
             first.first_in_resamples is not None
             and f"It is first in {first.patients_first:,} of {ranking.patients:,} patients, and in "
             f"{percent(first.first_in_resamples)} of their resamples.",
-            _lead(card, name, first.source, second.source),
             differs or (len(overall) > 1 and "It is first on every other measure too."),
+            _lead(card, name, first.source, second.source),
         ),
     )
 
@@ -70,10 +70,12 @@ def _lead(card: Scorecard, name: str, first: str, second: str) -> str:
         if one.structure is None and {one.source, one.other} == {first, second}
     )
     if test.patients < FEWEST_PATIENTS:
-        return f"A test needs {FEWEST_PATIENTS} patients to show that it is better than {second}."
+        return (
+            f"A test needs {FEWEST_PATIENTS} patients to show that {first} is better than {second}."
+        )
     ahead = (test.better > test.worse) == (test.source == first)
     shown = "shows" if test.p.significant and ahead else "does not show"
-    return f"The paired test {shown} that it is better than the next, {second}."
+    return f"The paired test {shown} that {first} is better than the next, {second}."
 
 
 def _weakest(card: Scorecard, name: str) -> Finding | None:
@@ -89,13 +91,10 @@ def _weakest(card: Scorecard, name: str) -> Finding | None:
     worst = defaultdict(list)
     for value, one in cells[:3]:
         worst[one.source].append(f"{one.structure} ({amount(value, info, size=True)})")
-    named = [f"{source} on {listing(structures)}" for source, structures in worst.items()]
-    if not named:
-        return None
+    named = "; ".join(f"{source} on {listing(structures)}" for source, structures in worst.items())
     size = "size of the " * (info.better == "zero")
-    return Finding(
-        "Look first at", f"{'; '.join(named)}: the worst median {size}{in_sentence(info)}."
-    )
+    lead = f"Look first where the median {size}{in_sentence(info)} is worst."
+    return Finding(lead, f"That is {named}.") if named else None
 
 
 def _missing(card: Scorecard) -> Finding | None:
@@ -124,22 +123,17 @@ def _missing(card: Scorecard) -> Finding | None:
 
 
 def _dose(card: Scorecard) -> Finding | None:
-    grid, parts = card.grid, []
+    grid, said = card.grid, []
     for name in ("mean_dose_change_gy", "near_max_dose_change_gy"):
-        if name in grid.measures:
-            values, info = grid.measures[name].values, card.data.measures[name]
-            row, column = np.unravel_index(np.nanargmax(np.abs(values)), values.shape)
-            where = grid.rows[int(row)]
-            parts.append(
-                (
-                    f"The largest {in_sentence(info)} is {amount(values[row, column], info)}",
-                    f"({card.data.sources[int(column)]}, {where.reference.structure}, "
-                    f"{where.case.name}).",
-                )
-            )
-    if not parts:
-        return None
-    return Finding(parts[0][0], sentences(parts[0][1], *(" ".join(one) for one in parts[1:])))
+        if name in grid.measures and len(known(values := grid.measures[name].values)):
+            row, column = divmod(int(np.nanargmax(np.abs(values))), values.shape[1])
+            info, where = card.data.measures[name], grid.rows[row]
+            said += [
+                f"The largest {in_sentence(info)} is {amount(values[row, column], info)}.",
+                f"That is {card.data.sources[column]} on {where.reference.structure} in "
+                f"{where.case.name}.",
+            ]
+    return Finding(said[0], " ".join(said[1:])) if said else None
 
 
 def _yardstick(card: Scorecard, name: str) -> Finding | None:
@@ -155,9 +149,9 @@ def _yardstick(card: Scorecard, name: str) -> Finding | None:
     size = "size of the " * (info.better == "zero")
     return Finding(
         f"Between people, the median {size}{in_sentence(info)} is "
-        f"{amount(found.people.median, info, size=True)}",
+        f"{amount(found.people.median, info, size=True)}.",
         sentences(
-            f"({some_of(people)} against {data.reference}).",
+            f"That is {some_of(people)} against {data.reference}.",
             shares and f"The share of outlines at least as close is {some_of(shares, 6)}.",
             data.consensus and "People agree better with a consensus that they are part of.",
         ),
@@ -236,8 +230,10 @@ def _statistics(card: Scorecard) -> str:
     return sentences(
         card.rankings
         and "Sources were ranked on each outline, and the ranks were averaged within each patient "
-        f"and then over patients. Patients were resampled {RESAMPLES:,} times; with fewer than "
-        f"{MIN_PATIENTS} of them, resamples overstate how stable the order is.",
+        f"and then over patients, who were resampled {RESAMPLES:,} times.",
+        card.rankings
+        and card.rankings[0].patients < MIN_PATIENTS
+        and "With so few patients, resamples overstate how stable the order is.",
         card.rankings
         and unranked
         and f"Not ranked, as a yardstick or for lack of some cases: {listing(unranked)}.",

@@ -50,8 +50,8 @@ def heat_maps(card: Scorecard, name: str, ratings: Ratings | None = None) -> lis
     sources = list(data.sources)
     for (structure, source), line in ratings.lines.items() if ratings else ():
         to = selection(structure=structure, source=source)
-        tile = tiles.get((structure, source)) or ScoreTile([], None, source, to)
-        tiles[structure, source] = replace(tile, lines=[*tile.lines, line])
+        bare = tiles.get((structure, source)) or ScoreTile([], None, source, to)
+        tiles[structure, source] = replace(bare, lines=[*bare.lines, line])
         sources += [source] * (source not in sources)
     structures: list[str | None] = list(card.grid.structures)
     structures = [None, *structures] if len(structures) > 1 else structures
@@ -123,7 +123,11 @@ def _tile(
     where = f"{summary.source}, {summary.structure or ALL.lower()}"
     to = selection(structure=summary.structure, source=summary.source, measure=name)
     if summary.missing == summary.expected > 0:
-        lines = ["All missing", plural(summary.missing, "outline")]
+        lines = (
+            ["All missing", plural(summary.missing, "outline")]
+            if summary.missing > 1
+            else ["Missing"]
+        )
         return ScoreTile(lines, ends and 0, f"{where}: never outlined", to)
     if spread is None:
         return None

@@ -31,6 +31,8 @@ MOST_DOTS = 8000  # past this, each box keeps only its extremes
 
 def box_plots(card: Scorecard, name: str) -> list[Figure]:
     grid, info = card.grid, card.data.measures[name]
+    if len(grid.cases) == 1:
+        return []
     people = {
         y.structure: y.people.median for y in card.yardsticks if y.measure == name and y.sources
     }

@@ -16,16 +16,22 @@ from analysis.statistics.quartiles import Quartiles
 def _ranged(found: Quartiles | None, info: MetricInfo, *, size: bool = False) -> Cell:
     form = form_of(info, size=size)
     if found is None or found.n == 1:
-        return number(found and found.median, form)
+        return number(found.median if found else None, form)
     text = f"{form(found.median)} ({form(found.low)} to {form(found.high)})"
     return Cell(text, found.median, (found.low, found.high), "General")
 
 
 def _median(card: Scorecard, summary: Summary, name: str) -> Cell:
     one = summary.measures.get(name)
-    cell = _ranged(one and Quartiles(one.n, one.q1, one.median, one.q3), card.data.measures[name])
+    if one is None:
+        return number(None)
+    cell = _ranged(Quartiles(one.n, one.q1, one.median, one.q3), card.data.measures[name])
     to = selection(structure=summary.structure, source=summary.source, measure=name)
-    return replace(cell, selection=to) if one else cell
+    return replace(cell, selection=to)
+
+
+def _medians(card: Scorecard, summary: Summary, names: Sequence[str]) -> dict[str, Cell]:
+    return {_heading(card.data.measures[name]): _median(card, summary, name) for name in names}
 
 
 def _heading(info: MetricInfo) -> str:
@@ -44,10 +50,22 @@ def _by_structure(card: Scorecard, structure: str | None) -> bool:
     return structure is not None and len(card.grid.structures) > 1
 
 
+def _wanted(card: Scorecard, structure: str | None) -> bool:
+    """An only structure would repeat the row of all of them."""
+    return structure is None or _by_structure(card, structure)
+
+
+def _sheet(name: str, measures: Sequence[str]) -> str:
+    return f"{name}, all measures" if len(measures) > 1 else name
+
+
 def overall(card: Scorecard, names: Sequence[str]) -> list[Block]:
     rows: list[Row] = [
-        {"Source": one.source, "Missing": fraction(one.missing, one.expected)}
-        | {_heading(card.data.measures[name]): _median(card, one, name) for name in names}
+        {
+            "Source": one.source,
+            "Missing": fraction(one.missing, one.expected),
+            **_medians(card, one, names),
+        }
         for one in card.summaries
         if one.structure is None
     ]
@@ -56,9 +74,13 @@ def overall(card: Scorecard, names: Sequence[str]) -> list[Block]:
 
 def grid(card: Scorecard, names: Sequence[str]) -> list[Block]:
     rows: list[Row] = [
-        {"Structure": one.structure, "Source": one.source}
-        | {"Cases": count(one.expected), "Missing": count(one.missing)}
-        | {_heading(card.data.measures[name]): _median(card, one, name) for name in names}
+        {
+            "Structure": one.structure,
+            "Source": one.source,
+            "Cases": count(one.expected),
+            "Missing": count(one.missing),
+            **_medians(card, one, names),
+        }
         for one in card.summaries
         if one.structure is not None and one.expected
     ]
@@ -76,7 +98,7 @@ def means(card: Scorecard, names: Sequence[str]) -> list[Block]:
     for name in names:
         info = card.data.measures[name]
         for one in card.summaries:
-            if not (spread := one.measures[name]):
+            if not (spread := one.measures[name]) or not _wanted(card, one.structure):
                 continue
             where = {"structure": one.structure, "source": one.source, "measure": name}
             worst, place = spread.worst_case, places.get((name, one.structure, one.source))
@@ -92,8 +114,9 @@ def means(card: Scorecard, names: Sequence[str]) -> list[Block]:
                     "Worst case": linked(worst, case=worst, **where) if worst else None,
                 }
             )
-    caption = "Means and standard deviations of the outlines that exist, with the worst case."
-    return _table("Means", caption, rows, detail=True)
+    what = card.data.measures[names[0]].title if len(names) == 1 else "Each measure"
+    caption = f"{what} as mean and standard deviation of the outlines that exist."
+    return _table(_sheet("Means", names), caption, rows, detail=len(rows) > 30)
 
 
 def ranks(card: Scorecard, names: Sequence[str]) -> list[Block]:
@@ -107,7 +130,9 @@ def ranks(card: Scorecard, names: Sequence[str]) -> list[Block]:
             "First in patients": Cell(
                 f"{rank.patients_first:,} of {one.patients:,}", rank.patients_first, style="0"
             ),
-            "First in resamples": number(rank.first_in_resamples, percent),
+            "First in resamples": None
+            if card.grid.one_patient
+            else number(rank.first_in_resamples, percent),
             "Likely ranks": _span(rank.low, rank.high) if rank.low and rank.high else None,
             "Rank without missing": number(rank.rank_without_missing) if gaps else None,
         }
@@ -128,6 +153,8 @@ def _span(low: int, high: int) -> Cell:
 
 
 def tests(card: Scorecard, names: Sequence[str], *, by_structure: bool) -> list[Block]:
+    if card.grid.one_patient:
+        return []
     chosen = [
         one
         for name in names
@@ -154,22 +181,22 @@ def tests(card: Scorecard, names: Sequence[str], *, by_structure: bool) -> list[
     caption = (
         f"Paired tests{what} on {'each structure' if by_structure else 'all structures together'}. "
         "Each patient counts once. The difference is the first source's minus the second's, where "
-        "both have an outline; of a change, it is in size."
+        "both have an outline."
     )
+    if any(card.data.measures[name].better == "zero" for name in names):
+        caption += " Changes are compared by their size."
     if chosen and max(one.patients for one in chosen) < FEWEST_PATIENTS:
         caption += f" With fewer than {FEWEST_PATIENTS} patients, no P can fall below 0.05."
-    sheet = "Tests by structure" if by_structure else "Tests" + ", all measures" * (len(names) > 1)
+    sheet = "Tests by structure" if by_structure else _sheet("Tests", names)
     return _table(sheet, caption, rows, detail=by_structure)
 
 
-def yardstick(card: Scorecard, names: Sequence[str], *, detail: bool = False) -> list[Block]:
+def yardstick(card: Scorecard, names: Sequence[str]) -> list[Block]:
     """Only beside a source that is no person: people alone are the scorecard itself."""
     rows: list[Row] = []
     chosen = [one for one in card.yardsticks if one.measure in names and one.sources]
     sources = [s for s in card.data.sources if any(s in one.sources for one in chosen)]
-    for one in (
-        one for one in chosen if one.structure is None or _by_structure(card, one.structure)
-    ):
+    for one in (one for one in chosen if _wanted(card, one.structure)):
         info = card.data.measures[one.measure]
         row: dict[str, Cell | str | None] = {
             "Measure": _heading(info) if len(names) > 1 else None,
@@ -191,17 +218,23 @@ def yardstick(card: Scorecard, names: Sequence[str], *, detail: bool = False) ->
         "same outlines. Its brackets count those in which it is at least as close to the "
         "reference as the people are."
     )
-    return _table("Yardstick" + ", all measures" * detail, caption, rows, detail=detail)
+    return _table(_sheet("Yardstick", names), caption, rows, detail=len(names) > 1)
 
 
 def splits(card: Scorecard, names: Sequence[str], *, by_structure: bool) -> list[Block]:
     rows: list[Row] = [
-        {"Attribute": split.attribute, "Value": split.value, "Cases": count(split.cases)}
-        | {"Structure": one.structure, "Source": one.source, "Missing": count(one.missing)}
-        # No link: it would lead to a case with any value of the attribute.
-        | {
-            _heading(card.data.measures[name]): replace(_median(card, one, name), selection=None)
-            for name in names
+        {
+            "Attribute": split.attribute,
+            "Value": split.value,
+            "Cases": count(split.cases),
+            "Structure": one.structure,
+            "Source": one.source,
+            "Missing": count(one.missing),
+            # No link: it would lead to a case with any value of the attribute.
+            **{
+                key: replace(cell, selection=None)
+                for key, cell in _medians(card, one, names).items()
+            },
         }
         for split in card.splits
         for one in split.summary
