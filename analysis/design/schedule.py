@@ -46,6 +46,7 @@ def make_schedule(
     rng: np.random.Generator,
     *,
     practice: Sequence[Item] = (),
+    scratch: Sequence[Item] = (),
     repeats: int = 0,
     sitting_length: int = 0,
     paired: bool = False,
@@ -53,16 +54,19 @@ def make_schedule(
     """A repeat always lies in a later sitting than its first read, so a washout can fall between.
 
     As many first reads as there are repeats are held back to go among them. Otherwise a reader
-    would know that everything after the break has been seen before.
+    would know that everything after the break has been seen before. What is to be outlined from
+    `scratch` is mixed among the first reads, and never repeated.
     """
     if repeats > len(items):
         raise AnalysisError(f"{repeats:,} double reads cannot be made of {len(items):,} cases.")
-    order = spread_order(items, rng)
-    cut = len(order) - min(repeats, len(order) - repeats)
+    order, once = spread_order([*items, *scratch], rng), set(scratch)
+    rated = [item for item in order if item not in once]
+    kept = len(rated) - min(repeats, len(rated) - repeats)
+    cut = order.index(rated[kept]) if kept < len(rated) else len(order)
     # Seeing a case under another outline just before its repeat would undo the washout.
-    cases = [item.case for item in order]
-    drawn = draw_apart(cases[:cut], set(cases[cut:]), repeats, rng) if repeats else []
-    again = [order[index] for index in drawn]
+    cases, later = [item.case for item in rated[:kept]], {item.case for item in order[cut:]}
+    drawn = draw_apart(cases, later, repeats, rng) if repeats else []
+    again = [rated[index] for index in drawn]
     early = [*spread_order(practice, rng), *order[:cut]]
     late = spread_order([*order[cut:], *again], rng)
 

@@ -14,6 +14,7 @@ TOPICS = [
     "reports.scorecard",
     "reports.analyses",
     "reading.reading",
+    "reading.corrections",
 ]
 
 urlpatterns = [

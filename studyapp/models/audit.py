@@ -40,6 +40,7 @@ class Action(StrEnum):
     CASES_COPIED = "cases.copied"
     CASES_ROUTED = "cases.routed"
     CONSENSUS_ADDED = "consensus.added"
+    CORRECTION_SUBMITTED = "correction.submitted"
     EARLY_UNBLINDING = "early.unblinding"
     EXPORT_AUDIT_LOG = "export.audit_log", False
     EXPORT_COPY = "export.copy", False

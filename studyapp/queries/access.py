@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 
 from studyapp.models import Membership, Reading, Study, User
+from studyapp.models.readings import UNFINISHED
 
 Role = Membership.Role
 
@@ -91,7 +92,5 @@ def _still_reading(study: Study, user: User, roles: frozenset[str]) -> bool:
     if study.state == Study.State.DRAFT:
         # A coordinator needs the names to design the study. `inspect` keeps the images back.
         return Role.COORDINATOR not in roles
-    unanswered = Reading.objects.filter(
-        reader__study=study, reader__user=user, revision=0, cancelled=False
-    )
-    return study.state == Study.State.RUNNING and unanswered.exists()
+    unfinished = Reading.objects.filter(UNFINISHED, reader__study=study, reader__user=user)
+    return study.state == Study.State.RUNNING and unfinished.exists()

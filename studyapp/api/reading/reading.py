@@ -28,6 +28,16 @@ LONGEST_TEXT = 5000
 PIXELS = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 
 
+class SecondsField(serializers.FloatField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=0, max_value=10**6, **options)
+
+    def to_internal_value(self, data: Any) -> float:
+        if math.isnan(seconds := super().to_internal_value(data)):
+            self.fail("invalid")
+        return seconds
+
+
 @extend_schema_serializer(component_name="Reply")
 class AnswerSerializer(serializers.Serializer[Any]):
     question = serializers.IntegerField(help_text="The question's position, from 1.")
@@ -69,17 +79,12 @@ class ReadingAnswerSerializer(serializers.Serializer[Any]):
     answers = serializers.ListField(child=AnswerSerializer(), max_length=100, required=False)
     comment = serializers.CharField(max_length=LONGEST_TEXT, allow_blank=True, required=False)
     marks = serializers.ListField(child=MarkSerializer(), max_length=MOST_MARKS, required=False)
-    active_seconds = serializers.FloatField(min_value=0, max_value=10**6, required=False)
+    active_seconds = SecondsField(required=False)
     slices_seen = serializers.DictField(
         child=serializers.ListField(child=serializers.IntegerField()),
         required=False,
         help_text="By plane, the outlined slices that were on screen.",
     )
-
-    def validate_active_seconds(self, seconds: float) -> float:
-        if math.isnan(seconds):
-            raise serializers.ValidationError("A valid number is required.")
-        return seconds
 
 
 @extend_schema_serializer(component_name="Verdict")
@@ -107,6 +112,9 @@ class OpenReadingSerializer(serializers.Serializer[Any]):
     number = serializers.IntegerField(help_text="Its screen's place in the sitting.")
     structure = serializers.IntegerField(help_text="Its place in the screen's list, from 0.")
     revision = serializers.IntegerField()
+    from_scratch = serializers.BooleanField(help_text="It takes an outline, and no rating.")
+    correction_due = serializers.BooleanField(help_text="Its rating asks for a correction.")
+    corrected = serializers.BooleanField()
     answer = ReadingAnswerSerializer(allow_null=True)
     feedback = FeedbackSerializer(allow_null=True)
 

@@ -21,6 +21,7 @@ from studyapp.queries.design.case_sets import (
     studied_cases,
     studied_stimuli,
 )
+from studyapp.queries.design.correcting import correcting_problem, scratch_items
 from studyapp.queries.design.shares import Shares, readers_of, shared_out
 from studyapp.queries.design.telling_structures import telling_structures
 from studyapp.wording import counted, listed
@@ -47,10 +48,11 @@ class Workload:
     practice: list[PracticeScreen]
     repeats: int
     seconds_per_rating: int
+    scratch: list[Item]
 
     @property
     def total(self) -> int:
-        return len(self.practice) + len(self.items) + self.repeats
+        return len(self.practice) + len(self.items) + self.repeats + len(self.scratch)
 
     @cached_property
     def ratings(self) -> int:
@@ -60,7 +62,8 @@ class Workload:
 
     @property
     def readings(self) -> int:
-        return self.ratings + sum(len(screen.keys) for screen in self.practice)
+        practice = sum(len(screen.keys) for screen in self.practice)
+        return self.ratings + practice + sum(item.size for item in self.scratch)
 
     @property
     def hours(self) -> float:
@@ -90,7 +93,14 @@ def check_readiness(study: Study) -> Readiness:
     def workloads(readers_per_screen: int) -> list[Workload]:
         shares = shared_out(offered, readers_per_screen, stream(study.seed, "shares"))
         return [
-            Workload(reader, items, practice, repeats.get(reader, 0), protocol.seconds_per_rating)
+            Workload(
+                reader,
+                items,
+                practice,
+                repeats.get(reader, 0),
+                protocol.seconds_per_rating,
+                scratch_items(study, items),
+            )
             for reader, items in shares.items()
         ]
 
@@ -193,6 +203,8 @@ def _protocol_problems(
     study: Study, work: list[Workload], practice: list[PracticeScreen]
 ) -> Iterator[Finding]:
     protocol = study.protocol
+    if problem := correcting_problem(protocol):
+        yield Finding(problem, "protocol-edit")
     if any(w.items for w in work) and len(practice) < protocol.practice_count:
         yield Finding(
             f"The protocol asks for {counted(protocol.practice_count, 'practice case')}, but the "
@@ -254,6 +266,12 @@ def _protocol_warnings(
         yield Finding(
             f"There are too few other patients for practice: {shared} of its "
             f"{counted(len(practice), 'case')} will come from patients who are in a case set.",
+            "protocol-edit",
+        )
+    if protocol.uses_editor and protocol.budget_hours:
+        yield Finding(
+            f"The budget allows {protocol.seconds_per_rating} seconds for each outline. That must "
+            "include correcting or drawing it, which takes minutes.",
             "protocol-edit",
         )
     twice = sum(bool(w.repeats) for w in work)

@@ -25,9 +25,11 @@ from studyapp.models import (
     Study,
     User,
 )
+from studyapp.models.readings import UNFINISHED
 from studyapp.queries.design.items import list_order
 from studyapp.queries.reading import sittings
 from studyapp.queries.reading.blinded_sitting import describe_sitting, listed_reading
+from studyapp.queries.reading.corrections import grades_to_correct
 from studyapp.queries.reading.screens import Screen, Shown, images_on_screen
 from studyapp.queries.running.invitations import Ending
 
@@ -52,12 +54,13 @@ def open_screen(token: str, user: User, *, afresh: bool = False) -> Screen:
     """The screen of this token, if its reader may see it now. It opens where they stopped."""
     reading = own_reading(token, user)
     if reading.revision and reading.reader.study.protocol.structure_sets:
-        unanswered = sittings.on_screen_with(reading).filter(revision=0).first()
-        if unanswered is not None:
-            unanswered.reader = reading.reader
-            reading = unanswered
+        unfinished = sittings.on_screen_with(reading).filter(UNFINISHED).first()
+        if unfinished is not None:
+            unfinished.reader = reading.reader
+            reading = unfinished
+    is_open = sittings.is_open(reading) or sittings.awaits_outline(reading)
     # A pause hides the images, but answers that are on their way are still stored.
-    if reading.reader.study.paused_at or not sittings.is_open(reading):
+    if reading.reader.study.paused_at or not is_open:
         raise Http404
     # Kept from a screen's opening, for the requests that follow it. By token, so that a repeat is
     # no quicker than a first read. The right to see it is never kept.
@@ -69,6 +72,9 @@ def open_screen(token: str, user: User, *, afresh: bool = False) -> Screen:
         )
         shown = [(each.stimulus, each.swapped) for each in readings]
         screen = screen_of(shown, reading.reader.study.protocol)
+        if reading.from_scratch:
+            blank = [replace(each, masks=[[]]) for each in screen.structures]
+            screen = replace(screen, structures=blank, maps=[""])
         kept.set(token, screen)
     return replace(screen, current=reading.index_on_screen)
 
@@ -123,6 +129,8 @@ def protocol_of(study: Study) -> dict[str, Any]:
             "sets": protocol.structure_sets,
             "smooth": protocol.smooth_outlines,
             "feedback": protocol.practice_feedback,
+            "editor": protocol.uses_editor,
+            "grades_to_correct": grades_to_correct(protocol),
             "structures": _expected_structures(study),
         },
     }
@@ -211,6 +219,7 @@ def _question(question: Question, protocol: Protocol) -> dict[str, Any]:
         "per_screen": question.per_screen and protocol.structure_sets,
         "minimum": question.minimum,
         "maximum": question.maximum,
+        "range": question.range_in_words,
         "options": [
             {"value": option.value, "label": option.label, "shortcut": _shortcut(option, options)}
             for option in options

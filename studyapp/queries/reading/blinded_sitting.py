@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Count, Max, Q, Sum
 
-from studyapp.models import Answer, Reader, Reading, Stimulus, Study, Submission
+from studyapp.models import Answer, Correction, Reader, Reading, Stimulus, Study, Submission
 from studyapp.queries.reading import sittings
 from studyapp.queries.reports.ratings import latest_submissions
 
@@ -23,6 +23,12 @@ class _Row(NamedTuple):
     revision: int
     stimulus: int
     swapped: bool
+    phase: str
+    correction_due: bool
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.revision) and not self.correction_due
 
 
 def describe_sitting(reader: Reader, sitting: sittings.Sitting) -> dict[str, Any]:
@@ -34,7 +40,7 @@ def describe_sitting(reader: Reader, sitting: sittings.Sitting) -> dict[str, Any
     in_order = reader.readings.filter(sitting.readings).order_by("position")
     rows = map(_Row._make, in_order.values_list(sittings.screen_through(), *_Row._fields[1:]))
     screens = dict(enumerate((list(own) for _, own in groupby(rows, lambda row: row.screen)), 1))
-    left = [number for number, own in screens.items() if not all(row.revision for row in own)]
+    left = [number for number, own in screens.items() if not all(row.finished for row in own)]
     done = sorted(screens.keys() - left, reverse=True) * reader.study.protocol.allow_revision
     near = {n: screens[n] for n in _first(done, screens, BEHIND) + _first(left, screens, AHEAD)}
     # The browser holds cases that it has shown, and must not go back to a withdrawn patient's.
@@ -58,7 +64,8 @@ def listed_reading(
     token: str, screen: str, number: int, structure: int, **given: Any
 ) -> dict[str, Any]:
     place = {"token": token, "screen": screen, "number": number, "structure": structure}
-    return {**place, "revision": 0, "answer": None, "feedback": None, **given}
+    editing = dict.fromkeys(["from_scratch", "correction_due", "corrected"], False)
+    return {**place, "revision": 0, "answer": None, "feedback": None, **editing, **given}
 
 
 def feedback_on(reading: Reading) -> dict[str, Any] | None:
@@ -86,7 +93,8 @@ def _first(numbers: list[int], screens: dict[int, list[_Row]], readings: int) ->
 def _seconds_per_screen(reader: Reader) -> list[float]:
     given = latest_submissions().filter(reading__reader=reader)
     screens = given.values_list(sittings.screen_through("reading__"))
-    timed = screens.annotate(last=Max("pk"), seconds=Sum("active_seconds")).order_by("-last")
+    spent = Sum("active_seconds") + Sum("correction__active_seconds", default=0)
+    timed = screens.annotate(last=Max("pk"), seconds=spent).order_by("-last")
     return [seconds for _, _, seconds in timed[:TIMED]]
 
 
@@ -98,6 +106,9 @@ def _listed(study: Study, screens: dict[int, list[_Row]], practice: bool) -> dic
         .prefetch_related("answers__question", "answers__option")
         .order_by("pk")
     )
+    corrections = Correction.objects.filter(submission__in=submissions)
+    edited = corrections.values_list("submission__reading__token", flat=True)
+    corrected = set(edited) if study.protocol.uses_editor else set()
     sets = study.protocol.structure_sets
     answers = {each.reading.token: _answer(each, sets) for each in submissions}
     about = {each.reading.screen: each for each in submissions if each.about_screen}
@@ -114,6 +125,9 @@ def _listed(study: Study, screens: dict[int, list[_Row]], practice: bool) -> dic
                 revision=row.revision,
                 answer=answers.get(row.token),
                 feedback=feedback.get(row.token),
+                from_scratch=row.phase == Reading.Phase.SCRATCH,
+                correction_due=row.correction_due,
+                corrected=row.token in corrected,
             )
             for number, own in screens.items()
             for index, row in enumerate(own)

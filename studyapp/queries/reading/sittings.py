@@ -1,6 +1,6 @@
 """Which readings are open to a reader now.
 
-A reader is in the sitting of their first unanswered reading, practice first. It opens once every
+A reader is in the sitting of their first unfinished reading, practice first. It opens once every
 repeat in it is a washout past the reader's last answer to the first read.
 """
 
@@ -9,11 +9,11 @@ from datetime import datetime, timedelta
 
 from django.db.models import F, Max, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import Combinable
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
-from studyapp.models import Membership, Reader, Reading, Stimulus, Study, Submission
-from studyapp.models.readings import MOST_ON_SCREEN
+from studyapp.models import Correction, Membership, Reader, Reading, Stimulus, Study, Submission
+from studyapp.models.readings import MOST_ON_SCREEN, UNFINISHED
 
 PRACTICE = Q(phase=Reading.Phase.PRACTICE)
 # Long enough to correct a slip on a sitting's last case.
@@ -86,6 +86,13 @@ def is_open(reading: Reading) -> bool:
     return correctable is not None and correctable.same_as(sitting_of(reading))
 
 
+def awaits_outline(reading: Reading) -> bool:
+    """Whether its reader is to correct it now, or to outline it from scratch."""
+    if reading.from_scratch:
+        return not reading.revision and is_open(reading)
+    return reading.correction_due and may_read(reading.reader)
+
+
 def withdrawn_stimuli() -> QuerySet[Stimulus]:
     return Stimulus.objects.filter(segmentation__case__patient__withdrawn_at__isnull=False)
 
@@ -107,7 +114,7 @@ def correctable_sitting(reader: Reader) -> Sitting | None:
 
 
 def _current(study: Study, readings: QuerySet[Reading]) -> dict[int, Sitting]:
-    unanswered = readings.filter(revision=0, cancelled=False)
+    unanswered = readings.filter(UNFINISHED)
     rows = list(
         unanswered.values_list("reader").annotate(
             first=Min("sitting"),
@@ -124,15 +131,17 @@ def _current(study: Study, readings: QuerySet[Reading]) -> dict[int, Sitting]:
 
 
 def _washout_ends(study: Study, unanswered: QuerySet[Reading]) -> dict[tuple[int, int], datetime]:
-    """By reader and sitting. A correction shows the case again, so it restarts the washout."""
-    corrections = Submission.objects.filter(reading=OuterRef("pk"), revision__gt=1)
-    corrected_at = Subquery(corrections.order_by("-revision").values("created_at")[:1])
+    """By reader and sitting. Revising or correcting shows the case again, and restarts it."""
+    revisions = Submission.objects.filter(reading=OuterRef("pk"), revision__gt=1)
+    corrections = Correction.objects.filter(submission__reading=OuterRef("pk"))
+    corrected_at = Coalesce(Subquery(corrections.values("created_at")[:1]), "answered_at")
+    revised_at = Subquery(revisions.order_by("-revision").values("created_at")[:1])
     first_read = Reading.objects.filter(
         reader=OuterRef("reader"),
         stimulus=OuterRef("stimulus"),
         phase=OuterRef("phase"),
         repeat=False,
-    ).values(seen_at=Coalesce(corrected_at, "answered_at"))
+    ).values(seen_at=Greatest(Coalesce(revised_at, "answered_at"), corrected_at))
     rows = (
         unanswered.filter(repeat=True)
         .values_list("reader", "sitting")

@@ -36,14 +36,16 @@ def counted_stimuli(study: Study) -> QuerySet[Stimulus]:
 
 
 def latest_submissions() -> QuerySet[Submission]:
-    return Submission.objects.filter(revision=F("reading__revision"))
+    """Of ratings. An outline from scratch has a submission too, which holds none."""
+    latest = Submission.objects.filter(revision=F("reading__revision"))
+    return latest.exclude(reading__phase=Reading.Phase.SCRATCH)
 
 
 def counted_readings(study: Study) -> QuerySet[Reading]:
     """Done or still to do."""
     return Reading.objects.filter(
         reader__in=counted_readers(study), stimulus__in=counted_stimuli(study), cancelled=False
-    )
+    ).exclude(phase=Reading.Phase.SCRATCH)
 
 
 def rated_stimuli(study: Study, selection: Mapping[str, Sequence[str]]) -> QuerySet[Stimulus]:
@@ -51,7 +53,7 @@ def rated_stimuli(study: Study, selection: Mapping[str, Sequence[str]]) -> Query
     wanted = {column: names[:MOST_NAMES] for column, names in selection.items()}
     rated = Reading.objects.filter(
         stimulus=OuterRef("pk"), revision__gt=0, reader__ratings_excluded=False
-    ).exclude(phase=Reading.Phase.PRACTICE)
+    ).exclude(phase__in=[Reading.Phase.PRACTICE, Reading.Phase.SCRATCH])
     stimuli = counted_stimuli(study).filter(Exists(rated))
     for reader in wanted.get("reader", ()):
         stimuli = stimuli.filter(Exists(rated.filter(reader__pseudonym=reader)))

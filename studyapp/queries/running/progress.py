@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Count, F, Max, Q
 
 from studyapp.models import EmailFailure, Reader, Reading, Study, Submission, User
+from studyapp.models.readings import UNFINISHED
 from studyapp.queries.access import Access
 from studyapp.queries.reading.sittings import Sitting, current_sittings, screen_through
 from studyapp.queries.running.invitations import live_invitations
@@ -58,7 +59,7 @@ def reader_progress(study: Study) -> list[ReaderProgress]:
         .values("reader")
         .annotate(
             total=Count("id"),
-            done=Count("id", filter=Q(revision__gt=0)),
+            done=Count("id", filter=~UNFINISHED),
             repeats_left=Count("id", filter=Q(revision=0, repeat=True)),
         )
     )
@@ -104,7 +105,7 @@ def _without_repeats(progress: ReaderProgress) -> ReaderProgress:
 def readings_left(user: User) -> dict[int, int]:
     """Screens, by study, for the running ones in which the user reads."""
     unanswered = Reading.objects.filter(
-        reader__user=user, reader__study__state=Study.State.RUNNING, revision=0, cancelled=False
+        UNFINISHED, reader__user=user, reader__study__state=Study.State.RUNNING
     )
     return dict(
         unanswered.values_list("reader__study").annotate(

@@ -11,6 +11,7 @@ from studyapp.errors import Refused
 from studyapp.models import CaseSet, Reader, Reading, Study
 from studyapp.models.readings import new_token
 from studyapp.queries.design.case_sets import practice_stimuli
+from studyapp.queries.design.correcting import scratch_items
 from studyapp.queries.design.items import items_of, turned_stimuli
 from studyapp.queries.design.readers import readers_no_longer_blind
 from studyapp.queries.design.readiness import MAX_READINGS_EACH
@@ -63,25 +64,28 @@ def append_readings(
     )
     protocol = study.protocol
     repeats = not phases and reader.double_reads and not so_far["main"]
+    scratch = [] if phases else scratch_items(study, items)
     slots = make_schedule(
         items,
         stream(study.seed, "order", reader.pseudonym, so_far["position"]),
         practice=() if so_far["position"] else practice,
+        scratch=scratch,
         repeats=min(protocol.repeat_count, len(items)) if repeats else 0,
         sitting_length=protocol.sitting_length,
         paired=study.kind == Study.Kind.COMPARISON,
     )
-    rated = {item.id: item.rated for item in (*practice, *items)}
+    rated = {item.id: item.rated for item in (*practice, *items, *scratch)}
     turned, phases = turned_stimuli(study), phases or {}
     shown = [(slot, *each) for slot in slots for each in enumerate(rated[slot.item])]
     if so_far["position"] + len(shown) > MAX_READINGS_EACH:
         raise Refused(f"{reader} would have more than {MAX_READINGS_EACH:,} readings, the limit.")
     main, practised = Phase.MAIN.value, Phase.PRACTICE.value
+    drawn = {item.id: Phase.SCRATCH.value for item in scratch}
     rows = (
         (
             reader.pk,
             stimulus,
-            practised if slot.practice else phases.get(stimulus, main),
+            practised if slot.practice else drawn.get(slot.item) or phases.get(stimulus, main),
             slot.repeat,
             so_far["sitting"] + slot.sitting,
             position,

@@ -14,6 +14,7 @@ from studyapp.errors import Conflict, NotFound, Refused
 from studyapp.models import Answer, Protocol, Question, Reading, Stimulus, Submission, User
 from studyapp.models.audit import Action
 from studyapp.queries.reading import blinded, sittings
+from studyapp.queries.reading.corrections import correction_of, grades_to_correct
 from studyapp.queries.reading.screens import mask_headers
 from studyapp.services.reading.answers import AnswerInput, answers_to, require_answered
 
@@ -66,7 +67,7 @@ def submit(token: str, sent: SubmissionInput, *, by: User) -> Submission:
     if not sets and (sent.rest or sent.screen):
         raise Refused("This study shows one outline at a time, and has no structure sets.")
     # Files and validation come first: on SQLite the transaction holds up every other reader.
-    masks = _mask_headers(reading)
+    masks = rated_headers(reading)
     submission = Submission(
         reading=reading,
         revision=sent.revision + 1,
@@ -83,10 +84,11 @@ def submit(token: str, sent: SubmissionInput, *, by: User) -> Submission:
     questions = list(study.questions.prefetch_related("options"))
     once = [question for question in questions if sets and question.per_screen]
     answers = _answers(sent, [question for question in questions if question not in once], once)
-    return _store(submission, answers, once, sent.previous_key, by)
+    asks_correction = sent.rating in grades_to_correct(study.protocol)
+    return _store(submission, answers, once, sent, asks_correction, by)
 
 
-def _mask_headers(reading: Reading) -> list[Header]:
+def rated_headers(reading: Reading) -> list[Header]:
     """Of the rated masks. Nothing that uses them depends on their sides."""
     stimulus = Stimulus.objects.filter(pk=reading.stimulus_id)
     if not (keys := stimulus.values_list("segmentation__key", "other__key").first()):
@@ -102,15 +104,21 @@ def _mask_headers(reading: Reading) -> list[Header]:
 
 @transaction.atomic
 def _store(
-    submission: Submission, answers: list[Answer], once: list[Question], previous_key: str, by: User
+    submission: Submission,
+    answers: list[Answer],
+    once: list[Question],
+    sent: SubmissionInput,
+    asks_correction: bool,
+    by: User,
 ) -> Submission:
     reading = submission.reading
     study = reading.reader.study
-    _hold(reading)
+    hold(reading)
     if first := reading.submissions.filter(key=submission.key).first():
         return first
-    _require_latest(reading, submission.revision - 1, previous_key)
+    require_latest(reading, sent.revision, sent.previous_key)
     _require_open(reading)
+    corrected = _corrected(reading, sent.rating)
     _require_screen_answered(submission, answers, once)
     submission.created_at = timezone.now()
     submission.save()
@@ -119,13 +127,14 @@ def _store(
     Answer.objects.bulk_create(answers)
     reading.revision = submission.revision
     reading.answered_at = reading.answered_at or submission.created_at
-    reading.save(update_fields=["revision", "answered_at"])
+    reading.correction_due = asks_correction and not corrected
+    reading.save(update_fields=["revision", "answered_at", "correction_due"])
     action = Action.RATING_SUBMITTED if submission.revision == 1 else Action.RATING_REVISED
     audit.record(study, by, action, position=reading.position, revision=submission.revision)
     return submission
 
 
-def _hold(reading: Reading) -> None:
+def hold(reading: Reading) -> None:
     """Lock the reading until the transaction ends, and bring it up to date.
 
     The study's lock makes a rating in flight land before a close or a withdrawal, or be refused
@@ -136,17 +145,22 @@ def _hold(reading: Reading) -> None:
         with connection.cursor() as cursor:
             cursor.execute("SELECT FROM studyapp_study WHERE id = %s FOR SHARE", [reader.study_id])
     fresh = Reading.objects.select_for_update(of=["self"], no_key=True).values_list(
-        "revision", "answered_at", "cancelled", "reader__withdrawn_at", "reader__study__state"
+        "revision",
+        "answered_at",
+        "cancelled",
+        "correction_due",
+        "reader__withdrawn_at",
+        "reader__study__state",
     )
     if not (row := fresh.filter(pk=reading.pk).first()):  # Its patient has just been erased.
         raise NotFound
-    reading.revision, reading.answered_at, reading.cancelled = row[:3]
-    reader.withdrawn_at, reader.study.state = row[3:]
+    reading.revision, reading.answered_at, reading.cancelled, reading.correction_due = row[:4]
+    reader.withdrawn_at, reader.study.state = row[4:]
 
 
-def _require_latest(reading: Reading, revision: int, key: str) -> None:
-    corrected = reading.submissions.filter(revision=revision, key=key)
-    if reading.revision != revision or (key and not corrected.exists()):
+def require_latest(reading: Reading, revision: int, key: str) -> None:
+    latest = reading.submissions.filter(revision=revision, key=key)
+    if reading.revision != revision or (key and not latest.exists()):
         raise Conflict(
             "It has been rated in another window or on another computer, and that rating stands."
         )
@@ -155,9 +169,20 @@ def _require_latest(reading: Reading, revision: int, key: str) -> None:
 def _require_open(reading: Reading) -> None:
     if not sittings.may_read(reading.reader):
         raise Refused("The study is no longer open to you.")
+    if reading.from_scratch:
+        raise Refused("It is to be outlined from scratch, and takes no rating.")
     if reading.revision >= MOST_REVISIONS or not sittings.is_open(reading):
         rated = reading.revision > 0
         raise Refused("Its rating can no longer be changed." if rated else "It is not open.")
+
+
+def _corrected(reading: Reading, rating: int | None) -> bool:
+    """The rating comes first: a reader who has seen what correcting takes would rate otherwise."""
+    correction = correction_of(reading) if reading.revision else None
+    same = Answer.objects.filter(question__position=0, option__value=rating)
+    if correction and not same.filter(submission__correction=correction).exists():
+        raise Refused("Its outline has been corrected, so its rating can no longer be changed.")
+    return correction is not None
 
 
 def _require_screen_answered(

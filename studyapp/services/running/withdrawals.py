@@ -97,4 +97,5 @@ def withdraw_patient(patient: Patient, *, by: User | None, reason: str = "") -> 
 
 
 def _cancel(readings: QuerySet[Reading]) -> int:
+    readings.filter(correction_due=True).update(correction_due=False)
     return readings.filter(revision=0, cancelled=False).update(cancelled=True)

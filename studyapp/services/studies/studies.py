@@ -5,8 +5,9 @@ from django.utils import timezone
 
 from studyapp import audit, presets
 from studyapp.errors import Conflict, Refused
-from studyapp.models import Membership, Protocol, Question, Study, User
+from studyapp.models import Membership, Protocol, Question, Reading, Study, User
 from studyapp.models.audit import Action
+from studyapp.models.readings import UNFINISHED
 from studyapp.models.studies import MAX_SEED
 from studyapp.queries.design.readers import exposed_readers
 from studyapp.services.changes import CLOSED, DRAFT, RUNNING, lock, log, validate
@@ -112,8 +113,8 @@ def reopen_study(study: Study, *, by: User | None, reason: str = "") -> None:
     lock(study)
     if study.state != CLOSED:
         raise Conflict("This study is not closed.")
-    unfinished = {"readings__revision": 0, "readings__cancelled": False}
-    if exposed := exposed_readers(study).filter(**unfinished).distinct():
+    unfinished = Reading.objects.filter(UNFINISHED, reader__study=study).values("reader")
+    if exposed := exposed_readers(study).filter(pk__in=unfinished):
         raise Refused(
             f"{listed(exposed)} could see the results while the study was closed, and is no "
             "longer blind. Withdraw that reader before you reopen it."

@@ -7,14 +7,14 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from studyapp.models import Study
-from studyapp.models.audit import AMENDMENT
+from studyapp.models.audit import AMENDMENT, Action
 from studyapp.queries.access import Permission
 from studyapp.queries.studies.audit import detail_lines, name_cases, title_of
 from studyapp.services.studies.audit_export import export_audit_log
 from studyapp.web.views import StudyRequest, page_of, study_view
 
 _MOST_LISTED = 50
-_RATINGS = Q(action__startswith="rating.")
+_RATINGS = Q(action__startswith="rating.") | Q(action=Action.CORRECTION_SUBMITTED)
 # Ratings would drown everything else, so they have a list of their own.
 FILTERS = {
     "": ("All but ratings", ~_RATINGS),

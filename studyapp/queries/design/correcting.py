@@ -1,0 +1,47 @@
+"""What a protocol asks readers to draw."""
+
+from collections.abc import Sequence
+from math import ceil
+
+from analysis.design.schedule import Item
+from analysis.design.seeds import stream
+from studyapp.models import Protocol, Study
+from studyapp.queries.design.items import list_order
+from studyapp.queries.reading.corrections import grades_to_correct
+
+
+def correcting_problem(protocol: Protocol) -> str:
+    """Empty if there is none."""
+    if protocol.uses_editor and protocol.study.kind == Study.Kind.COMPARISON:
+        return "A comparison shows two outlines at once, so its readers cannot correct or draw one."
+    if protocol.correcting == Protocol.Correcting.BELOW and not grades_to_correct(protocol):
+        return (
+            "Readers are to correct an outline after a grade below a chosen one. "
+            "Choose a grade of the scale other than its worst."
+        )
+    return ""
+
+
+def scratch_items(study: Study, items: Sequence[Item]) -> list[Item]:
+    """The screens that a reader of these items also outlines from scratch.
+
+    Readers of the same items get the same ones, so that their times can be compared. A screen's
+    stimuli only name its case and structures, and its id is that of the first, negated.
+    """
+    protocol = study.protocol
+    if not protocol.scratch_percent:
+        return []
+    names = dict(study.stimuli.values_list("pk", "segmentation__structure__name"))
+    screens: dict[tuple[int, int, str], dict[str, int]] = {}
+    for item in items:
+        for stimulus in item.rated:
+            name = names[stimulus]
+            screen = item.case, item.patient, "" if protocol.structure_sets else name
+            screens.setdefault(screen, {}).setdefault(name, stimulus)
+    offered = [
+        Item(-ids[0], case, patient, ids)
+        for (case, patient, _), stimuli in sorted(screens.items())
+        for ids in [tuple(stimuli[name] for name in sorted(stimuli, key=list_order))]
+    ]
+    drawn = stream(study.seed, "scratch").permutation(len(offered))
+    return [offered[at] for at in drawn[: ceil(len(offered) * protocol.scratch_percent / 100)]]
