@@ -1,7 +1,7 @@
 """`segpanel.agreement`"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from html import escape
 from os import PathLike
 from pathlib import Path
@@ -17,19 +17,19 @@ from segpanel._arguments import OneOrMore, texts
 from studyapp.standalone import agreement as standalone
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Agreement(Results):
     """Prints as the report's opening findings. `as_json()` has every figure."""
 
+    notes: Sequence[str] = ()  # how the tables were read, with their own headings
+
     def __repr__(self) -> str:
-        return "\n".join(fill(finding, 100) for finding in opening(self))
+        return "\n".join(fill(text, 100) for text in (*opening(self), *self.notes))
 
     def _repr_html_(self) -> str:
         findings = "".join(f"<p>{escape(finding)}</p>" for finding in opening(self))
-        read = "".join(
-            f"<p>{escape(' '.join(table.sentences))}</p>" for table in self.data.facts.tables
-        )
-        folded = f"<details><summary>How the table was read</summary>{read}</details>"
-        return findings + opening_figure(self) + folded
+        notes = "<br>".join(map(escape, self.notes))
+        return f"{findings}{opening_figure(self)}<p><small>{notes}</small></p>"
 
     def save(self, folder: PathLike[str] | str) -> None:
         """Write the bundle: the report as HTML, PDF and xlsx, its figures and its data."""
@@ -62,6 +62,7 @@ def agreement(
     `columns`, `readers`, `cases` and `ignore` correct how the table is read. Readers, patients and
     cases get pseudonyms, unless `keep_names`.
     """
+    notes: list[str] = []
     results = standalone.agreement(
         ratings,
         declare_scale(scale, best=best, acceptable_from=acceptable_from),
@@ -76,5 +77,7 @@ def agreement(
         ignore=texts(ignore),
         cannot_assess=texts(cannot_assess),
         keep_names=keep_names,
+        note=notes.append,
     )
-    return Agreement(**{field.name: getattr(results, field.name) for field in fields(results)})
+    parts = {field.name: getattr(results, field.name) for field in fields(results)}
+    return Agreement(**parts, notes=notes)

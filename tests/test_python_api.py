@@ -86,6 +86,11 @@ def test_agreement_shows_a_few_lines_and_keeps_names_as_text():
     assert "<b>model" not in results._repr_html_()
 
 
+def test_agreement_says_which_column_it_left_out():
+    table = pd.DataFrame({"r1": [3, 3, 4, 4], "r2": [3, 4, 4, 4], "lesions": [1, 2, 1, 3]})
+    assert re.search("Not used.*lesions", repr(segpanel.agreement(table, "1-4")))
+
+
 def test_importing_loads_nothing_heavy_and_using_changes_no_global_state(tmp_path):
     done = python(
         """
