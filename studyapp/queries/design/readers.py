@@ -4,6 +4,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from studyapp.models import AuditEvent, BlindingException, Membership, Reader, Reading, Study, User
 from studyapp.models.audit import Action
+from studyapp.models.readings import UNFINISHED
 
 
 def active_readers(study: Study) -> QuerySet[Reader]:
@@ -39,8 +40,8 @@ def exposed_readers(study: Study) -> QuerySet[Reader]:
 def readers_no_longer_blind(study: Study) -> QuerySet[Reader]:
     """The unblinded, and members with nothing left to read once there is a rating to be seen."""
     rated = Reading.objects.filter(reader__study=study, revision__gt=0)
-    unanswered = Reading.objects.filter(reader=OuterRef("pk"), revision=0, cancelled=False)
-    could_look = Exists(rated) & ~Exists(unanswered)
+    unfinished = Reading.objects.filter(UNFINISHED, reader=OuterRef("pk"))
+    could_look = Exists(rated) & ~Exists(unfinished)
     return exposed_readers(study).filter(could_look | Q(user__in=unblinded_users(study)))
 
 
