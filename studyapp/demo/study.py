@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from segmentation.progress import Progress
 from studyapp.demo import cases, readers
+from studyapp.demo.commissioning import build_commissioning
 from studyapp.errors import Refused
 from studyapp.jobs.runner import run_now
 from studyapp.models import Source, Study, User
@@ -32,11 +33,23 @@ def open_demo(progress: Progress) -> Study:
     coordinator = demo_coordinator()
     if coordinator is None and (User.objects.exists() or Study.objects.exists()):
         raise Refused("This folder holds a real site. Give the demo a folder of its own.")
-    study = Study.objects.filter(synthetic=True, readers__name=readers.VISITOR).last()
-    if study is None:
+    if (study := _built(structure_sets=False)) is None:
         study = _build(coordinator, progress)
         run_now(request_report(study, by=None, bundle=True), progress)
     return study
+
+
+def open_commissioning_demo(progress: Progress) -> Study:
+    """After `open_demo`. Its report is left to the site's workers, so that the demo opens soon."""
+    if (study := _built(structure_sets=True)) is None:
+        study = build_commissioning(demo_coordinator(), progress)
+        request_report(study, by=None, bundle=True)
+    return study
+
+
+def _built(*, structure_sets: bool) -> Study | None:
+    samples = Study.objects.filter(synthetic=True, readers__name=readers.VISITOR)
+    return samples.filter(protocol__structure_sets=structure_sets).last()
 
 
 def visitor_link(study: Study) -> str:

@@ -5,10 +5,12 @@ import pandas as pd
 import pytest
 from django.test import Client
 
-from studyapp.demo.study import open_demo, visitor_link
+from analysis.statistics.analyse import analyse
+from studyapp.demo.study import open_commissioning_demo, open_demo, visitor_link
 from studyapp.errors import Refused
 from studyapp.models import Reading, Study
 from studyapp.queries.accounts.demo import coordinator_link
+from studyapp.queries.reports.dataset import dataset_of
 from tests.factories import make_user
 
 pytestmark = pytest.mark.django_db
@@ -41,6 +43,22 @@ def test_the_demo_is_the_papers_design_and_says_that_it_is_synthetic(client):
     visitor = Client()
     assert "Synthetic images" in visitor.post(visitor_link(study), follow=True).text
     assert visitor.get(f"/api/studies/{study.pk}/sitting/").json()["left"] == 15
+
+
+def test_the_second_demo_has_structure_sets_a_dose_and_one_weak_spot():
+    study = open_commissioning_demo(quietly)
+    assert open_commissioning_demo(quietly) == study
+    data = dataset_of(study)
+    main = data.ratings.query("kind == 'main'").astype({"rating": int})
+    assert (main["screen"].nunique(), len(main)) == (3 * 10 * 3, 3 * 10 * 3 * 7)
+    means = main.groupby(["source", "structure"])["rating"].mean()
+    assert means.idxmin() == ("simulated product B", "Esophagus")
+    assert not study.cases.filter(dose_key="").exists()
+    assert analyse(data).scorecard is not None
+
+    visitor = Client()
+    visitor.post(visitor_link(study))
+    assert len(visitor.get(f"/api/studies/{study.pk}/sitting/").json()["readings"]) == 7
 
 
 def test_the_demo_keeps_out_of_a_real_site(client):

@@ -217,12 +217,10 @@ def everything_served(client, reading):
 def scheduled(case, source, **fields):
     reader = f.make_reader(case.study)
     own = case.segmentations.filter(source__name=source)
-    return [
-        f.make_reading(
-            reader, f.make_stimulus(own.get(structure__name=name)), index_on_screen=at, **fields
-        )
-        for at, name in enumerate(ORGANS)
-    ][0]
+    for at, name in enumerate(ORGANS):
+        stimulus = f.make_stimulus(own.get(structure__name=name))
+        f.make_reading(reader, stimulus, index_on_screen=at, **fields)
+    return reader.readings.get(position=1)
 
 
 def test_neither_the_source_nor_a_hidden_set_nor_a_repeat_changes_a_byte(client):

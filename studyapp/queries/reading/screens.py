@@ -26,7 +26,7 @@ class Shown:
 
     name: str
     colour: str
-    # A key of CT_WINDOWS, or empty for the screen's.
+    # A key of CT_WINDOWS, or empty. It holds only on CT, and only if the screen has no window.
     window: str
     # For each side, storage keys: the rated mask, and any that is drawn beside it.
     masks: list[list[str]]
@@ -97,7 +97,7 @@ class Screen:
         return {
             "structure": shown.name,
             "structures": [
-                {"name": each.name, "colour": each.colour, "window": CT_WINDOWS.get(each.window)}
+                {"name": each.name, "colour": each.colour, "window": self._window_of(each)}
                 for each in self.structures
             ],
             "current": self.current,
@@ -112,6 +112,9 @@ class Screen:
                 for outlines, key in zip(shown.numbered(0), self.maps, strict=True)
             ],
         }
+
+    def _window_of(self, shown: Shown) -> tuple[int, int] | None:
+        return None if self.window else CT_WINDOWS.get(shown.window)
 
     def _described_images(self, images: list[Header]) -> Iterator[dict[str, Any]]:
         ct = [image.hounsfield for image in images]
