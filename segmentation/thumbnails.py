@@ -11,31 +11,65 @@ from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageFilter
 
 from segmentation.outlines import opening_voxel
-from segmentation.stacks import Stack
+from segmentation.stacks import CT_WINDOWS, Stack
 
 SIDE = 420
 OUTLINE = (255, 40, 110)  # stands out on black and on white
+REFERENCE = (0, 210, 255)
+CLOSE_UP_SIDE = 160
+# A close-up has this much room around its outlines, and enough anatomy to find one's bearings.
+CLOSE_UP_FACTOR = 1.4
+SMALLEST_CLOSE_UP_MM = 50
 
 
-def thumbnail(image: Stack, mask: Stack | None = None) -> bytes:
-    """A square PNG in true proportions, of the slice with the most outline, else the middle."""
+def thumbnail(
+    image: Stack,
+    mask: Stack | None = None,
+    reference: Stack | None = None,
+    *,
+    window: str = "",
+    close_up: bool = False,
+) -> bytes:
+    """A square PNG in true proportions, of the slice with the most outline, else the middle.
+
+    `window` is a key of CT_WINDOWS, for an image that is a CT.
+    """
     header = image.header
-    index = opening_voxel([mask.header.areas])[2] if mask else header.shape[2] // 2
-    extent_mm = (header.grid.spacing_mm * header.shape)[:2]
-    width, height = (max(1, round(SIDE * mm / extent_mm.max())) for mm in extent_mm)
-    level, span = header.window
-    grey = np.clip((_image_slice(image, index) - level) / span + 0.5, 0, 1) * 255
+    masks = {colour: each for colour, each in ((REFERENCE, reference), (OUTLINE, mask)) if each}
+    areas = [each.header.areas for each in masks.values()]
+    index = opening_voxel(areas)[2] if masks else header.shape[2] // 2
+    planes = {colour: _mask_slice(each, index) for colour, each in masks.items()}
+    spacing_mm = header.grid.spacing_mm[:2]
+    side = CLOSE_UP_SIDE if close_up else SIDE
+    crop = _around(list(planes.values()), spacing_mm) if close_up else np.s_[:, :]
+    values = _image_slice(image, index)[crop]
+    extent_mm = spacing_mm * values.shape[::-1]
+    width, height = (max(1, round(side * mm / extent_mm.max())) for mm in extent_mm)
+    level, span = CT_WINDOWS[window] if window and header.hounsfield else header.window
+    grey = np.clip((values - level) / span + 0.5, 0, 1) * 255
     scaled = Image.fromarray(grey.astype(np.uint8)).resize(
         (width, height), Image.Resampling.BILINEAR
     )
     picture = scaled.convert("RGB")
-    if mask:
-        picture.paste(OUTLINE, mask=_edge(_mask_slice(mask, index), (width, height)))
-    square = Image.new("RGB", (SIDE, SIDE))
-    square.paste(picture, ((SIDE - width) // 2, (SIDE - height) // 2))
+    for colour, plane in planes.items():
+        picture.paste(colour, mask=_edge(plane[crop], (width, height)))
+    square = Image.new("RGB", (side, side))
+    square.paste(picture, ((side - width) // 2, (side - height) // 2))
     file = io.BytesIO()
     square.save(file, "PNG", compress_level=1)
     return file.getvalue()
+
+
+def _around(planes: list[NDArray[np.uint8]], spacing_mm: NDArray[np.float64]) -> tuple[slice, ...]:
+    """Rows and columns of a square around what is outlined; all of them if nothing is."""
+    if not np.any(planes):
+        return np.s_[:, :]
+    voxels = np.argwhere(np.any(planes, axis=0))
+    low, high, mm = voxels.min(axis=0), voxels.max(axis=0) + 1, spacing_mm[::-1]
+    side_mm = max(((high - low) * mm).max() * CLOSE_UP_FACTOR, SMALLEST_CLOSE_UP_MM)
+    size = np.minimum(np.ceil(side_mm / mm).astype(int), planes[0].shape)
+    start = np.clip((low + high - size) // 2, 0, planes[0].shape - size)
+    return tuple(map(slice, start, start + size))
 
 
 def _image_slice(image: Stack, index: int) -> NDArray[np.float64]:

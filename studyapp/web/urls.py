@@ -5,6 +5,7 @@ TOPICS = [
     "jobs",
     "studies",
     "importing",
+    "inspection",
     "design",
     "running",
     "reading.reading",

@@ -1,5 +1,8 @@
 """A study's cases, sources and structures by name, for those who may see them unblinded."""
 
+from collections.abc import Collection
+from contextlib import ExitStack
+
 from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
 
 from segmentation.stacks import Stack
@@ -15,6 +18,14 @@ def cases_of(study: Study, *, search: str = "", split: str = "") -> QuerySet[Cas
     if search:
         cases = cases.filter(Q(name__icontains=search) | Q(patient__name__icontains=search))
     return cases.filter(patient__split=split) if split else cases
+
+
+def source_names(case_ids: Collection[int]) -> dict[int, list[str]]:
+    names: dict[int, list[str]] = {pk: [] for pk in case_ids}
+    rows = Segmentation.objects.filter(case__in=case_ids).order_by("source")
+    for case_id, name in rows.values_list("case", "source__name").distinct():
+        names[case_id].append(name)
+    return names
 
 
 def kept_cases(study: Study) -> QuerySet[Case]:
@@ -61,9 +72,19 @@ def totals(study: Study) -> dict[str, int]:
     }
 
 
-def picture(image: Image, segmentation: Segmentation | None) -> bytes:
-    with storage.open_stack(image.key) as pixels:
-        if segmentation is None:
-            return thumbnail(Stack(pixels))
-        with storage.open_stack(segmentation.key) as mask:
-            return thumbnail(Stack(pixels), Stack(mask))
+def picture(
+    image: Image,
+    segmentation: Segmentation | None,
+    reference: Segmentation | None = None,
+    *,
+    close_up: bool = False,
+) -> bytes:
+    outlined = segmentation or reference
+    with ExitStack() as files:
+        pixels = Stack(files.enter_context(storage.open_stack(image.key)))
+        masks = [
+            Stack(files.enter_context(storage.open_stack(row.key))) if row else None
+            for row in (segmentation, reference)
+        ]
+        window = outlined.structure.window if outlined else ""
+        return thumbnail(pixels, *masks, window=window, close_up=close_up)

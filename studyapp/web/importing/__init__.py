@@ -13,7 +13,6 @@ _one_import = [
     path("discard/", imports.discard, name="import-discard"),
 ]
 _tab: list[URLPattern | URLResolver] = [
-    path("", cases.index, name="cases"),
     path("sheet/", cases.sheet, name="contact-sheet"),
     path("<int:case_id>/", cases.detail, name="case"),
     path("<int:case_id>/picture.png", cases.picture, name="case-picture"),

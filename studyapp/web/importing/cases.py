@@ -1,42 +1,41 @@
-"""The list of cases, the contact sheet and one case."""
+"""The contact sheet and one case."""
 
 import math
 from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from segmentation.metrics.catalogue import METRICS, USUAL_METRICS
 from segmentation.uncertainty import MEASURES
-from studyapp.models import MetricValue, Patient, Segmentation, Source, Structure, Study
+from studyapp.models import MetricValue, Segmentation, Source, Structure, Study
 from studyapp.queries.access import Permission
 from studyapp.queries.importing import cases, scores
 from studyapp.services.importing.removals import is_scheduled, remove_case
-from studyapp.web.studies.checklist import may_still_read, next_step
+from studyapp.web.studies.checklist import next_step
 from studyapp.web.views import StudyRequest, page_of, study_view
 
 SHEET_SIZE = 24
 
 
-class Search(forms.Form):
-    search = forms.CharField(required=False, max_length=200)
-    split = forms.ChoiceField(required=False, choices=[("", "All splits"), *Patient.Split.choices])
-
-
-class SheetFilter(forms.Form):
+class OutlineFilter(forms.Form):
     source = forms.ModelChoiceField(Source.objects.none(), required=False, empty_label="All")
     structure = forms.ModelChoiceField(Structure.objects.none(), required=False, empty_label="All")
+
+    def __init__(self, data: Any, sources: QuerySet[Source], study: Study) -> None:
+        super().__init__(data)
+        for name, rows in (("source", sources), ("structure", study.structures.all())):
+            self.fields[name].queryset = rows  # type: ignore[attr-defined]
+
+
+class SheetFilter(OutlineFilter):
     order = forms.ChoiceField(
         required=False, choices=[("", "By case"), ("dice", "Lowest Dice first")]
     )
-
-    def __init__(self, data: Any, study: Study) -> None:
-        super().__init__(data)
-        for name, rows in (("source", study.sources), ("structure", study.structures)):
-            self.fields[name].queryset = rows.all()  # type: ignore[attr-defined]
 
 
 class PictureChoice(forms.Form):
@@ -44,38 +43,16 @@ class PictureChoice(forms.Form):
     segmentation = forms.IntegerField(required=False)
 
 
-def _chosen(form: forms.Form) -> dict[str, Any]:
+def chosen_in(form: forms.Form) -> dict[str, Any]:
     """A filter that makes no sense, as from an old bookmark, is left out."""
     form.is_valid()
     return {name: value for name, value in form.cleaned_data.items() if value}
 
 
-@study_view(Permission.CURATE)
-def index(request: StudyRequest, study: Study) -> HttpResponse:
-    form = Search(request.GET)
-    page = page_of(request, cases.cases_of(study, **_chosen(form)))
-    rows = [
-        (case, list(dict.fromkeys(one.source.name for one in case.segmentations.all())))
-        for case in page
-    ]
-    context = {
-        "study": study,
-        "form": form,
-        "page": page,
-        "rows": rows,
-        "totals": cases.totals(study),
-        "may_still_read": may_still_read(request.access),
-        "next_step": next_step(request.access, "cases"),
-        "open_imports": study.imports.exclude(upload=None).defer("rows", "report", "remarks"),
-        "measuring": scores.unfinished_measuring(study),
-    }
-    return render(request, "importing/cases.html", context)
-
-
 @study_view(Permission.INSPECT)
 def sheet(request: StudyRequest, study: Study) -> HttpResponse:
-    form = SheetFilter(request.GET, study)
-    chosen = _chosen(form)
+    form = SheetFilter(request.GET, study.sources.all(), study)
+    chosen = chosen_in(form)
     shown = cases.contact_sheet(
         study,
         source=chosen.get("source"),
@@ -95,7 +72,7 @@ def sheet(request: StudyRequest, study: Study) -> HttpResponse:
 def detail(request: StudyRequest, study: Study, case_id: int) -> HttpResponse:
     case = get_object_or_404(study.cases.select_related("patient"), pk=case_id)
     images = list(case.images.all())
-    wanted = _chosen(PictureChoice(request.GET)).get("image")
+    wanted = chosen_in(PictureChoice(request.GET)).get("image")
     every = cases.segmentations_of(study).filter(case=case).order_by("structure", "source")
     page = page_of(request, every.prefetch_related("metrics"), SHEET_SIZE)
     main, others = _metric_tables(list(page))
@@ -117,7 +94,7 @@ def detail(request: StudyRequest, study: Study, case_id: int) -> HttpResponse:
 @study_view(Permission.INSPECT)
 def picture(request: StudyRequest, study: Study, case_id: int) -> HttpResponse:
     case = get_object_or_404(study.cases, pk=case_id)
-    chosen = _chosen(PictureChoice(request.GET))
+    chosen = chosen_in(PictureChoice(request.GET))
     images = case.images.filter(pk=chosen["image"]) if "image" in chosen else case.images.all()
     if (image := images.first()) is None:
         raise Http404

@@ -1,0 +1,109 @@
+"""A study's outlines from worst to best on one measure, as the scorecard ranks them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.expressions import Combinable
+from django.db.models.functions import Abs
+
+from studyapp.models import MetricValue, Segmentation, Source, Structure, Study
+from studyapp.standalone.descriptions import describe, is_target
+
+VOLUME = "prediction_volume_ml"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The outlines that are ranked. None stands for all; the reference is never among them."""
+
+    study: Study
+    structure: Structure | None = None
+    source: Source | None = None
+    case_ids: Collection[int] | None = None
+
+    def segmentations(self) -> QuerySet[Segmentation]:
+        """Of the reference too."""
+        rows = Segmentation.objects.filter(case__study=self.study, case__patient__withdrawn_at=None)
+        if self.case_ids is not None:
+            rows = rows.filter(case__in=self.case_ids)
+        return rows.filter(structure=self.structure) if self.structure else rows
+
+    def sources(self) -> QuerySet[Source]:
+        others = self.study.sources.exclude(pk=self.study.reference_id or 0)
+        return others.filter(pk=self.source.pk) if self.source else others
+
+
+class Ranked(NamedTuple):
+    case_id: int
+    structure_id: int
+    source_id: int
+    # None for an outline that is missing.
+    value: float | None = None
+
+
+def worst_first(scope: Scope, measure: str) -> list[Ranked]:
+    """Missing outlines lead, wherever the measure can be better or worse."""
+    measured = measured_worst_first(scope, measure)
+    if not describe(measure).better:
+        return measured
+    missing = missing_outlines(scope)
+    empty = {row[:3] for row in missing}
+    return missing + [row for row in measured if row[:3] not in empty]
+
+
+def measured_worst_first(scope: Scope, measure: str) -> list[Ranked]:
+    values = values_of(scope, measure).order_by(loss(measure).desc(), "segmentation")
+    ids = (f"segmentation__{name}" for name in ("case", "structure", "source"))
+    return [Ranked(*row) for row in values.values_list(*ids, "value")]
+
+
+def loss(measure: str) -> Combinable:
+    """Of a metric's row: the higher, the worse. A size, which is neither, goes by the largest."""
+    better = describe(measure).better
+    return -F("value") if better == "higher" else Abs("value") if better == "zero" else F("value")
+
+
+def values_of(scope: Scope, measure: str) -> QuerySet[MetricValue]:
+    compared = scope.segmentations().filter(source__in=scope.sources())
+    return MetricValue.objects.filter(segmentation__in=compared, name=measure).exclude(value=None)
+
+
+def missing_outlines(scope: Scope) -> list[Ranked]:
+    """Those that the reference has, and that a source should have but lacks or left empty.
+
+    A person should have those of the cases that they worked on, and any other source those of the
+    splits that it worked on. A target that only the reference outlines is asked of nobody.
+    """
+    study = scope.study
+    empty = MetricValue.objects.filter(segmentation=OuterRef("pk"), name=VOLUME, value=0)
+    drawn = Scope(study).segmentations().filter(~Exists(empty))
+    # Adding zero leaves only the case's index, which is the one that narrows the search.
+    theirs = drawn.alias(by=F("source_id") + 0).filter(
+        case=OuterRef("case"), by=OuterRef("lacking")
+    )
+    expected = Q(pk__in=[])
+    for source in scope.sources():
+        if source.kind == Source.Kind.PERSON:
+            expected |= Q(Exists(theirs), lacking=source.pk)
+        else:
+            splits = drawn.filter(source=source).values_list("case__patient__split", flat=True)
+            where = set(splits.order_by().distinct())
+            expected |= Q(lacking=source.pk) & (Q(case__patient__split__in=where) if where else Q())
+    unasked = [
+        structure
+        for structure in study.structures.all()
+        if is_target(structure.name)
+        and not drawn.filter(structure=structure).exclude(source=study.reference_id or 0).exists()
+    ]
+    rows = (
+        scope.segmentations()
+        .filter(~Exists(empty), source=study.reference_id or 0)
+        .exclude(structure__in=unasked)
+        .annotate(lacking=F("case__study__sources"))
+        .filter(expected, ~Exists(theirs.filter(structure=OuterRef("structure"))))
+        .order_by("case", "structure", "lacking")
+        .values_list("case", "structure", "lacking")
+    )
+    return [Ranked(*row) for row in rows]
