@@ -1,9 +1,12 @@
 // The page that shows one case with every structure and source.
 
+/** @import { DrawnOutline } from "../viewer/overlays.js" */
+/** @import { Panel } from "../viewer/panel.js" */
 /** @import { View } from "../viewer/view.js" */
 /** @import { Settings } from "./switches.js" */
 import { bindDialogs } from "../viewer/dialogs.js";
 import { browserSupported, element, embeddedJson, find, isNotShortcut } from "../viewer/dom.js";
+import { drawOutline } from "../viewer/overlays.js";
 import { Scan } from "../viewer/scan.js";
 import { Viewer } from "../viewer/viewer.js";
 import { DIFFERENCE_LEGEND, REFERENCE_COLOUR, drawDifference, largestDifference } from "./difference.js";
@@ -17,10 +20,7 @@ class CaseViewer {
     this.viewer = viewer;
     this.scan = scan;
     viewer.outlinesOf = (view, side) => this.#outlines(view, side);
-    viewer.painters.push((ctx, panel, view) => {
-      if (!this.switches.difference || !this.#isCompared(view, panel.side)) return;
-      drawDifference(ctx, panel, view.voxel[panel.plane.through], ...this.#pair(view, panel.side));
-    });
+    viewer.painters.push((ctx, panel, view) => this.#paintDifference(ctx, panel, view));
     this.view = viewer.show(scan);
     // Three planes of each sequence would all be small.
     if (scan.facts.images.length > 1) viewer.toggleEnlarged();
@@ -43,12 +43,12 @@ class CaseViewer {
     const click = (selector) => () => /** @type {HTMLElement | null} */ (document.querySelector(selector))?.click();
     const count = this.scan.structures.length;
     return {
-      ".": click("[rel=next]"),
-      ",": click("[rel=prev]"),
+      g: click("[rel=next]"),
+      b: click("[rel=prev]"),
       x: click("#difference"),
-      g: click("#largest-difference"),
-      "]": () => this.#select((this.scan.current + 1) % count),
-      "[": () => this.#select((this.scan.current + count - 1) % count),
+      q: click("#largest-difference"),
+      ".": () => this.#select((this.scan.current + 1) % count),
+      ",": () => this.#select((this.scan.current + count - 1) % count),
     }[key];
   }
 
@@ -76,7 +76,7 @@ class CaseViewer {
     return /** @type {const} */ ([sides[side].at(0), reference === null ? undefined : sides[reference].at(0)]);
   }
 
-  /** @param {View} view @param {number} side */
+  /** @param {View} view @param {number} side @returns {DrawnOutline[]} */
   #outlines(view, side) {
     const { style, hiddenStructures } = this.viewer;
     const [own, reference] = this.#pair(view, side);
@@ -93,6 +93,17 @@ class CaseViewer {
     ];
   }
 
+  /** @param {CanvasRenderingContext2D} ctx @param {Panel} panel @param {View} view */
+  #paintDifference(ctx, panel, view) {
+    if (!this.switches.difference || !this.#isCompared(view, panel.side)) return;
+    const index = view.voxel[panel.plane.through];
+    drawDifference(ctx, panel, index, ...this.#pair(view, panel.side));
+    // The two lines would otherwise take on the colour of the difference.
+    for (const drawn of this.#outlines(view, panel.side).reverse()) {
+      if (!drawn.dimmed) drawOutline(ctx, panel, index, drawn, { ...this.viewer.style, fill: false });
+    }
+  }
+
   #goToLargestDifference() {
     const side = this.switches.leadingSide;
     if (!this.#isCompared(this.view, side)) return;
@@ -105,20 +116,11 @@ class CaseViewer {
     const sides = switches.shownSides.map((side) =>
       viewer.panels.filter((panel) => panel.side === side && !panel.root.hidden),
     );
-    const panels = sides.flat();
-    const axialOnly = panels.every(({ plane }) => plane.through === 2);
+    const axialOnly = sides.flat().every(({ plane }) => plane.through === 2);
     const ready = axialOnly ? scan.slices[view.voxel[2]] : scan.arrived === scan.depth;
     if (!ready || scan.structures.some(({ sides }) => !sides.length)) {
       return alert("The case is still loading. Save the figure when it is whole.");
     }
-    const drawn = new Set(
-      panels.flatMap(({ side, plane: { through } }) =>
-        this.#outlines(view, side).flatMap(({ outline }) => (outline.areas[through][view.voxel[through]] ? [outline] : [])),
-      ),
-    );
-    const structures = scan.structures.filter((each) =>
-      switches.shownSides.some((side) => drawn.has(each.sides[side][0])),
-    );
     const compared = switches.shownSides.some((side) => this.#isCompared(view, side));
     const differences = DIFFERENCE_LEGEND.filter(
       ({ filled }) => compared && (filled ? switches.difference : viewer.style.reference),
@@ -128,7 +130,7 @@ class CaseViewer {
     const figure = drawFigure(viewer, view, sides, {
       title: [...title, settings.stamp].filter(Boolean).join(" · "),
       captionOf: (side) => switches.captionOf(side),
-      legend: [...differences, ...structures.map(({ name, colour }) => ({ label: name, colour }))],
+      legend: differences,
     });
     download(figure, title.join(" "));
   }

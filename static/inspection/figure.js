@@ -4,12 +4,12 @@
 /** @import { Viewer } from "../viewer/viewer.js" */
 /** @import { LegendEntry } from "./difference.js" */
 import { context } from "../viewer/dom.js";
-import { roundLength } from "../viewer/overlays.js";
+import { drawOutline, roundLength } from "../viewer/overlays.js";
 import { Panel } from "../viewer/panel.js";
 
 const TILE = 900;
-// The viewer's lines keep their width in CSS pixels, so this sets how heavy they are in a tile.
-const DRAWN_AT = 600;
+// Lines are as heavy as on a screen with this many pixels to a CSS pixel, so that they last in print.
+const LINE_SCALE = 3;
 const GAP = 8;
 const LINE = 52;
 const MARGIN = 20;
@@ -21,7 +21,7 @@ const MOST_ACROSS = 4;
  * @typedef {object} Labels
  * @property {string} title
  * @property {(side: number) => string} captionOf
- * @property {LegendEntry[]} legend
+ * @property {LegendEntry[]} legend The structures in view are added to it.
  */
 
 /**
@@ -31,15 +31,17 @@ const MOST_ACROSS = 4;
  */
 export function drawFigure(viewer, view, sides, { title, captionOf, legend }) {
   const table = sides.length > 1 && sides[0].length > 1;
-  const panels = table ? sides[0].flatMap((_, row) => sides.map((side) => side[row])) : sides.flat();
-  const columns = table ? sides.length : Math.ceil(panels.length / Math.ceil(panels.length / MOST_ACROSS));
+  const shown = table ? sides[0].flatMap((_, row) => sides.map((side) => side[row])) : sides.flat();
+  const panels = shown.map((panel) => redrawn(viewer, view, panel));
+  const rows = table ? sides[0].length : Math.ceil(panels.length / MOST_ACROSS);
+  const columns = Math.ceil(panels.length / rows);
   const canvas = document.createElement("canvas");
   const ctx = context(canvas);
   const width = columns * (TILE + GAP) - GAP;
   const rowHeight = TILE + LINE;
-  const bottom = LINE + Math.ceil(panels.length / columns) * rowHeight;
+  const bottom = LINE + rows * rowHeight;
   ctx.font = FONT;
-  const keys = placeLegend(ctx, legend, width);
+  const keys = placeLegend(ctx, [...legend, ...structuresInView(viewer, view, panels)], width);
   [canvas.width, canvas.height] = [width, bottom + (keys.at(-1)?.y ?? 0) + LINE];
   ctx.textBaseline = "middle";
   ctx.font = `bold ${FONT}`;
@@ -51,7 +53,7 @@ export function drawFigure(viewer, view, sides, { title, captionOf, legend }) {
     ctx.translate((at % columns) * (TILE + GAP), LINE + Math.floor(at / columns) * rowHeight);
     ctx.fillText(captionOf(panel.side), MARGIN, LINE / 2, TILE - 2 * MARGIN);
     ctx.translate(0, LINE);
-    drawTile(ctx, viewer, view, panel);
+    drawTile(ctx, view, panel);
     ctx.restore();
   });
   for (const { label, colour, filled, x, y } of keys) {
@@ -76,36 +78,68 @@ function placeLegend(ctx, legend, width) {
   });
 }
 
-/** @param {CanvasRenderingContext2D} ctx @param {Viewer} viewer @param {View} view @param {Panel} shown */
-function drawTile(ctx, viewer, view, { plane, image, side }) {
+/** A square copy of the panel. @param {Viewer} viewer @param {View} view @param {Panel} shown */
+function redrawn(viewer, view, { plane, image, side }) {
   const panel = new Panel(plane, image, side);
-  const size = `${Math.max(DRAWN_AT, TILE / devicePixelRatio)}px`;
+  const size = `${TILE / devicePixelRatio}px`;
   Object.assign(panel.canvas.style, { width: size, height: size });
+  const style = { ...viewer.style, crosshair: false };
+  // A panel takes its size from the page.
   document.body.append(panel.root);
-  panel.draw(view, { ...viewer.style, crosshair: false }, viewer.outlinesOf(view, side), viewer.painters);
+  panel.draw(view, style, [], viewer.painters);
   panel.root.remove();
-  ctx.drawImage(panel.canvas, 0, 0, TILE, TILE);
 
+  const scale = LINE_SCALE / devicePixelRatio;
+  const { left, top, width, height } = panel.place;
+  const place = { left: left / scale, top: top / scale, width: width / scale, height: height / scale };
+  const ctx = context(panel.canvas);
+  ctx.scale(scale, scale);
+  for (const drawn of viewer.outlinesOf(view, side).reverse()) {
+    drawOutline(ctx, { place, plane }, view.voxel[plane.through], drawn, style);
+  }
+  return panel;
+}
+
+/** @param {Viewer} viewer @param {View} view @param {Panel[]} panels @returns {LegendEntry[]} */
+function structuresInView(viewer, view, panels) {
+  /** @param {import("../viewer/outline.js").Outline} own @param {Panel} panel */
+  const inView = (own, { side, plane, place }) =>
+    viewer.outlinesOf(view, side).some(({ outline }) => outline === own) &&
+    own.trace(plane, view.voxel[plane.through]).edges.some((across, at, edges) => {
+      const pixel = [place.left + across * place.width, place.top + edges[at + 1] * place.height];
+      return at % 2 === 0 && pixel.every((each) => each >= 0 && each <= TILE);
+    });
+  return view.scan.structures
+    .filter(({ sides }) => panels.some((panel) => inView(sides[panel.side][0], panel)))
+    .map(({ name, colour }) => ({ label: name, colour }));
+}
+
+/** @param {CanvasRenderingContext2D} ctx @param {View} view @param {Panel} panel */
+function drawTile(ctx, view, { canvas, plane, image, place }) {
+  /** Edged in black, to be read over bone. @param {string} text @param {number} x @param {number} y */
+  const write = (text, x, y) => {
+    ctx.strokeText(text, x, y, TILE / 2 - LINE);
+    ctx.fillText(text, x, y, TILE / 2 - LINE);
+  };
+  ctx.drawImage(canvas, 0, 0, TILE, TILE);
+  Object.assign(ctx, { strokeStyle: "#000", lineWidth: 6, lineJoin: "round" });
   const { images, spacing_mm, oriented } = view.facts;
   const [near, middle, far] = [MARGIN * 1.5, TILE / 2, TILE - MARGIN * 1.5];
   const [level, width] = view.windows[image].map(Math.round);
-  ctx.shadowColor = "#000";
-  ctx.shadowBlur = 6;
-  ctx.fillText([images[image].label, plane.name].filter(Boolean).join(" · "), MARGIN, near, middle - LINE);
-  if (images[image].hounsfield) ctx.fillText(`W ${width} L ${level}`, MARGIN, far);
+  write([images[image].label, plane.name].filter(Boolean).join(" · "), MARGIN, near);
+  if (images[image].hounsfield) write(`W ${width} L ${level}`, MARGIN, far);
   ctx.textAlign = "center";
-  const edges = [
-    [near, middle],
-    [far, middle],
-    [middle, near],
-    [middle, far],
+  const [xs, ys] = [
+    [near, far, middle, middle],
+    [middle, middle, near, far],
   ];
-  if (oriented) edges.forEach(([x, y], at) => ctx.fillText(plane.edges[at], x, y));
-  const pixelsPerMm = ((panel.place.width / spacing_mm[plane.across]) * TILE) / panel.canvas.width;
+  if (oriented) [...plane.edges].forEach((letter, at) => write(letter, xs[at], ys[at]));
+  const pixelsPerMm = ((place.width / spacing_mm[plane.across]) * TILE) / canvas.width;
   const mm = roundLength(TILE / 4 / pixelsPerMm);
   const length = mm * pixelsPerMm;
+  ctx.strokeRect(far - length, far, length, 4);
   ctx.fillRect(far - length, far, length, 4);
-  ctx.fillText(`${mm} mm`, far - length / 2, far - MARGIN);
+  write(`${mm} mm`, far - length / 2, far - MARGIN);
 }
 
 /** @param {HTMLCanvasElement} canvas @param {string} name */

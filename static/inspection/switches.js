@@ -109,16 +109,12 @@ export class Switches {
 
   #showSides() {
     const { viewer, shownSides } = this;
-    elements(".side", viewer.stage).forEach((root, side) => {
-      root.hidden = !shownSides.includes(side);
-      setText(element(".side-name", root), this.captionOf(side));
+    elements(".side-name", viewer.stage).forEach((name, side) => {
+      viewer.hiddenSides[shownSides.includes(side) ? "delete" : "add"](side);
+      setText(name, this.captionOf(side));
     });
     const { columns } = bestGrid(viewer.stage, 1, shownSides.length);
     viewer.stage.style.setProperty("--sides-across", `${columns}`);
-    const { plane, image, side } = viewer.active;
-    if (shownSides.includes(side)) return;
-    const same = viewer.panels.filter((panel) => panel.plane === plane && panel.image === image);
-    viewer.active = same[this.leadingSide];
   }
 
   #bindSources() {

@@ -3,20 +3,30 @@
 import math
 from collections.abc import Sequence
 
-from analysis.scorecard.inputs import USUAL_MEASURES
+from django.db.models import Min, Q
 
+from analysis.scorecard.inputs import USUAL_MEASURES
 from segmentation.metrics.catalogue import USUAL_METRICS
-from studyapp.models import Case, MetricValue
-from studyapp.queries.inspection.ranking import VOLUME, Scope, values_of
+from studyapp.models import Case, MetricValue, Segmentation, Study
+from studyapp.queries.inspection.ranking import VOLUME, Scope
 from studyapp.standalone.descriptions import describe
 
 # The last two need no reference.
 _OFFERED = tuple(dict.fromkeys([*USUAL_MEASURES, *USUAL_METRICS, "predicted_dice", VOLUME]))
 
 
-def measures_of(scope: Scope) -> list[str]:
-    """Those of the usual ones that have a value, the foremost first."""
-    return [name for name in _OFFERED if values_of(scope, name).exists()]
+def measures_of(study: Study) -> list[str]:
+    """Those of the usual ones that the study has, the foremost first.
+
+    A source's outlines are measured alike, given a reference and a dose, so a few tell for all.
+    """
+    compared = ~Q(scored_against="")
+    kinds = [Q(), compared, compared & ~Q(scored_with_dose="")]
+    others = Segmentation.objects.filter(source__in=Scope(study).sources()).values("source")
+    firsts = others.annotate(**{f"first_{n}": Min("pk", filter=q) for n, q in enumerate(kinds)})
+    sample = {pk for row in firsts for name, pk in row.items() if pk and name != "source"}
+    found = set(MetricValue.objects.filter(segmentation__in=sample).values_list("name", flat=True))
+    return [name for name in _OFFERED if name in found]
 
 
 def values_in(case: Case, measures: Sequence[str]) -> dict[tuple[int, int, str], float | None]:

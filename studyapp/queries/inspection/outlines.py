@@ -6,6 +6,7 @@ from django.db.models import Q
 
 from studyapp.models import Case, Source, Structure
 from studyapp.queries.reading.screens import Screen, Shown
+from studyapp.queries.reports.scorecard import people
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def outlines_of(case: Case) -> CaseOutlines:
     """A model that outlined nothing here is shown too, since that is its result."""
     study, rows = case.study, case.segmentations
     structures = study.structures.filter(pk__in=rows.values("structure"))
-    sources = study.sources.filter(Q(pk__in=rows.values("source")) | ~Q(kind=Source.Kind.PERSON))
+    sources = study.sources.filter(Q(pk__in=rows.values("source")) | ~Q(name__in=people(study)))
     return CaseOutlines(
         case,
         sorted(structures, key=lambda structure: (structure.name.casefold(), structure.name)),

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -9,6 +10,7 @@ from django.db.models.expressions import Combinable
 from django.db.models.functions import Abs
 
 from studyapp.models import MetricValue, Segmentation, Source, Structure, Study
+from studyapp.queries.reports.scorecard import people
 from studyapp.standalone.descriptions import describe, is_target
 
 VOLUME = "prediction_volume_ml"
@@ -71,39 +73,47 @@ def values_of(scope: Scope, measure: str) -> QuerySet[MetricValue]:
 
 
 def missing_outlines(scope: Scope) -> list[Ranked]:
-    """Those that the reference has, and that a source should have but lacks or left empty.
-
-    A person should have those of the cases that they worked on, and any other source those of the
-    splits that it worked on. A target that only the reference outlines is asked of nobody.
-    """
+    """Those that the reference has, and that a source should have but lacks or left empty."""
     study = scope.study
-    empty = MetricValue.objects.filter(segmentation=OuterRef("pk"), name=VOLUME, value=0)
-    drawn = Scope(study).segmentations().filter(~Exists(empty))
+    if study.reference_id is None:
+        return []
     # Adding zero leaves only the case's index, which is the one that narrows the search.
-    theirs = drawn.alias(by=F("source_id") + 0).filter(
-        case=OuterRef("case"), by=OuterRef("lacking")
-    )
-    expected = Q(pk__in=[])
-    for source in scope.sources():
-        if source.kind == Source.Kind.PERSON:
-            expected |= Q(Exists(theirs), lacking=source.pk)
-        else:
-            splits = drawn.filter(source=source).values_list("case__patient__split", flat=True)
-            where = set(splits.order_by().distinct())
-            expected |= Q(lacking=source.pk) & (Q(case__patient__split__in=where) if where else Q())
-    unasked = [
-        structure
-        for structure in study.structures.all()
-        if is_target(structure.name)
-        and not drawn.filter(structure=structure).exclude(source=study.reference_id or 0).exists()
-    ]
+    theirs = _drawn(Segmentation.objects.filter(case=OuterRef("case")))
+    theirs = theirs.alias(by=F("source_id") + 0).filter(by=OuterRef("lacking"))
     rows = (
-        scope.segmentations()
-        .filter(~Exists(empty), source=study.reference_id or 0)
-        .exclude(structure__in=unasked)
+        _drawn(scope.segmentations().filter(source=study.reference_id))
+        .exclude(structure__in=_unasked(study))
         .annotate(lacking=F("case__study__sources"))
-        .filter(expected, ~Exists(theirs.filter(structure=OuterRef("structure"))))
+        .filter(_expected(scope, theirs), ~Exists(theirs.filter(structure=OuterRef("structure"))))
         .order_by("case", "structure", "lacking")
-        .values_list("case", "structure", "lacking")
     )
-    return [Ranked(*row) for row in rows]
+    return [Ranked(*row) for row in rows.values_list("case", "structure", "lacking")]
+
+
+def _drawn(rows: QuerySet[Segmentation]) -> QuerySet[Segmentation]:
+    empty = MetricValue.objects.filter(segmentation=OuterRef("pk"), name=VOLUME, value=0)
+    return rows.filter(~Exists(empty))
+
+
+def _expected(scope: Scope, in_case: QuerySet[Segmentation]) -> Q:
+    """A person is asked for the cases that they worked on; any other source, for the splits."""
+    own = Scope(scope.study).segmentations().filter(source=OuterRef("pk"))
+    splits = list(scope.study.patients.order_by().values_list("split", flat=True).distinct())
+    worked = [Exists(_drawn(own.filter(case__patient__split=split))) for split in splits]
+    expected, persons = Q(pk__in=[]), people(scope.study)
+    for pk, name, *flags in scope.sources().filter(Exists(own)).values_list("pk", "name", *worked):
+        if name in persons:
+            expected |= Q(Exists(in_case), lacking=pk)
+        else:
+            # One whose masks are all empty has failed everywhere.
+            asked = list(compress(splits, flags)) or splits
+            expected |= Q(lacking=pk, case__patient__split__in=asked)
+    return expected
+
+
+def _unasked(study: Study) -> list[int]:
+    """Targets that only the reference outlines."""
+    targets = [pk for pk, name in study.structures.values_list("pk", "name") if is_target(name)]
+    others = Scope(study).segmentations().exclude(source=study.reference_id)
+    offered = Exists(_drawn(others.filter(structure=OuterRef("pk"))))
+    return list(study.structures.filter(~offered, pk__in=targets).values_list("pk", flat=True))

@@ -23,6 +23,7 @@ from studyapp.queries.inspection.case_list import (
 )
 from studyapp.queries.inspection.ranking import Ranked, Scope
 from studyapp.services.studies.members import record_unblinding
+from studyapp.standalone.descriptions import describe
 from studyapp.web.importing.cases import OutlineFilter, chosen_in
 from studyapp.web.studies.checklist import may_still_read, next_step
 from studyapp.web.views import StudyRequest, page_of, study_view
@@ -55,7 +56,7 @@ def index(request: StudyRequest, study: Study) -> HttpResponse:
     scope = Scope(study, chosen.pop("structure", None), chosen.pop("source", None))
     sort = request.GET.get("sort", "")
     by = sort.removeprefix("-")
-    offered = measures.measures_of(Scope(study)) if looking else []
+    offered = measures.measures_of(study) if looking else []
     shown = offered[:MOST_MEASURES] + [name for name in offered[MOST_MEASURES:] if name == by]
     headings = {name: name.capitalize() for name in BY_NAME}
     headings |= {name: measures.heading(name) for name in shown}
@@ -93,7 +94,10 @@ def index(request: StudyRequest, study: Study) -> HttpResponse:
 
 
 def _column(name: str, heading: str, sort: str) -> Column:
-    order = "" if sort.removeprefix("-") != name else "ascending" if sort == name else "descending"
+    first, second = "ascending", "descending"
+    if name not in BY_NAME and describe(name).better != "higher":
+        first, second = second, first
+    order = {name: first, f"-{name}": second}.get(sort, "")
     return Column(heading, f"-{name}" if sort == name else name, order)
 
 
@@ -112,6 +116,7 @@ class _Links:
         }
         if scores.missing:
             cells[MISSING] = self._cell(case, scores.missing[0], "", str(len(scores.missing)))
+            cells[MISSING]["outline"] += ", …" * (len(scores.missing) > 1)
         pictured = cells.get(self.sorted_by) or next(iter(cells.values()), None)
         return {
             "cells": [cells.get(name) for name in self.shown],

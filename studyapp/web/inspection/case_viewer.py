@@ -20,13 +20,6 @@ from studyapp.web.views import StudyRequest, page_of, study_view
 
 Row = TypeVar("Row", bound=Model)
 COLUMNS = ("dice", "hd95_mm")
-KEYS = [
-    (".,", "Next worst; back"),
-    ("][", "Next structure; the one before"),
-    ("19", "First to ninth source on or off"),
-    ("X", "Difference on or off"),
-    ("G", "Go to the largest difference"),
-]
 
 
 @study_view(Permission.INSPECT)
@@ -37,7 +30,7 @@ def case_viewer(request: StudyRequest, study: Study) -> HttpResponse:
     source = _named(study.sources, request, "source")
     is_reference = source is not None and source.pk == study.reference_id
     scope = Scope(study, structure, None if is_reference else source)
-    offered = measures.measures_of(Scope(study))
+    offered = measures.measures_of(study)
     measure = request.GET.get("measure") or next(iter(offered), VOLUME)
     ranked = worst_first(scope, measure)
     place = _place(request, ranked, case)
@@ -74,7 +67,7 @@ def case_viewer(request: StudyRequest, study: Study) -> HttpResponse:
         "outlines": outlines,
         "headings": [measures.heading(name) for name in columns],
         "has_reference": settings["reference"] is not None,
-        "further_keys": KEYS,
+        "extra_keys": "inspection/keys.html",
         "settings": settings,
         "opening_url": f"{url}opening/",
     }

@@ -6,6 +6,7 @@ from studyapp.errors import Refused
 from studyapp.models import MetricValue
 from studyapp.queries.access import Permission, access_to
 from studyapp.queries.reading.blinded import preview_state
+from studyapp.queries.reading.preview import previewed_screens
 from studyapp.services.design.assignments import assign
 from studyapp.services.design.readers import NewReader, add_readers, remove_reader
 from studyapp.services.running.routing import route_cases
@@ -95,7 +96,9 @@ def test_the_preview_does_not_take_the_sources_in_turn(study):
     cases = [f.make_case(study) for _ in range(5)]
     stimuli = [f.make_stimulus(f.make_segmentation(case, name)) for case in cases for name in "ab"]
     study.case_sets.create(name="A").stimuli.set(stimuli)
-    shown = [int(reading["token"]) for reading in preview_state(study)["readings"]]
+    shown = [
+        int(reading["token"]) for reading in preview_state(previewed_screens(study))["readings"]
+    ]
     assert shown != sorted(shown) == [stimulus.pk for stimulus in stimuli]
 
 
