@@ -7,7 +7,9 @@ from pathlib import Path
 from segmentation.errors import SegmentationError
 
 COLUMNS = ("patient", "case", "split", "sequence", "source", "structure", "label", "file")
-KNOWN_COLUMNS = (*COLUMNS, "threshold", "channel")
+# Names a fold or sample, so that several rows make one mask and its uncertainty.
+SAMPLE = "model_sample"
+KNOWN_COLUMNS = (*COLUMNS, "threshold", "channel", SAMPLE)
 MAX_NAME_LENGTH = 100
 # The sequence of a row that gives its case's dose, in any format. Readers never see it.
 DOSE = "RTDOSE"
@@ -50,6 +52,9 @@ class MaskEntry:
     file: str = ""
     threshold: float | None = None
     channel: int | None = None
+    measures: dict[str, float] = field(default_factory=dict, hash=False)  # the user's own
+    # If it is made from a model's samples, an entry for each. The fields above are the first's.
+    samples: list["MaskEntry"] = field(default_factory=list, hash=False)
 
 
 @dataclass

@@ -1,14 +1,19 @@
-"""The columns that a manifest does not know: misspelt headings, and attributes of the cases."""
+"""The columns that a manifest does not know: misspelt headings, measures and attributes."""
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from segmentation.io.errors import listed
-from segmentation.manifest import KNOWN_COLUMNS, CaseEntry, Finding
+from segmentation.manifest import KNOWN_COLUMNS, SAMPLE, CaseEntry, Finding
+from segmentation.metrics.catalogue import METRICS
+from segmentation.uncertainty import MEASURES
 
 Rows = Sequence[tuple[int, Mapping[str, str]]]
+
+MAX_MEASURE_NAME_LENGTH = 48
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|[-+]?inf", re.IGNORECASE)
 
 # Words that leave a heading's meaning as it is, as in "patient no" or "mask label".
 _FILLERS = re.compile(
@@ -35,6 +40,7 @@ def misspelt_headings(rows: Rows) -> list[Finding]:
         for heading in headings
         if heading not in KNOWN_COLUMNS
         for column in KNOWN_COLUMNS
+        if column != SAMPLE  # a case may well have a "model"
         if column not in (filled if heading in filled else headings) and _is_near(heading, column)
     ]
 
@@ -49,7 +55,47 @@ def _is_near(heading: str, column: str) -> bool:
     )
 
 
-def add_attributes(cases: Sequence[CaseEntry], rows: Rows) -> list[Finding]:
+def add_measures(cases: Sequence[CaseEntry], rows: Rows) -> tuple[list[str], list[Finding]]:
+    """Give the masks their values of the unknown columns of numbers, and name those columns.
+
+    A column that image rows fill too describes the case, unless it differs within cases.
+    """
+    cells_of = dict(rows)
+    masks = [(case.name, mask) for case in cases for mask in case.masks]
+    headings = dict.fromkeys(heading for _, cells in rows for heading in cells)
+    measured, notes = [], []
+    for column in (heading for heading in headings if heading not in KNOWN_COLUMNS):
+        filled = [(c, m, cell) for c, m in masks if (cell := cells_of[m.row].get(column))]
+        odd = [(mask.row, cell) for _, mask, cell in filled if not _NUMBER.fullmatch(cell)]
+        of_images = any(cells.get(column) and cells.get("sequence") for _, cells in rows)
+        varies = len({(case, cell) for case, _, cell in filled}) > len(
+            {case for case, *_ in filled}
+        )
+        if 2 * len(odd) >= len(filled) or (of_images and not varies):
+            continue
+        if odd:
+            text = f'The column "{column}" is no measure, because "{odd[0][1]}" is not a number.'
+            notes.append(Finding(odd[0][0], text))
+        elif len(column) > MAX_MEASURE_NAME_LENGTH:
+            text = f'"{column}" is no measure: its name has over {MAX_MEASURE_NAME_LENGTH} letters.'
+            notes.append(Finding(_header_row(rows), text))
+        else:
+            measured.append(column)
+            # The user's Dice must not pass for ours.
+            ours = column in METRICS or (column in MEASURES and any(m.samples for _, m in masks))
+            for _, mask, cell in filled:
+                mask.measures[column + " (manifest)" * ours] = float(cell.replace(",", "."))
+    if measured:
+        names = listed((f'"{column}"' for column in measured), 100)
+        notes.append(
+            Finding(_header_row(rows), f"Numbers are kept as measures of the masks: {names}.")
+        )
+    return measured, notes
+
+
+def add_attributes(
+    cases: Sequence[CaseEntry], rows: Rows, measured: Collection[str] = ()
+) -> list[Finding]:
     """Give the cases their values of the unknown columns. The notes name each such column."""
     # By column and case: each distinct value, with the first row that has it.
     found: dict[str, dict[str, dict[str, tuple[int, str]]]] = defaultdict(dict)
@@ -62,6 +108,8 @@ def add_attributes(cases: Sequence[CaseEntry], rows: Rows) -> list[Finding]:
     notes, kept, ignored = [], [], []
     for column, by_case in found.items():
         mixed = {case: [*values.values()] for case, values in by_case.items() if len(values) > 1}
+        if mixed and column in measured:
+            continue
         # A column that differs within most cases describes files, not cases.
         if not by_case or 2 * len(mixed) > len(by_case):
             ignored.append(f'"{column}"')

@@ -1,9 +1,10 @@
 """How far a segmentation can be trusted, from the samples of a model. Needs no torch."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,9 @@ from segmentation.metrics.boxes import Mask, bounding_box
 Map = NDArray[np.float32]
 _CHUNK = 2**16  # voxels; temporaries of this size stay in the processor's cache
 _NEAR_CERTAIN = 1e-7
+GROUP_VOXELS = 2**28  # of all the structures that are tallied at once: 16 bytes each
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ MEASURES = {
         Measure("intensity_dice", "Dice with what looks alike nearby", "higher"),
         Measure("heterogeneity", "Variation of intensity in the mask", "lower"),
         Measure("predicted_dice", "Predicted Dice", "higher"),
+        Measure("unfamiliar", "Image unlike the training images", "lower"),
         Measure("flagged", "Flagged for review", "lower"),
     )
 }
@@ -46,6 +51,12 @@ ERROR_REGIONS = {
     "u_false_positive": "False positives",
     "u_false_negative": "False negatives",
 }
+
+
+def groups(structures: Sequence[T], shape: Sequence[int]) -> list[Sequence[T]]:
+    """Many structures of a large volume do not fit in memory together. Each group takes a pass."""
+    count = max(GROUP_VOXELS // math.prod(shape), 1)
+    return [structures[first : first + count] for first in range(0, len(structures), count)]
 
 
 class Tally:
@@ -62,8 +73,7 @@ class Tally:
         for start in range(0, flat.size, _CHUNK):
             p, sums = flat[start : start + _CHUNK], self._sums[:, start : start + _CHUNK]
             sums[0] += p
-            for total, share in zip(sums[1:], (p, 1 - p), strict=True):
-                total -= share * np.log(np.maximum(share, _NEAR_CERTAIN))
+            _add_entropies(sums[1:], p)
 
     def masks(self) -> Iterator[Mask]:
         size = self._sums.shape[1]
@@ -72,9 +82,12 @@ class Tally:
     def finish(self) -> tuple[Map, Map, Map]:
         """The mean probability, the paper's uncertainty and the full binary entropy. Call once.
 
-        Uncertainty is `1 - |1 - 2p|` for one sample, and `-mean(p log p)` for several.
+        Uncertainty is `1 - |1 - 2p|` for one sample, and `-mean(p log p)` for several. That is
+        0 throughout for masks, so then `p` is the share of the masks that hold the voxel.
         """
         self._sums /= len(self._bits)
+        if not self._sums[1:].any():
+            _add_entropies(self._sums[1:], self._sums[0])
         mean, uncertainty, entropy = self._sums.reshape(3, *self.shape)
         entropy += uncertainty
         if len(self._bits) == 1:
@@ -100,6 +113,11 @@ class Tally:
             "volume_cv": float(volumes.std() / (volumes.mean() + 1)),
             "pairwise_dice": float(np.mean(dices)),
         }
+
+
+def _add_entropies(totals: Map, p: Map) -> None:
+    for total, share in zip(totals, (p, 1 - p), strict=True):
+        total -= share * np.log(np.maximum(share, _NEAR_CERTAIN))
 
 
 def mean_over(values: Map, region: Mask) -> float | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from segmentation.anatomy.sides import wrong_sides
-from segmentation.box_mask import BoxMask
+from segmentation.box_mask import BoxMask, boxed
 from segmentation.geometry import (
     box_on_grid,
     cropped,
@@ -17,12 +17,14 @@ from segmentation.geometry import (
     same_lattice,
 )
 from segmentation.io.errors import FileError, NeedsImage, Unusable, file_errors, listed
+from segmentation.io.formats import probabilities_beside
 from segmentation.io.label_checks import misplaced_labels
 from segmentation.io.masks import MaskFile, label_values
 from segmentation.io.raster import NO_ORIENTATION
 from segmentation.io.read import open_mask, read_image_with_notes
 from segmentation.manifest import CaseEntry, Finding, ImageEntry, MaskEntry
 from segmentation.metrics.alignment import on_one_grid
+from segmentation.models.result import Prediction
 from segmentation.volume import Grid, Volume
 
 
@@ -36,6 +38,7 @@ class LoadedCase:
     images: dict[str, Volume] = field(default_factory=dict)
     masks: dict[tuple[str, str], BoxMask] = field(default_factory=dict)
     grid: Grid | None = None
+    predictions: dict[tuple[str, str], Prediction] = field(default_factory=dict)  # from samples
     dose: Volume | None = None  # in Gy, on its own grid
     notes: list[Finding] = field(default_factory=list)
     problems: list[Finding] = field(default_factory=list)
@@ -52,7 +55,7 @@ def load_case(entry: CaseEntry, *, grid: Grid | None = None) -> LoadedCase:
     opened: dict[tuple[Path, int | None], MaskFile] = {}
     masks_only = grid is None and not entry.images
     told: set[tuple[Path, str]] = set()
-    for mask in entry.masks:
+    for mask in (mask for mask in entry.masks if not mask.samples):
         with _reporting(case, mask):
             if (key := (mask.path, mask.channel)) not in opened:
                 opened = {key: open_mask(mask.path, case.grid, channel=mask.channel)}
@@ -64,6 +67,9 @@ def load_case(entry: CaseEntry, *, grid: Grid | None = None) -> LoadedCase:
                 notes = opened[key].notes_on(mask.label)
                 _note(case, mask, (note for note in notes if (mask.path, note) not in told))
                 told.update((mask.path, note) for note in notes)
+    if case.grid or masks_only:
+        for source in dict.fromkeys(mask.source for mask in entry.masks if mask.samples):
+            _load_samples(case, [s for m in entry.masks if m.source == source for s in m.samples])
     if masks_only and case.masks:
         placed = on_one_grid(list(case.masks.values()), case.grid)
         case.masks, case.grid = dict(zip(case.masks, placed, strict=True)), placed[0].grid
@@ -82,7 +88,7 @@ def load_case(entry: CaseEntry, *, grid: Grid | None = None) -> LoadedCase:
 
 def label_problems(cases: Iterable[CaseEntry]) -> list[Finding]:
     """Label values that are wrong, which no single case can show."""
-    return misplaced_labels(mask for case in cases for mask in case.masks)
+    return misplaced_labels(one for case in cases for m in case.masks for one in m.samples or [m])
 
 
 @contextmanager
@@ -136,6 +142,21 @@ def _load_mask(case: LoadedCase, entry: MaskEntry, file: MaskFile, *, whole: boo
         notes.append(f"reaches beyond its image: {100 * lost:.3g}% of it is cut off.")
     case.masks[entry.source, entry.structure] = mask
     _note(case, entry, notes)
+
+
+def _load_samples(case: LoadedCase, entries: list[MaskEntry]) -> None:
+    """Those of one source."""
+    from segmentation.io.samples import grid_of_sample, predictions_of  # loads the models' measures
+
+    try:
+        case.grid = case.grid or grid_of_sample(entries[0].path)
+        image = next(iter(case.images.values()), None)
+        for found in predictions_of(entries, case.grid, image, lambda e, n: _note(case, e, [n])):
+            key = entries[0].source, found.structure
+            case.masks[key], case.predictions[key] = boxed(found.mask), replace(found, entropy=None)
+    except FileError as error:
+        failed = next(e for e in entries if error.path in (e.path, probabilities_beside(e.path)))
+        case.problems.append(_finding(failed, error.cause))
 
 
 def _emptiness(entry: MaskEntry, file: MaskFile) -> str:

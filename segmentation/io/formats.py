@@ -73,8 +73,26 @@ def visible(folder: Path) -> list[Path]:
     return sorted(p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX")))
 
 
+def probabilities_beside(mask: Path) -> Path | None:
+    """The .npz file that nnU-Net wrote with a mask, if there is one."""
+    beside = mask.with_name(f"{stem(mask)}.npz")
+    return beside if mask.is_file() and beside.is_file() else None
+
+
+def mask_beside(probabilities: Path) -> Path:
+    """The mask that gives nnU-Net's .npz file its geometry."""
+    for ending in (end for kind in Format if kind is not Format.DICOM for end in kind.value):
+        if (mask := probabilities.with_suffix(ending)).is_file():
+            return mask
+    raise Unusable("needs nnU-Net's mask of the same name beside it, which gives its geometry.")
+
+
 def companions(path: Path) -> list[Path]:
     """The other files that reading this one may open."""
+    return [*_parts(path), *filter(None, [probabilities_beside(path)])]
+
+
+def _parts(path: Path) -> list[Path]:
     match require_format(path):
         case Format.NRRD:
             from segmentation.io import nrrd

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from segmentation.io.errors import FileError, Unusable, file_errors, listed
-from segmentation.io.formats import Format, require_format
+from segmentation.io.formats import Format, mask_beside, require_format
 from segmentation.io.roots import is_inside, require_companions
 from segmentation.manifest import (
     DOSE,
     KNOWN_COLUMNS,
     MAX_NAME_LENGTH,
+    SAMPLE,
     SPLITS,
     CaseEntry,
     Finding,
@@ -19,7 +21,7 @@ from segmentation.manifest import (
     MaskEntry,
     is_image_row,
 )
-from segmentation.manifest_columns import add_attributes, misspelt_headings
+from segmentation.manifest_columns import add_attributes, add_measures, misspelt_headings
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
@@ -34,7 +36,8 @@ def build_manifest(
     """Check numbered rows without reading any voxels. Paths are relative to `folder`.
 
     With `roots`, no file outside those folders is accepted, however it is reached. Columns that
-    are not known become attributes of the case, unless they look like a known one misspelt.
+    are not known become measures of the masks or attributes of the case, unless they look like a
+    known one misspelt.
     """
     rows = list(rows)
     # Alone, since every row would be blamed for what the heading did.
@@ -44,7 +47,9 @@ def build_manifest(
     for number, cells in rows:
         builder.add(number, cells)
     cases = builder.finish()
-    return Manifest(name, cases, sorted(builder.problems), add_attributes(cases, rows))
+    measured, notes = add_measures(cases, rows)
+    notes += add_attributes(cases, rows, measured)
+    return Manifest(name, cases, sorted(builder.problems), sorted(notes))
 
 
 class _Builder:
@@ -59,6 +64,8 @@ class _Builder:
 
     def add(self, row: int, cells: Mapping[str, str]) -> None:
         known = {column: cells.get(column, "") for column in KNOWN_COLUMNS}
+        if _is_npz(known["file"]):
+            known[SAMPLE] = known[SAMPLE] or known["file"]
         causes = _cell_problems(known)
         if known["file"]:
             causes += self._file_problems(known["file"])
@@ -107,6 +114,10 @@ class _Builder:
         # Before anything else, so that no message tells what exists outside the roots.
         if self.roots is not None and not is_inside(path, self.roots):
             raise Unusable("lies outside the folders that may be imported from.")
+        if _is_npz(path.name):
+            if not path.is_file():
+                raise Unusable("does not exist.")
+            self._check_file(path := mask_beside(path))
         if require_format(path) is Format.DICOM and not path.is_dir():
             path = path.parent  # many rows may name files of one large folder
         if path not in self.checked:
@@ -131,7 +142,11 @@ class _Builder:
                     f'but "{claim[1]}" in row {claim[0]}.'
                 )
         what = [cells[column] for column in ("sequence", "source", "structure")]
-        if any(what) and (first := self._claim(row, "", "entry", case, *what)[0]) != row:
+        first, sample = self._claim(row, cells[SAMPLE], "entry", case, *what)
+        if sample and cells[SAMPLE]:  # these rows add up
+            what.append(cells[SAMPLE])
+            first = self._claim(row, "", "entry", case, *what)[0]
+        if any(what) and first != row:
             names = listed(f'"{name}"' for name in what if name)
             causes.append(
                 f'Case "{case}" already has {names} in row {first}. Remove the duplicate.'
@@ -155,7 +170,21 @@ class _Builder:
         else:
             names = cells["source"], cells["structure"], cells["label"]
             threshold = _threshold(cells["threshold"])
-            case.masks.append(MaskEntry(row, *names, self._path(file), file, threshold, channel))
+            path = mask_beside(self._path(file)) if _is_npz(file) else self._path(file)
+            mask = MaskEntry(row, *names, path, file, threshold, channel)
+            if not cells[SAMPLE]:
+                case.masks.append(mask)
+            elif whole := next(
+                (m for m in case.masks if (m.source, m.structure) == names[:2]), None
+            ):
+                whole.samples.append(mask)
+            else:
+                case.masks.append(replace(mask, samples=[mask]))
+
+
+def _is_npz(file: str) -> bool:
+    """nnU-Net's probabilities, which are read with the mask beside them."""
+    return file.endswith(".npz")
 
 
 def _threshold(text: str) -> float | None:
@@ -179,7 +208,7 @@ def _cell_problems(cells: Mapping[str, str]) -> list[str]:
         causes.append(f'The threshold is "{cells["threshold"]}". Give a number, such as 0.5.')
     if cells["channel"] and not re.fullmatch("[0-9]{1,5}", cells["channel"]):
         causes.append(f'The channel is "{cells["channel"]}". Give a whole number from 0.')
-    of_mask = [column for column in ("source", "structure", "label", "threshold") if cells[column]]
+    of_mask = [c for c in ("source", "structure", "label", "threshold", SAMPLE) if cells[c]]
     if cells["sequence"] and of_mask:
         causes.append(
             f"The row has a sequence, as an image does, and a {listed(of_mask)}, as a mask does. "

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from segmentation.errors import SegmentationError
 from segmentation.volume import Grid, Volume
@@ -14,7 +14,8 @@ HELD_OUT_SHARE = 0.15
 @dataclass(frozen=True)
 class CaseData:
     images: Mapping[str, Volume]  # by sequence
-    reference: Volume | None = None
+    # By structure. One that is absent was not outlined, and is neither learnt nor scored here.
+    references: Mapping[str, Volume] = field(default_factory=dict)
     brain: Volume | None = None  # the user's own brain mask
     notes: Sequence[str] = ()  # what reading the files had to assume or adjust
 

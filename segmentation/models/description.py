@@ -7,14 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from segmentation.errors import SegmentationError
+from segmentation.models.familiarity import Familiar
 from segmentation.models.files import atomic_file
 from segmentation.models.plan import Intensity, Plan
-from segmentation.models.quality import QualityModel
+from segmentation.models.quality import QualityModel, tested
 from segmentation.models.recipes import Budget, Recipe
 
-FORMAT = 1
+FORMAT = 2
 DESCRIPTION_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
+RETRAIN = (
+    "Train this model again: it relies on the lesion lying in the middle of the crop. "
+    "Elsewhere its masks are far worse than their predicted Dice."
+)
 
 
 @dataclass
@@ -25,6 +30,7 @@ class History:
     seconds: float = 0.0
     loss: float = 0.0  # a moving average
     curve: list[dict[str, float]] = field(default_factory=list)
+    joined_at: int = 0  # the step at which the withheld cases joined, if they have
 
     def record_step(self, loss: float) -> None:
         self.steps += 1
@@ -37,7 +43,6 @@ class History:
 
 @dataclass(frozen=True)
 class Description:
-    structure: str
     source: str  # whose segmentations it learnt from
     recipe: Recipe
     budget: Budget
@@ -47,14 +52,25 @@ class Description:
     case_counts: dict[str, int]  # of "train" and "validation"
     splits: dict[str, str]  # patient -> "train", "validation" or "test"
     histories: list[History]
-    quality: QualityModel
-    validation: list[dict[str, Any]]  # the rows of an Evaluation
+    qualities: dict[str, QualityModel]  # by structure
+    familiar: Familiar | None  # None in format 1
+    validation: list[dict[str, Any]]  # the rows of an Evaluation, of every structure
     run_sha256: str  # of the data and settings
     weights_sha256: str
 
     @property
     def validation_dice(self) -> float:
         return float(sum(row["dice"] for row in self.validation) / len(self.validation))
+
+    @property
+    def warnings(self) -> list[str]:
+        """What whoever uses the model must be told."""
+        several = len(self.qualities) > 1
+        return [RETRAIN] * self.plan.place_in_crop + [
+            f"{structure}: " * several + quality.note
+            for structure, quality in self.qualities.items()
+            if quality.note
+        ]
 
     @property
     def minutes(self) -> float:
@@ -84,13 +100,14 @@ def read_description(folder: Path) -> Description:
         )
     try:
         stored = json.loads(path.read_bytes())
-        if (version := stored["format"]) == FORMAT and stored["sha256"] == digest(stored["model"]):
-            return _parsed(stored["model"])
+        version = stored["format"]
+        if version in (1, FORMAT) and stored["sha256"] == digest(stored["model"]):
+            return _parsed(_upgraded(stored["model"]) if version == 1 else stored["model"])
     except (ValueError, KeyError, TypeError) as error:
         raise _damaged(path) from error
-    if version != FORMAT:
+    if version not in (1, FORMAT):
         raise SegmentationError(
-            f"{folder.name}/{path.name} has format {version}, but this SegPanel reads {FORMAT}."
+            f"{folder.name}/{path.name} has format {version}, but this SegPanel reads 1 and 2."
         )
     raise _damaged(path)
 
@@ -109,6 +126,16 @@ def _damaged(path: Path) -> SegmentationError:
     )
 
 
+def _upgraded(model: dict[str, Any]) -> dict[str, Any]:
+    """From format 1: one structure, and a predicted Dice that was never put to the test."""
+    structure, plan = model.pop("structure"), model["plan"]
+    plan |= {"structures": [structure], "place_in_crop": plan["lesion_crops"]}
+    rows = [row | {"structure": structure} for row in model["validation"]]
+    acceptable_dice = model["recipe"]["acceptable_dice"]
+    quality = tested(QualityModel(**model.pop("quality")), rows, acceptable_dice)
+    return model | {"qualities": {structure: asdict(quality)}, "familiar": None, "validation": rows}
+
+
 def _parsed(model: dict[str, Any]) -> Description:
     intensities = [Intensity(**intensity) for intensity in model["plan"]["intensities"]]
     parts: dict[str, Any] = {
@@ -116,6 +143,7 @@ def _parsed(model: dict[str, Any]) -> Description:
         "budget": Budget(**model["budget"]),
         "plan": Plan(**model["plan"] | {"intensities": intensities}),
         "histories": [History(**history) for history in model["histories"]],
-        "quality": QualityModel(**model["quality"]),
+        "qualities": {name: QualityModel(**one) for name, one in model["qualities"].items()},
+        "familiar": model["familiar"] and Familiar(**model["familiar"]),
     }
     return Description(**model | parts)

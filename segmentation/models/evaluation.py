@@ -1,25 +1,24 @@
 """A model's results against a reference: what the model report is drawn from. Needs no torch."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from statistics import fmean, median
 from typing import Any
-
-import numpy as np
 
 from segmentation.errors import SegmentationError
 from segmentation.geometry import mask_on_grid
 from segmentation.metrics.compare import compare, describe
 from segmentation.models.cases import Case, CaseData
-from segmentation.models.description import Description
+from segmentation.models.correlation import spearman
+from segmentation.models.description import RETRAIN, Description
 from segmentation.models.pictures import error_picture
 from segmentation.models.recipes import LOSSES, METHODS
 from segmentation.models.result import Prediction
 from segmentation.uncertainty import over_errors
 from segmentation.volume import Volume
 
-FORMAT = 1
+FORMAT = 2
 PICTURES = 8
 COMPARED_MEASURES = ("u_labelled", "volume_dispersion", "pairwise_dice", "predicted_dice")
 # Most telling first. A report covers the first of these that has any case.
@@ -32,7 +31,10 @@ ROLES = {
 
 @dataclass
 class Evaluation:
-    """Each row has `case`, `patient`, `role`, `dice`, the reference's size, and every measure."""
+    """Of one structure.
+
+    Each row has `case`, `patient`, `role`, `dice`, the reference's size, and the measures.
+    """
 
     name: str
     facts: dict[str, str]
@@ -46,9 +48,9 @@ class Evaluation:
 
     def add(self, case: Case, data: CaseData, prediction: Prediction) -> dict[str, Any]:
         """Score the case, if it has a reference, and keep its picture if it is among the worst."""
-        if data.reference is None:
+        if not (reference := data.references.get(self.structure)):
             return {}
-        row = scored_row(case, data.reference, prediction)
+        row = scored_row(case, reference, prediction)
         self.rows.append(row | {"role": self.role_of(case)})
         worst = {row["case"] for row in self.reported[:PICTURES]}
         self.pictures = {name: png for name, png in self.pictures.items() if name in worst}
@@ -61,6 +63,10 @@ class Evaluation:
         return self.splits.get(case.patient, "test")
 
     @property
+    def structure(self) -> str:
+        return self.facts["Structure"]
+
+    @property
     def role(self) -> str:
         present = {row["role"] for row in self.rows}
         return next((role for role in ROLES if role in present), "test")
@@ -71,15 +77,11 @@ class Evaluation:
         role = self.role
         return sorted((row for row in self.rows if row["role"] == role), key=lambda r: r["dice"])
 
-    def to_json(self) -> str:
-        return json.dumps({"format": FORMAT, **asdict(self)})
 
-
-def start_evaluation(name: str, model: Description) -> Evaluation:
-    """Empty, ready for `add`."""
+def start_evaluations(name: str, model: Description) -> dict[str, Evaluation]:
+    """One for each structure: empty, ready for `add`."""
     recipe, plan = model.recipe, model.plan
     facts = {
-        "Structure": model.structure,
         "Learnt from": model.source,
         "Sequences": ", ".join(plan.sequences),
         "Recipe": recipe.name,
@@ -92,24 +94,39 @@ def start_evaluation(name: str, model: Description) -> Evaluation:
         "Patch": " × ".join(map(str, plan.patch)) + " voxels",
         "Spacing": " × ".join(f"{size:.2f}" for size in plan.spacing_mm) + " mm",
     }
-    curves, quality = [history.curve for history in model.histories], model.quality
-    return Evaluation(
-        name, facts, recipe.acceptable_dice, quality.flag_below, model.splits, curves, quality.note
-    )
+    return {
+        structure: Evaluation(
+            name,
+            {"Structure": structure, **facts, "Predicted Dice": quality.evidence},
+            recipe.acceptable_dice,
+            quality.flag_below,
+            model.splits,
+            [history.curve for history in model.histories],
+            " ".join([RETRAIN] * plan.place_in_crop + [quality.note]).strip(),
+        )
+        for structure, quality in model.qualities.items()
+    }
 
 
-def validation_evaluation(name: str, model: Description) -> Evaluation:
-    """The scores that training stored. It has no pictures: a model folder holds no image."""
-    evaluation = start_evaluation(name, model)
-    evaluation.rows = [row | {"role": "validation"} for row in model.validation]
-    return evaluation
+def validation_evaluations(name: str, model: Description) -> list[Evaluation]:
+    """The scores that training stored. They have no pictures: a model folder holds no image."""
+    evaluations = start_evaluations(name, model)
+    for row in model.validation:
+        evaluations[row["structure"]].rows.append(row | {"role": "validation"})
+    return list(evaluations.values())
 
 
-def evaluation_from_json(text: str | bytes, *, name: str = "The evaluation") -> Evaluation:
+def evaluations_to_json(evaluations: Iterable[Evaluation]) -> str:
+    return json.dumps({"format": FORMAT, "structures": [asdict(one) for one in evaluations]})
+
+
+def evaluations_from_json(text: str | bytes, *, name: str = "The evaluation") -> list[Evaluation]:
     try:
         stored = json.loads(text)
-        if stored.pop("format") == FORMAT:
-            return Evaluation(**stored)
+        if (version := stored.pop("format")) in (1, FORMAT):
+            return [
+                Evaluation(**one) for one in ([stored] if version == 1 else stored["structures"])
+            ]
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise SegmentationError(f"{name} is damaged. Run the prediction again.") from error
     raise SegmentationError(f"{name} was written by another version of SegPanel.")
@@ -122,30 +139,13 @@ def scored_row(case: Case, reference: Volume, prediction: Prediction) -> dict[st
     return {
         "case": case.name,
         "patient": case.patient,
+        "structure": prediction.structure,
         "dice": compare(reference, mask, names=["dice"]).values["dice"],
         "reference_volume_ml": size["prediction_volume_ml"],
         "reference_surface_area_mm2": size["surface_area_mm2"],
         **prediction.measures,
         **over_errors(prediction.uncertainty.array, mask.array, reference.array),
     }
-
-
-@dataclass(frozen=True)
-class Correlation:
-    rho: float | None
-    n: int
-
-
-def spearman(rows: list[dict[str, Any]], first: str, second: str) -> Correlation:
-    """Over the rows that have both; undefined under 3 of them, or if either never varies."""
-    from scipy.stats import spearmanr  # slow to load
-
-    pairs = np.array([(row[first], row[second]) for row in rows], float).reshape(-1, 2)
-    pairs = pairs[~np.isnan(pairs).any(axis=1)]
-    if len(pairs) < 3 or (np.ptp(pairs, axis=0) == 0).any():
-        return Correlation(None, len(pairs))
-    result = spearmanr(pairs[:, 0], pairs[:, 1])
-    return Correlation(float(result.statistic), len(pairs))
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ def flagging(evaluation: Evaluation) -> Flagging:
 
 
 def comparison(evaluations: Sequence[Evaluation]) -> list[dict[str, Any]]:
-    """A row for each model. An undefined figure is None."""
+    """A row for each model and structure. An undefined figure is None."""
     table = []
     for evaluation in evaluations:
         rows, flags = evaluation.reported, flagging(evaluation)
@@ -182,8 +182,9 @@ def comparison(evaluations: Sequence[Evaluation]) -> list[dict[str, Any]]:
         table.append(
             {
                 "model": evaluation.name,
+                "structure": evaluation.structure,
                 "method": evaluation.facts["Method"],
-                "loss": evaluation.facts["Loss"],
+                "loss": evaluation.facts.get("Loss"),
                 "split": evaluation.role,
                 "cases": len(rows),
                 "mean_dice": fmean(dices) if dices else None,

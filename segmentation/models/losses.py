@@ -1,5 +1,6 @@
 """Losses of logits against a target in 0..1, both (batch, ...) in float32."""
 
+import math
 from collections.abc import Callable
 
 from torch import Tensor
@@ -17,9 +18,15 @@ def soft_dice(logits: Tensor, target: Tensor) -> Tensor:
 
 
 def weighted_cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
-    """The 2020 paper's weights; the mean over voxels, where the paper prints their sum."""
-    ratio = logits.new_tensor(FOREGROUND_WEIGHT / BACKGROUND_WEIGHT)
-    loss = functional.binary_cross_entropy_with_logits(logits, target, pos_weight=ratio)
+    """The 2020 paper's weights; the mean over voxels, where the paper prints their sum.
+
+    The weights ask for odds that are 30 times too high. The loss supplies that factor itself, so
+    the network's own logits are the paper's less log 30, and its probabilities are true ones.
+    """
+    ratio = FOREGROUND_WEIGHT / BACKGROUND_WEIGHT
+    loss = functional.binary_cross_entropy_with_logits(
+        logits + math.log(ratio), target, pos_weight=logits.new_tensor(ratio)
+    )
     return BACKGROUND_WEIGHT * loss
 
 

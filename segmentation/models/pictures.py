@@ -19,14 +19,19 @@ _SIDE = 240
 
 
 def error_picture(data: CaseData, prediction: Prediction) -> str:
-    """A PNG in base64: the image, the errors, and the uncertainty scaled to the case's highest."""
-    assert data.reference is not None
-    image = to_ras(next(iter(data.images.values())))
+    """A PNG in base64: the image, the errors, and the uncertainty scaled to the case's highest.
+
+    Where the case has no image, the reference stands in for it.
+    """
+    outline = data.references[prediction.structure]
+    stand_in = [] if data.images else [mask_on_grid(outline, prediction.mask.grid)]
+    image = to_ras([*data.images.values(), *stand_in][0])
     mask, doubt = to_ras(prediction.mask).array, to_ras(prediction.uncertainty).array
-    reference = mask_on_grid(data.reference, image.grid).array
+    reference = mask_on_grid(outline, image.grid).array
     errors = np.count_nonzero(mask ^ reference, axis=(0, 1))
     k = int(np.argmax(errors if errors.any() else np.count_nonzero(mask, axis=(0, 1))))
-    mask, reference, plane = mask[..., k], reference[..., k], np.nan_to_num(image.array[..., k])
+    mask, reference = mask[..., k], reference[..., k]
+    plane = np.nan_to_num(image.array[..., k].astype(np.float32))
     low, high = np.percentile(plane, [0.5, 99.5])
     grey = np.repeat((255 * (plane - low) / (high - low or 1)).clip(0, 255)[..., None], 3, axis=2)
     marked = grey.copy()

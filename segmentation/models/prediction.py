@@ -1,14 +1,16 @@
 """Segment cases with a trained model. torch loads only when a Predictor is made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from segmentation.errors import SegmentationError
 from segmentation.models.cases import Case, CaseData, naming
-from segmentation.models.description import read_description, read_weights
+from segmentation.models.description import RETRAIN, read_description, read_weights
 from segmentation.models.install import require_installed
+from segmentation.models.preprocessing import Prepared, prepare
 from segmentation.models.result import Prediction
+from segmentation.volume import Grid
 
 
 class Predictor:
@@ -29,12 +31,9 @@ class Predictor:
         weights = read_weights(folder, stored)
         if samples is not None and stored.recipe.method != "dropout":
             raise SegmentationError("Only a dropout model can draw another number of samples.")
-        if flag_below is not None and not 0 <= flag_below <= 1:
-            raise SegmentationError(f"The flag's line must be from 0 to 1, not {flag_below}.")
         recipe = stored.recipe.changed(samples=samples, fusion=fusion)
-        line = stored.quality.flag_below if flag_below is None else flag_below
-        quality = replace(stored.quality, flag_below=line)
-        self.description = replace(stored, recipe=recipe, quality=quality)
+        qualities = {name: one.with_line(flag_below) for name, one in stored.qualities.items()}
+        self.description = replace(stored, recipe=recipe, qualities=qualities)
 
         from segmentation.models.device import choose_device
         from segmentation.models.segmenter import Segmenter
@@ -46,14 +45,24 @@ class Predictor:
 
     def predict_case(
         self, case: Case, heartbeat: Callable[[], None] = lambda: None
-    ) -> tuple[CaseData, Prediction]:
-        """`heartbeat` is called after each sample, and may raise to cancel."""
+    ) -> Iterator[tuple[CaseData, Prediction]]:
+        """A structure at a time. `heartbeat` follows each sample, and may raise to cancel."""
         with naming(case):
             data = case.load()
-            prediction = self.segmenter.segment(data, heartbeat)
-        prediction.measures.update(self.description.quality.assess(prediction.measures))
-        if self.description.plan.is_too_large(data.grid):
-            prediction.measures["flagged"] = True
-            objection = "the model learnt from crops around one lesion, and this is far larger"
-            prediction = replace(prediction, objection=objection)
-        return data, prediction
+            prepared = prepare(data, self.description.plan)
+            objection = self._objection(prepared, data.grid)
+            for found in self.segmenter.segment(prepared, data.grid, heartbeat):
+                measures, notes = self.description.qualities[found.structure].assess(found.measures)
+                found.measures.update(measures, unfamiliar=bool(objection))
+                found.notes.update(notes)
+                if self.description.plan.place_in_crop:
+                    found.notes["predicted_dice"] = RETRAIN
+                if objection:
+                    found.measures["flagged"], found.notes["flagged"] = True, objection
+                yield data, found
+
+    def _objection(self, prepared: Prepared, grid: Grid) -> str:
+        plan, familiar = self.description.plan, self.description.familiar
+        if plan.is_too_large(grid):
+            return "the model learnt from crops around one lesion, and this is far larger"
+        return familiar.objection(prepared.array, plan.sequences) if familiar else ""

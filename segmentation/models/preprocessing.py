@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from segmentation.errors import SegmentationError
 from segmentation.geometry import image_on_grid, mask_on_grid, to_ras
-from segmentation.metrics.boxes import bounding_box
+from segmentation.metrics.boxes import EMPTY, bounding_box, enclosing
 from segmentation.models.cases import CaseData
 from segmentation.models.plan import Fingerprint, Intensity, Plan
 from segmentation.volume import Grid, Volume
@@ -54,15 +55,20 @@ def prepare(data: CaseData, plan: Plan) -> Prepared:
     for channel, image, intensity in zip(array, images, plan.intensities, strict=False):
         channel[...] = image.array.T
         _standardise(channel, intensity, outside)
-    if plan.lesion_crops:
+    if plan.place_in_crop:
         array[-3], array[-2], array[-1] = _place_in_crop(grid)
     return Prepared(array, grid, outside if plan.background == "outside-brain" else None)
 
 
-def with_mask(prepared: Prepared, mask: Volume) -> NDArray[np.float32]:
-    """The channels and then the mask, as training takes them."""
-    target = mask_on_grid(mask, prepared.grid).array.T
-    return np.concatenate([prepared.array, target[None]], dtype=np.float32)
+def labels_of(data: CaseData, structures: Sequence[str], grid: Grid) -> NDArray[np.uint8]:
+    """(byte, z, y, x), with a bit for each structure, as `np.packbits` orders them."""
+    labels = np.zeros((-(-len(structures) // 8), *grid.shape[::-1]), np.uint8)
+    for index, name in enumerate(structures):
+        if name in data.references:
+            labels[index // 8][mask_on_grid(data.references[name], grid).array.T] |= (
+                128 >> index % 8
+            )
+    return labels
 
 
 def pick_sequences(images: Mapping[str, Volume], sequences: Sequence[str]) -> list[Volume]:
@@ -111,19 +117,23 @@ def network_grid(grid: Grid, spacing_mm: Sequence[float], body: Volume | None) -
     return Grid(tuple(shape.astype(int).tolist()), grid.affine @ step)
 
 
-def fingerprint(images: Sequence[Volume], reference: Volume) -> Fingerprint:
-    """`images` are as `pick_sequences` gives them."""
+def fingerprint(images: Sequence[Volume], references: Sequence[Volume | None]) -> Fingerprint:
+    """`images` are as `pick_sequences` gives them. A reference is None if it was not outlined."""
     grid = images[0].grid
-    mask = mask_on_grid(reference, grid).array
+    masks = {n: mask_on_grid(one, grid).array for n, one in enumerate(references) if one}
+    boxes = {n: bounding_box(mask) for n, mask in masks.items()}
     off_centre, around = 1.0, tuple(slice(0, size) for size in grid.shape)
-    if mask.any():
-        box = bounding_box(mask)
-        middles = np.array([side.start + side.stop for side in box]) / grid.shape
-        off_centre = float(np.abs(middles - 1)[:2].max())
-        around = tuple(slice(max(side.start - 4, 0), side.stop + 4) for side in box)
+    if filled := [box for box in boxes.values() if box != EMPTY]:
+        middles = np.array([[side.start + side.stop for side in box] for box in filled])
+        off_centre = float(np.abs(middles / grid.shape - 1)[:, :2].max())
+        around = tuple(slice(max(side.start - 4, 0), side.stop + 4) for side in enclosing(filled))
+    common, voxels = np.zeros((2, len(references), len(references)), np.int64)
+    for a, b in product(masks, masks):
+        inside = masks[a][boxes[a]]
+        common[a, b], voxels[a, b] = map(np.count_nonzero, (inside & masks[b][boxes[a]], inside))
     nearby = [_some(image_on_grid(image, grid).array[around]) for image in images]
     hounsfield = [bool(np.percentile(_some(i.array), 1) < AIR_BELOW_HU) for i in images]
-    return Fingerprint(grid.spacing_mm, grid.shape, off_centre, hounsfield, nearby)
+    return Fingerprint(grid.spacing_mm, grid.shape, off_centre, hounsfield, nearby, common, voxels)
 
 
 def _some(array: NDArray[Any]) -> NDArray[np.float32]:
@@ -149,7 +159,7 @@ def _standardise(
 def _place_in_crop(grid: Grid) -> tuple[NDArray[np.float64], NDArray[np.float64], float]:
     """Nearness to the crop's axis and to its middle slice, and the thickness of its slices.
 
-    The first two say which of several lesions is meant, and set the crop apart from padding.
+    Only for stored models that learnt with them: they give away a lesion that is centred.
     """
     centres = [(np.arange(size) + 0.5) / size * 2 - 1 for size in grid.shape[::-1]]
     z, y, x = np.meshgrid(*centres, indexing="ij", sparse=True)

@@ -1,14 +1,15 @@
 """Predict a case's Dice from its uncertainty, and flag the doubtful ones."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from segmentation.errors import SegmentationError
+from segmentation.models.correlation import Correlation, Row, spearman
 from segmentation.models.recipes import Recipe
-
-Row = Mapping[str, Any]
+from segmentation.uncertainty import MEASURES
 
 PAPER_MEASURES = ("volume_dispersion", "pairwise_dice", "u_labelled")
 CALIBRATED_MEASURES = (
@@ -26,9 +27,10 @@ MIN_CASES = 8
 MIN_POOR_CASES = 5
 RIDGE = 2.0  # on ranks from 0 to 1: the pull of about two dozen cases towards no effect
 TARGET_SENSITIVITY = 0.9
-LEAST_ERROR_RATIO = 0.85  # of 1 - Dice on training cases to that on validation cases
 _LEVELS = np.linspace(0, 1, 21)
 _FOLDS = 10
+
+Assessment = tuple[dict[str, Any], dict[str, str]]  # predicted_dice and flagged, and notes on them
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class QualityModel:
     flag_below: float
     quantiles: dict[str, list[float]] = field(default_factory=dict)
     note: str = ""
+    # The fields of its cross-validated Correlation with true Dice; empty if nothing was fitted.
+    correlation: dict[str, Any] = field(default_factory=dict)
+    foretells: bool = True  # False once that has failed to show that it does
+    usually_poor: bool = False
 
     def predict(self, measures: Row) -> float:
         if any(measures[name] is None for name in self.weights):  # the mask is empty
@@ -55,52 +61,120 @@ class QualityModel:
                 score = min(score, measures["pairwise_dice"])
         return min(max(score, 0.0), 1.0)
 
-    def assess(self, measures: Row) -> dict[str, Any]:
-        """`predicted_dice` and `flagged`. An empty mask is always flagged."""
-        predicted, empty = self.predict(measures), measures["u_labelled"] is None
-        return {"predicted_dice": predicted, "flagged": empty or predicted < self.flag_below}
+    def assess(self, measures: Row) -> Assessment:
+        """An empty mask is always flagged. A prediction that foretells nothing is withheld."""
+        empty = measures["u_labelled"] is None
+        if self.foretells or empty:
+            predicted = self.predict(measures)
+            return {
+                "predicted_dice": predicted,
+                "flagged": empty or predicted < self.flag_below,
+            }, {}
+        notes = {"predicted_dice": "it was not shown to foretell this model's Dice"}
+        if self.usually_poor:
+            notes["flagged"] = "most of this model's results are poor"
+        elif measures["pairwise_dice"] is not None and measures["pairwise_dice"] < self.flag_below:
+            notes["flagged"] = "the samples disagree"
+        return {"predicted_dice": None, "flagged": "flagged" in notes}, notes
 
     def scaled(self, name: str, value: float) -> float:
         return float(np.interp(value, self.quantiles[name], _LEVELS)) if self.quantiles else value
 
+    def with_line(self, flag_below: float | None) -> "QualityModel":
+        """None keeps the line where it is."""
+        require_line(flag_below)
+        return self if flag_below is None else replace(self, flag_below=flag_below)
+
+    @property
+    def evidence(self) -> str:
+        if not self.correlation:
+            return "Untested"
+        found = Correlation(**self.correlation)
+        return f"Spearman correlation with true Dice {found}, cross-validated on {found.n} cases"
+
+
+def require_line(flag_below: float | None) -> None:
+    if flag_below is not None and not 0 <= flag_below <= 1:
+        raise SegmentationError(f"The flag's line must be from 0 to 1, not {flag_below}.")
+
+
+def calibrate_each(
+    structures: Sequence[str], scored: Mapping[str, Sequence[Row]], recipe: Recipe
+) -> tuple[dict[str, QualityModel], list[dict[str, Any]]]:
+    """From rows by kind of trial: each structure's model, and the assessed validation rows."""
+    models, rows = {}, []
+    for structure in structures:
+        own = {kind: [r for r in of if r["structure"] == structure] for kind, of in scored.items()}
+        validation = own.pop("validation", [])
+        models[structure], assessed = calibrate(validation, recipe, list(own.values()))
+        rows += [{**row, **found} for row, (found, _) in zip(validation, assessed, strict=True)]
+    return models, rows
+
 
 def calibrate(
-    validation: Sequence[Row], recipe: Recipe, training: Sequence[Row] = ()
-) -> tuple[QualityModel, list[dict[str, Any]]]:
-    """The validation rows come back assessed by fits that left their patient out.
+    validation: Sequence[Row],
+    recipe: Recipe,
+    further: Sequence[Sequence[Row]] = (),
+    flag_below: float | None = None,
+) -> tuple[QualityModel, list[Assessment]]:
+    """Each validation row is assessed by a fit that left its patient out.
 
-    Validation alone has few poor cases to learn from. So the `training` rows join it, unless the
-    model does so much better on them that it must know them by heart.
+    The `further` sets of rows teach which measures matter, but not how good the model is.
     """
-    rows = list(validation)
-    if training and _mean_error(training) >= LEAST_ERROR_RATIO * _mean_error(validation):
-        rows += training
-    patients = sorted({row["patient"] for row in rows})
+    sets = [validation, *further]
+    patients = sorted({row["patient"] for row in validation})
     fold_of = {patient: index % _FOLDS for index, patient in enumerate(patients)}
     without = {
-        fold: _fit([row for row in rows if fold_of[row["patient"]] != fold], recipe)
+        fold: _fit([[r for r in of if fold_of.get(r["patient"]) != fold] for of in sets], recipe)
         for fold in set(fold_of.values())
     }
-    held_out = [without[fold_of[row["patient"]]] for row in rows]
-    model = _fit(rows, recipe)
-    poor = [
-        other.predict(row)
-        for other, row in zip(held_out, rows, strict=True)
-        if row["dice"] < recipe.acceptable_dice
+    held_out = [without[fold_of[row["patient"]]] for row in validation]
+    rows = [
+        {**row, "predicted_dice": other.predict(row)}
+        for other, row in zip(held_out, validation, strict=True)
     ]
+    model = _fit(sets, recipe)
+    poor = [row["predicted_dice"] for row in rows if row["dice"] < recipe.acceptable_dice]
     if recipe.quality == "calibrated" and len(poor) >= MIN_POOR_CASES:
         # A regression pulls every case towards the average, so a line at the acceptable Dice
         # itself would miss most poor ones. Weibull positions hold the target on new cases.
         line = float(np.quantile(poor, TARGET_SENSITIVITY, method="weibull"))
         model = replace(model, flag_below=max(line, recipe.acceptable_dice))
+    model = tested(model, rows, recipe.acceptable_dice).with_line(flag_below)
     return model, [
-        {**row, **replace(other, flag_below=model.flag_below).assess(row)}
-        for other, row in zip(held_out, validation, strict=False)
+        replace(model, weights=o.weights, intercept=o.intercept, quantiles=o.quantiles).assess(row)
+        for o, row in zip(held_out, validation, strict=True)
     ]
 
 
-def _mean_error(rows: Sequence[Row]) -> float:
-    return 1 - float(np.mean([row["dice"] for row in rows]))
+def tested(model: QualityModel, rows: Sequence[Row], acceptable_dice: float) -> QualityModel:
+    """With what the rows' cross-validated `predicted_dice` shows. A rough model stays as it is."""
+    if model.note:
+        return model
+    # An empty mask's Dice is foretold by anyone, and would make the rest look foretold too.
+    drawn = [row for row in rows if row["u_labelled"] is not None]
+    found = spearman(drawn, "predicted_dice", "dice", interval=True)
+    model = replace(model, correlation=asdict(found))
+    if found.low is None and found.rho is not None and found.rho > 0:
+        note = (
+            f"Predicted Dice is rough: its correlation of {found} with true Dice rests on too "
+            "few patients for an interval."
+        )
+        return replace(model, note=note)
+    if found.low is not None and found.low > 0:
+        return model
+    usually_poor = bool(np.median([row["dice"] for row in rows]) < acceptable_dice)
+    note = (
+        f"Predicted Dice is withheld, because nothing shows that it foretells true Dice: their "
+        f"cross-validated correlation on {found.n} cases is {found}. "
+    ) + (
+        "Most of those results were poor, so every case is flagged."
+        if usually_poor
+        else "Only gross failures are flagged."
+    )
+    return replace(
+        model, flag_below=acceptable_dice, note=note, foretells=False, usually_poor=usually_poor
+    )
 
 
 def _share_achieved(rows: Sequence[Row]) -> float:
@@ -109,31 +183,47 @@ def _share_achieved(rows: Sequence[Row]) -> float:
     return min(1.0, sum(float(row["dice"]) for row in rows) / expected) if rows else 1.0
 
 
-def _fit(scored: Sequence[Row], recipe: Recipe) -> QualityModel:
+def _fit(sets: Sequence[Sequence[Row]], recipe: Recipe) -> QualityModel:
+    """The first set is of the model as it will be used."""
     # A speck of a mask can vanish on the network's grid, where the second is measured.
-    rows = [row for row in scored if None not in (row["u_labelled"], row["expected_dice"])]
+    rows, *further = (
+        [row for row in of if None not in (row["u_labelled"], row["expected_dice"])] for of in sets
+    )
     if len(rows) < MIN_CASES:
         note = (
-            f"Predicted Dice is rough: a fit needs {MIN_CASES} validation cases with a prediction, "
-            f"and there were {len(rows)}. It is the Dice that the probabilities imply, lowered by "
-            "as much as that flattered the validation cases."
-        )
-        share = _share_achieved(scored)
+            f"Predicted Dice is rough and untested: a fit needs {MIN_CASES} scored cases with a "
+            f"mask, and there were {len(rows)}. It is the Dice that the probabilities imply"
+        ) + (", lowered by as much as that flattered those cases." if sets[0] else ".")
+        share = _share_achieved(sets[0])
         return QualityModel({"expected_dice": share}, 0.0, recipe.acceptable_dice, note=note)
     ranked = recipe.quality == "calibrated"
-    names = [
-        n for n in (CALIBRATED_MEASURES if ranked else PAPER_MEASURES) if rows[0][n] is not None
-    ]
-    columns = [*names, "dice"]
-    quantiles = {n: np.quantile([row[n] for row in rows], _LEVELS).tolist() for n in columns}
-    model = QualityModel({}, 0.0, recipe.acceptable_dice, quantiles if ranked else {})
-    table = np.array([[model.scaled(name, row[name]) for name in columns] for row in rows])
-    means = table.mean(axis=0)
-    penalty = np.sqrt(RIDGE * ranked) * np.eye(len(names), len(columns))
-    table = np.vstack([table - means, penalty])
-    weights = np.linalg.lstsq(table[:, :-1], table[:, -1])[0]
-    return replace(
-        model,
-        weights=dict(zip(names, weights.tolist(), strict=True)),
-        intercept=float(means[-1] - weights @ means[:-1]),
+    measures = CALIBRATED_MEASURES if ranked else PAPER_MEASURES
+    names = [name for name in measures if all(row.get(name) is not None for row in rows)]
+    table = np.array([[row[name] for name in (*names, "dice")] for row in rows])
+    quantiles = {}
+    if ranked:
+        levels = np.quantile(table, _LEVELS, axis=0).T.tolist()
+        quantiles = dict(zip((*names, "dice"), levels, strict=True))
+        weights = _rank_weights([rows, *(of for of in further if len(of) >= MIN_CASES)], names)
+        means = np.full(len(names) + 1, 0.5)
+    else:
+        means = table.mean(axis=0)
+        weights = np.linalg.lstsq((table - means)[:, :-1], (table - means)[:, -1])[0]
+    return QualityModel(
+        dict(zip(names, weights.tolist(), strict=True)),
+        float(means[-1] - weights @ means[:-1]),
+        recipe.acceptable_dice,
+        quantiles,
     )
+
+
+def _rank_weights(sets: Sequence[Sequence[Row]], names: Sequence[str]) -> Any:
+    """Ridge regression of ranks within each set. No measure may count against its own sense."""
+    from scipy.optimize import nnls  # slow to load
+    from scipy.stats import rankdata
+
+    tables = [[[row[name] for name in (*names, "dice")] for row in of] for of in sets]
+    ranks = [(rankdata(table, axis=0) - 0.5) / len(table) - 0.5 for table in tables]
+    table = np.vstack([*ranks, np.sqrt(RIDGE) * np.eye(len(names), len(names) + 1)])
+    signs = np.array([1 if MEASURES[name].better == "higher" else -1 for name in names])
+    return signs * nnls(table[:, :-1] * signs, table[:, -1])[0]

@@ -17,9 +17,11 @@ LOSSES = {
     "dice-ce": "Dice plus cross-entropy",
 }
 FUSIONS = {"mean": "Mean probability", "staple": "STAPLE"}
+DEVICES = {"auto": "A GPU if there is one", "cpu": "The CPU"}  # what a site offers
 MAX_SAMPLES = 100
 MAX_MEMBERS = 20
 DEFAULT_MINUTES = 15.0
+LEAST_SCORING_SHARE, MOST_SCORING_SHARE, LEAST_LEARNING_SHARE = 0.06, 0.3, 0.4
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,18 @@ class Budget:
         for name, value in (("minutes", self.minutes), ("steps", self.steps)):
             if value is not None and not 0 < value < float("inf"):
                 raise SegmentationError(f"The {name} must be a number above 0, not {value}.")
+
+    def divided(self, preparing_seconds: float) -> tuple["Budget", float | None]:
+        """The budget for learning once the cases are prepared, and the seconds to score the model.
+
+        Both preparing and scoring take longer on more data, and on a busy computer.
+        """
+        if self.minutes is None:
+            return self, None
+        preparing = preparing_seconds / 60 / self.minutes
+        scoring = min(LEAST_SCORING_SHARE + 2 * preparing, MOST_SCORING_SHARE)
+        learning = max(1 - preparing - scoring, LEAST_LEARNING_SHARE)
+        return replace(self, minutes=learning * self.minutes), scoring * self.minutes * 60
 
     def spent(self, steps: int, seconds: float) -> float:
         """The share of the budget that has gone, from 0 to 1 or a little more."""

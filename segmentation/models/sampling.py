@@ -11,20 +11,15 @@ import torch
 from numpy.typing import NDArray
 
 from segmentation.errors import SegmentationError
-from segmentation.metrics.boxes import Box, Mask
 from segmentation.models.device import Device, is_out_of_memory
-from segmentation.models.folding import FoldedNetwork
-from segmentation.models.network import Masks, UNet
+from segmentation.models.network import Masks, UNet, joined
 from segmentation.models.patches import cut
 from segmentation.models.recipes import Recipe
 
-TILE_VOXELS = 2**23
-SPARE_ABOVE_VOXELS = 2**19  # in smaller volumes, leaving work out costs more than it saves
+BATCH_VOXELS = 2**19  # samples of a small volume go through together, up to so many
 OVERLAP = 24  # voxels of context on each side of a tile, which are computed and not kept
 # Opposites alternate, so that a few samples already see each axis both ways.
 _MIRRORS = [(), (0, 1, 2), (2,), (0, 1), (1,), (0, 2), (0,), (1, 2)]
-# The last tile's first layer and boxes, for the next sample if that reads the same.
-_Shared = dict[object, tuple[torch.Tensor, list[Box] | None]]
 
 
 @dataclass(frozen=True)
@@ -61,74 +56,54 @@ def draw_samples(
 
 
 class Sampler:
-    def __init__(
-        self, samples: Sequence[Sample], device: Device, tile_voxels: int = TILE_VOXELS
-    ) -> None:
-        self.samples, self.device, self.tile_voxels = samples, device, tile_voxels
-        self._folded: dict[tuple[int, bool], FoldedNetwork] = {}
+    def __init__(self, samples: Sequence[Sample], device: Device, tile_voxels: int = 0) -> None:
+        self.samples, self.device = samples, device
+        self.tile_voxels = tile_voxels or device.tile_voxels
+        self._folded = {one: one.folded(device) for one in {sample.network for sample in samples}}
 
     def probabilities(
-        self, array: NDArray[Any], wanted: Mask | None = None
+        self, array: NDArray[Any], structures: Sequence[int]
     ) -> Iterator[NDArray[np.float32]]:
-        """From (channel, z, y, x), each sample's (z, y, x) in turn; zero where not `wanted`."""
-        shared: _Shared = {}
-        for index in range(len(self.samples)):
-            while (probability := self._attempt(index, array, wanted, shared)) is None:
-                shared.clear()
-            if wanted is not None:
-                probability *= wanted
-            yield probability
-
-    def _attempt(
-        self, index: int, array: NDArray[Any], wanted: Mask | None, shared: _Shared
-    ) -> NDArray[np.float32] | None:
-        """None if memory ran out; the tiles are then smaller."""
-        network = self.samples[index].network
-        tiles = tile_spans(array.shape[1:], network, self.tile_voxels)
-        try:
-            probability = np.empty(array.shape[1:], np.float32)
-            for tile in tiles:
-                logits = self._logits(index, array, wanted, tile, shared)
-                kept = logits.sigmoid_()[tuple(span.kept_within for span in tile)]
-                torch.from_numpy(probability)[tuple(span.kept for span in tile)] = kept
-            return probability
-        except (RuntimeError, MemoryError) as error:
-            if not is_out_of_memory(error):
-                raise
-            self.tile_voxels = math.prod(span.size for span in tiles[0]) // 2
-            if tile_spans(array.shape[1:], network, self.tile_voxels) == tiles:
-                raise SegmentationError(
-                    f"There is too little free memory ({self.device}), even for the smallest tiles."
-                ) from error
-            return None
+        """From (channel, z, y, x), each sample's (structure, z, y, x) in turn."""
+        done = 0
+        while done < len(self.samples):
+            network = self.samples[done].network
+            tiles = tile_spans(array.shape[1:], network, self.tile_voxels)
+            voxels = math.prod(span.size for span in tiles[0])
+            count = max(min(BATCH_VOXELS, self.tile_voxels) // voxels, 1)
+            batch = [one for one in self.samples[done : done + count] if one.network is network]
+            try:
+                found = np.empty((len(batch), len(structures), *array.shape[1:]), np.float32)
+                for tile in tiles:
+                    kept = (..., *(span.kept for span in tile))
+                    torch.from_numpy(found)[kept] = self._tile(batch, array, tile)[:, structures]
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                self.tile_voxels = len(batch) * voxels // 2
+                smaller = tile_spans(array.shape[1:], network, self.tile_voxels)
+                if len(batch) == 1 and smaller == tiles:
+                    raise SegmentationError(
+                        f"There is too little free memory ({self.device}), even for the smallest "
+                        "tiles."
+                    ) from error
+            else:
+                done += len(batch)
+                yield from found
 
     @torch.no_grad()
-    def _logits(
-        self,
-        index: int,
-        array: NDArray[Any],
-        wanted: Mask | None,
-        tile: tuple[Span, ...],
-        shared: _Shared,
+    def _tile(
+        self, batch: Sequence[Sample], array: NDArray[Any], tile: tuple[Span, ...]
     ) -> torch.Tensor:
-        sample, device = self.samples[index], self.device
-        # A GPU gains nothing from odd numbers of feature maps, or from many small boxes.
-        sparing = array[0].size > SPARE_ABOVE_VOXELS and not device.is_gpu
-        if (index, sparing) not in self._folded:
-            folded = FoldedNetwork(sample.network, sample.masks, device, prune=sparing)
-            self._folded[index, sparing] = folded
-        folded = self._folded[index, sparing]
-        start, size = [span.start for span in tile], [span.size for span in tile]
-        if (key := (*start, sample.network, sample.mirror)) not in shared:
-            shared.clear()
-            x = cut(array, start, size)[None]
-            x = x.to(device.place, device.precision, memory_format=torch.channels_last_3d)
-            boxes = None
-            if sparing and wanted is not None:
-                within = cut(wanted[None], start, size)[0].numpy() > 0
-                boxes = folded.boxes_around(np.flip(within, sample.mirror))
-            shared[key] = folded.opening(_mirrored(x, sample.mirror)), boxes
-        return _mirrored(folded(*shared[key]), sample.mirror)
+        box = cut(array, [span.start for span in tile], [span.size for span in tile])
+        x = torch.from_numpy(box).to(self.device.place, self.device.precision)
+        x = torch.stack([_mirrored(x, sample.mirror) for sample in batch])
+        found = self._folded[batch[0].network].probabilities(
+            x.contiguous(memory_format=torch.channels_last_3d),
+            joined([sample.masks for sample in batch]),
+        )
+        found = torch.stack([_mirrored(p, s.mirror) for p, s in zip(found, batch, strict=True)])
+        return found[(..., *(span.kept_within for span in tile))]
 
 
 def _mirrored(x: torch.Tensor, axes: tuple[int, ...]) -> torch.Tensor:

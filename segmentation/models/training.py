@@ -1,6 +1,8 @@
 """From labelled cases to a model folder."""
 
+import math
 import shutil
+import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,11 +10,9 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from segmentation.errors import SegmentationError
-from segmentation.models.calibration import calibrate_on
-from segmentation.models.cases import Case, naming, split_patients
+from segmentation.models.calibration import score_cases, withheld_cases
+from segmentation.models.cases import Case, split_patients
 from segmentation.models.description import (
     DESCRIPTION_FILE,
     WEIGHTS_FILE,
@@ -23,23 +23,22 @@ from segmentation.models.description import (
     read_weights,
     write_description,
 )
-from segmentation.models.device import Device, choose_device
+from segmentation.models.device import choose_device
+from segmentation.models.examples import prepare_examples
+from segmentation.models.familiarity import learn_familiar
 from segmentation.models.files import atomic_file
 from segmentation.models.fitting import fit
-from segmentation.models.network import UNet
-from segmentation.models.patches import Example, example_of
-from segmentation.models.plan import Plan, make_plan
-from segmentation.models.preprocessing import prepare, with_mask
+from segmentation.models.patches import Example
+from segmentation.models.plan import make_plan
+from segmentation.models.quality import calibrate_each
 from segmentation.models.recipes import Budget, Recipe
 from segmentation.models.segmenter import Segmenter
 from segmentation.models.steps import Learner
 from segmentation.models.training_data import check_training_data
-from segmentation.models.weights import pack_networks, unpack_networks
+from segmentation.models.weights import pack_networks
 from segmentation.progress import Progress, no_progress
 
 WORK_FOLDER = "unfinished"
-IN_MEMORY_BYTES = 2**30
-WATCHED_CASES, WATCHED_VOXELS = 30, 2**20
 _TICKS = 1000
 
 
@@ -49,33 +48,45 @@ def train(
     recipe: Recipe,
     budget: Budget,
     *,
-    structure: str,
+    structures: Sequence[str],
     source: str,
     sequences: Sequence[str] = (),
     seed: int = 0,
     device: str = "auto",
+    began: float | None = None,
     progress: Progress = no_progress,
 ) -> Description:
     """Train on the train split, and calibrate on validation. Test cases are never opened.
 
-    The same call again resumes an interrupted run, and returns a finished one as it is.
+    The same call again resumes an interrupted run, and returns a finished one as it is. The
+    budget's minutes count from `began` on the monotonic clock, or else from now.
     """
+    began = began or time.monotonic()
     hardware, splits = choose_device(device), split_patients(cases, seed)
     cases = [replace(case, split=splits[case.patient]) for case in cases]
     cases = sorted((case for case in cases if case.split != "test"), key=lambda case: case.name)
-    found = check_training_data(cases, recipe, sequences, progress)
-    plan = make_plan(recipe, found.sequences, found.fingerprints, large=hardware.is_gpu)
+    found = check_training_data(cases, recipe, sequences, structures, progress)
+    plan = make_plan(recipe, found.sequences, structures, found.fingerprints, hardware.step_voxels)
     run = digest([found.sha256, asdict(recipe), asdict(plan), seed])
     if (folder / DESCRIPTION_FILE).exists():
         return _finished(folder, run, budget)
     work = _work_folder(folder, run)
-    examples = _examples(cases, plan, work, progress)
-    networks, histories = _fit_all(examples, plan, recipe, budget, seed, hardware, work, progress)
+    taught, watched = prepare_examples(cases, plan, found.outlined, work, progress)
+    familiar = learn_familiar((one.images() for one in [*watched, *taught.values()]), plan)
+    withheld = [taught.pop(case.name) for case in withheld_cases(cases, recipe)]
+    seeds = [int(digest([seed, member])[:8], 16) for member in range(recipe.network_count)]
+    learners = [Learner(plan, recipe, own_seed, hardware) for own_seed in seeds]
+    learning, scoring_seconds = budget.divided(time.monotonic() - began)
+    histories = _fit_all(learners, [*taught.values()], withheld, watched, learning, work, progress)
+    deadline = time.monotonic() + (scoring_seconds or math.inf)
+    networks = [learner.network for learner in learners]
+    final, early = Segmenter(networks, plan, recipe, seed, hardware), None
+    if all(history.joined_at for history in histories):
+        early = Segmenter([one.early_network for one in learners], plan, recipe, seed, hardware)
+    rows = score_cases(cases, recipe, final, early, deadline, progress)
+    qualities, validation = calibrate_each(structures, rows, recipe)
     weights = pack_networks(networks)
-    segmenter = Segmenter(unpack_networks(weights, plan, recipe), plan, recipe, seed, hardware)
-    quality, validation = calibrate_on(cases, segmenter, recipe, progress)
     description = Description(
-        structure=structure,
         source=source,
         recipe=recipe,
         budget=budget,
@@ -85,7 +96,8 @@ def train(
         case_counts=dict(Counter(case.split for case in cases)),
         splits=splits,
         histories=histories,
-        quality=quality,
+        qualities=qualities,
+        familiar=familiar,
         validation=validation,
         run_sha256=run,
         weights_sha256=digest(weights),
@@ -129,46 +141,16 @@ def _remove_work(folder: Path) -> None:
         (folder / WORK_FOLDER).rmdir()
 
 
-def _examples(
-    cases: Sequence[Case], plan: Plan, work: Path, progress: Progress
-) -> dict[str, list[Example]]:
-    """Prepared once and kept on disk, so that neither memory nor a restart limits their number."""
-    examples: dict[str, list[Example]] = {"train": [], "validation": []}
-    size, watched_voxels = 0, 0
-    for done, case in enumerate(cases):
-        progress(done, len(cases), "Preparing the images")
-        watched_enough = len(examples["validation"]) >= WATCHED_CASES or (
-            watched_voxels >= WATCHED_VOXELS
-        )
-        if case.split == "validation" and watched_enough:
-            continue
-        if not (path := work / f"case-{done}.npy").exists():
-            with naming(case):
-                data = case.load()
-                assert data.reference is not None
-                array = with_mask(prepare(data, plan), data.reference)
-            with atomic_file(path) as file:
-                np.save(file, array)
-        if (size := size + path.stat().st_size) <= IN_MEMORY_BYTES:
-            example = example_of(partial(np.asarray, np.load(path)))
-        else:
-            example = example_of(partial(np.load, path, mmap_mode="r"))
-        examples[case.split].append(example)
-        watched_voxels += (case.split == "validation") * example.open()[0].size
-    return examples
-
-
 def _fit_all(
-    examples: dict[str, list[Example]],
-    plan: Plan,
-    recipe: Recipe,
+    learners: Sequence[Learner],
+    examples: Sequence[Example],
+    withheld: Sequence[Example],
+    watched: Sequence[Example],
     budget: Budget,
-    seed: int,
-    device: Device,
     work: Path,
     progress: Progress,
-) -> tuple[list[UNet], list[History]]:
-    count, networks, histories = recipe.network_count, [], []
+) -> list[History]:
+    count, histories = len(learners), []
     share = Budget(
         budget.minutes and budget.minutes / count, budget.steps and -(-budget.steps // count)
     )
@@ -179,11 +161,7 @@ def _fit_all(
             message += ", validation Dice {dice:.3f} at step {step}".format(**history.curve[-1])
         progress(int(_TICKS * (member + spent) / count), _TICKS, message)
 
-    for member in range(count):
-        own_seed = int(digest([seed, member])[:8], 16)
-        learner = Learner(plan, recipe, own_seed, device)
-        checkpoint = work / f"network-{member}.safetensors"
-        train, watched = examples["train"], examples["validation"]
-        histories.append(fit(learner, train, watched, share, checkpoint, partial(report, member)))
-        networks.append(learner.network)
-    return networks, histories
+    for member, learner in enumerate(learners):
+        checkpoint, heard = work / f"network-{member}.safetensors", partial(report, member)
+        histories.append(fit(learner, examples, withheld, watched, share, checkpoint, heard))
+    return histories

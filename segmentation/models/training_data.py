@@ -4,8 +4,10 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from segmentation.errors import SegmentationError
-from segmentation.geometry import to_ras
+from segmentation.geometry import cropped, to_ras
 from segmentation.models.cases import Case, CaseData, naming
 from segmentation.models.plan import Fingerprint
 from segmentation.models.preprocessing import fingerprint, pick_sequences
@@ -17,14 +19,19 @@ from segmentation.progress import Progress
 class TrainingData:
     sequences: list[str]
     fingerprints: list[Fingerprint]  # of the cases that train
+    outlined: dict[str, list[bool]]  # by case, whether each structure was
     sha256: str  # of every case's name, split and voxels
 
 
 def check_training_data(
-    cases: Sequence[Case], recipe: Recipe, sequences: Sequence[str], progress: Progress
+    cases: Sequence[Case],
+    recipe: Recipe,
+    sequences: Sequence[str],
+    structures: Sequence[str],
+    progress: Progress,
 ) -> TrainingData:
     """With no `sequences` named, all are used, and every case must have the same ones."""
-    chosen, fingerprints, content, outlined = list(sequences), [], hashlib.sha256(), False
+    chosen, fingerprints, content, outlined = list(sequences), [], hashlib.sha256(), {}
     for done, case in enumerate(cases):
         progress(done, len(cases), "Checking the cases")
         with naming(case):
@@ -33,17 +40,21 @@ def check_training_data(
                 chosen = _ordered(chosen or list(data.images), recipe)
             images = pick_sequences(data.images, chosen)
             _check(data, chosen, exactly=not sequences)
-            assert data.reference is not None
+            references = [data.references.get(name) for name in structures]
             if case.split == "train":
-                fingerprints.append(fingerprint(images, data.reference))
-                outlined = outlined or bool(data.reference.array.any())
-        content.update(f"{case.name} {case.patient} {case.split}".encode())
-        for volume in (*images, *(to_ras(m) for m in (data.reference, data.brain) if m)):
+                fingerprints.append(fingerprint(images, references))
+        outlined[case.name] = [reference is not None for reference in references]
+        content.update(f"{case.name} {case.patient} {case.split} {outlined[case.name]}".encode())
+        for volume in (*images, *(cropped(to_ras(m)) for m in (*references, data.brain) if m)):
             content.update(volume.affine.tobytes())
             content.update(volume.array.T.tobytes())
-    if not outlined:
-        raise SegmentationError("Every training mask is empty, so there is nothing to learn from.")
-    return TrainingData(chosen, fingerprints, content.hexdigest())
+    voxels = np.sum([case.voxels.diagonal() for case in fingerprints], axis=0)
+    if empty := [f'"{name}"' for name, count in zip(structures, voxels, strict=True) if not count]:
+        raise SegmentationError(
+            f"Every training mask is empty or absent for {', '.join(empty)}, so there is nothing "
+            "to learn from."
+        )
+    return TrainingData(chosen, fingerprints, outlined, content.hexdigest())
 
 
 def _ordered(sequences: list[str], recipe: Recipe) -> list[str]:
@@ -61,7 +72,7 @@ def _ordered(sequences: list[str], recipe: Recipe) -> list[str]:
 
 
 def _check(data: CaseData, sequences: Sequence[str], *, exactly: bool) -> None:
-    if data.reference is None:
+    if not data.references:
         raise SegmentationError("It has no mask to learn from.")
     if exactly and len(data.images) != len(sequences):
         raise SegmentationError(

@@ -1,4 +1,5 @@
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import click
@@ -17,7 +18,7 @@ from studyapp.cli.progress import progress_bar
     type=click.Path(file_okay=False, path_type=Path),
     help="The model's folder.",
 )
-@click.option("--structure", help="Which structure, if the source outlines several.")
+@click.option("--structure", multiple=True, help="Learn only these. May be repeated.")
 @click.option("--sequence", "sequences", multiple=True, help="Use only these. May be repeated.")
 @click.option("--recipe", default="default", help="default, lung-ct-2020 or brain-mri-2024.")
 @click.option("--method", help="plain, ensemble or dropout, in place of the recipe's.")
@@ -25,7 +26,7 @@ from studyapp.cli.progress import progress_bar
 @click.option("--fusion", help="mean or staple, in place of the recipe's.")
 @click.option("--samples", type=int, help="How many samples a dropout model draws.")
 @click.option("--members", type=int, help="How many networks an ensemble has.")
-@click.option("--minutes", type=float, help="Time for learning; 15 unless --steps is given.")
+@click.option("--minutes", type=float, help="Time for the whole run; 15 unless --steps is given.")
 @click.option("--steps", type=int, help="Steps of learning. Unlike minutes, these are repeatable.")
 @click.option("--acceptable-dice", type=float, help="Below this a result is poor; 0.8 by default.")
 @click.option("--brain-mask", metavar="STRUCTURE", help="The structure that holds brain masks.")
@@ -38,17 +39,22 @@ def train(manifest: Path, model: Path, **options: Any) -> None:
     Run the same command again to resume an interrupted training.
     """
     from studyapp.standalone import learning
+    from studyapp.standalone.model_results import REPORT_FILE
 
     with progress_bar() as progress:
         description = learning.train(manifest, model, progress=progress, **options)
     if description.validation_dice == 0:
         click.echo("The model found none of the validation outlines. Train for longer.", err=True)
-    elif description.quality.note:
-        click.echo(description.quality.note, err=True)
     counts = description.case_counts
     click.echo(
         f"Cases: {counts['train']} to train, {counts['validation']} to validate\n"
-        f"Training: {description.minutes:.1f} minutes ({description.device})\n"
-        f"Validation Dice: {description.validation_dice:.3f}\n"
-        f"Report: {model / learning.REPORT_FILE}"
+        f"Training: {description.minutes:.1f} minutes of learning ({description.device})\n"
+        f"Validation Dice: {description.validation_dice:.3f}"
     )
+    for structure, quality in description.qualities.items():
+        if dices := [
+            row["dice"] for row in description.validation if row["structure"] == structure
+        ]:
+            click.echo(f"  {structure}: {fmean(dices):.3f} on {len(dices)} cases")
+        click.echo(f"    Predicted Dice of {structure}: {quality.evidence}")
+    click.echo(f"Report: {model / REPORT_FILE}")

@@ -21,6 +21,7 @@ from studyapp.services.importing.scoring import Rule
 from studyapp.services.importing.staging import StagedCase, Stager
 from studyapp.services.importing.study_description import ModelOutput, create_described
 from studyapp.services.importing.unpacking import is_fetched, local_files
+from studyapp.services.learning.outside import adopt_imported
 from studyapp.wording import counted
 
 # Enough parts to keep several workers busy to the end, and none so long that it holds up others.
@@ -116,6 +117,7 @@ def _finish(
         if store:
             create_described(import_.study, plan.description, names)
             imports.publish(import_, staged, plan.reference, by=context.job.created_by)
+            adopt_imported(import_.study, by=context.job.created_by)
         else:
             imports.record_check(import_)
         result.update(

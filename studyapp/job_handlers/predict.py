@@ -7,12 +7,16 @@ from functools import partial
 from django.urls import reverse
 
 from segmentation.errors import SegmentationError
-from segmentation.models.evaluation import evaluation_from_json, start_evaluation
+from segmentation.models.evaluation import (
+    evaluations_from_json,
+    evaluations_to_json,
+    start_evaluations,
+)
 from segmentation.models.prediction import Predictor
 from studyapp.errors import Refused
 from studyapp.jobs.context import JobContext
 from studyapp.queries.learning.learning import Training, as_model_cases, pending_cases
-from studyapp.services.importing.staging import NewSegmentation, StagedCase, stage_segmentations
+from studyapp.services.importing.staging import StagedCase, stage_segmentations
 from studyapp.services.learning import learning, model_files
 
 # A part is long enough to repay loading the model, and short enough to lose little in a crash.
@@ -42,10 +46,11 @@ def run(context: JobContext) -> None:
     failures = [failure for part in parts for failure in part["failures"]]
     if not staged:
         raise Refused("\n".join(failures) or "There is no case left to segment.")
-    evaluations = [evaluation_from_json(part["evaluation"]) for part in parts]
+    evaluations = [evaluations_from_json(part["evaluation"]) for part in parts]
     with context.finishing() as result:
         learning.finish_segmenting(model, staged, evaluations, by=context.job.created_by)
-        result.update(model=model.pk, segmented=len(staged), failures=failures, url=url)
+        segmented = len({case.name for case in staged})
+        result.update(model=model.pk, segmented=segmented, failures=failures, url=url)
 
 
 def run_part(context: JobContext) -> None:
@@ -53,27 +58,22 @@ def run_part(context: JobContext) -> None:
     model = learning.model_of(context.job)
     training = Training(**model.training)
     model_files.fetch_folder(model, context.scratch / "model")
-    predictor = Predictor(context.scratch / "model")
-    evaluation = start_evaluation(model.name, predictor.description)
+    predictor = Predictor(context.scratch / "model", device=training.device)
+    evaluations = start_evaluations(model.name, predictor.description)
+    names = dict(zip(evaluations, training.targets, strict=True))  # the model's, and the study's
     chosen = model.study.cases.filter(pk__in=context.job.parameters["cases"])
-    cases = {case.name: case for case in as_model_cases(chosen, training)}
+    cases = {case.name: case for case in as_model_cases(chosen, training, list(names))}
     staged, failures = [], []
     for done, row in enumerate(chosen.select_related("patient", "study")):
-        case = cases[row.name]
+        case, heartbeat = cases[row.name], partial(context.progress, done, len(cases))
         try:
-            data, found = predictor.predict_case(case, partial(context.progress, done, len(cases)))
+            for data, found in predictor.predict_case(case, heartbeat):
+                evaluations[found.structure].add(case, data, found)
+                new = learning.as_new(model, names[found.structure], found)
+                staged.append(asdict(stage_segmentations(row, [new])))
         except SegmentationError as error:
             failures.append(str(error))
-            continue
-        evaluation.add(case, data, found)
-        new = NewSegmentation(
-            model.name,
-            training.structure,
-            found.mask,
-            found.uncertainty,
-            found.measures,
-            found.notes,
-        )
-        staged.append(asdict(stage_segmentations(row, [new])))
     with context.finishing() as result:
-        result.update(staged=staged, failures=failures, evaluation=evaluation.to_json())
+        result.update(
+            staged=staged, failures=failures, evaluation=evaluations_to_json(evaluations.values())
+        )

@@ -36,10 +36,11 @@ def run(context: JobContext) -> None:
             [replace(case, split=splits[case.patient]) for case in cases],
             folder,
             *training.settings(),
-            structure=training.structure,
+            structures=training.targets,
             source=training.source,
             sequences=training.sequences,
             seed=training.seed,
+            device=training.device,
             progress=progress,
         )
     finally:

@@ -6,13 +6,13 @@ from studyapp.models.studies import Study
 
 
 class TrainedModel(models.Model):
-    """A network that the study trains. Its segmentations become a source of the same name."""
+    """A model, trained in the study or elsewhere. Its segmentations are a source of its name."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="trained_models")
     name = models.CharField(max_length=100)
-    # The fields of queries.learning.Training.
+    # The fields of queries.learning's Training or, for an outside model, its Outside.
     training = models.JSONField()
-    # The latest job that trained it or segmented with it.
+    # The latest job that trained it, segmented with it or assessed it.
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True, related_name="+")
     # While it trains: the stored file of each checkpoint, by its path in the model's folder.
     checkpoints = models.JSONField(default=dict, blank=True)
@@ -35,4 +35,15 @@ class TrainedModel(models.Model):
 
     @property
     def trained(self) -> bool:
-        return bool(self.key)
+        return bool(self.key or self.evaluation)
+
+    @property
+    def outside(self) -> bool:
+        return "source" not in self.training
+
+    @property
+    def structures(self) -> list[str]:
+        """Those that it learns, by their present names. Older models have no list."""
+        return (
+            [] if self.outside else self.training.get("structures") or [self.training["structure"]]
+        )

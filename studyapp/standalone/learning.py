@@ -1,7 +1,8 @@
 """`train`, `predict` and `compare` as plain functions, from files to files."""
 
+import logging
 import math
-import re
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,33 +11,29 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.report.html import page
-from analysis.tables import csv_bytes
 from segmentation.errors import SegmentationError
-from segmentation.io.nifti import write_nifti
-from segmentation.manifest import Manifest
 from segmentation.models.description import DESCRIPTION_FILE, Description, read_description
 from segmentation.models.evaluation import (
     Evaluation,
     comparison,
-    evaluation_from_json,
-    start_evaluation,
-    validation_evaluation,
+    evaluations_from_json,
+    start_evaluations,
+    validation_evaluations,
 )
 from segmentation.models.install import require_installed
 from segmentation.models.prediction import Predictor
 from segmentation.models.recipes import Budget, recipe_named
-from segmentation.models.result import Prediction
 from segmentation.progress import Progress, no_progress
 from studyapp.standalone.manifests import read_manifest
-from studyapp.standalone.model_cases import cases_to_predict, cases_to_train, target_in
-from studyapp.standalone.model_report import model_report
+from studyapp.standalone.model_cases import (
+    cases_to_predict,
+    cases_to_train,
+    reference_in,
+    target_in,
+)
+from studyapp.standalone.model_results import EVALUATION_FILE, REPORT_FILE, Results, write_report
 
-REPORT_FILE = "report.html"
-EVALUATION_FILE = "evaluation.json"
-CASES_FILE = "cases.csv"
-RESULT_FILES = (CASES_FILE, EVALUATION_FILE, REPORT_FILE)
-VOLUME_FOLDERS = ("masks", "uncertainty", "entropy")
+logger = logging.getLogger(__name__)
 
 
 def train(
@@ -44,7 +41,7 @@ def train(
     model: Path | str,
     *,
     source: str,
-    structure: str | None = None,
+    structure: str | Sequence[str] | None = None,
     sequences: Sequence[str] = (),
     brain_mask: str | None = None,
     recipe: str = "default",
@@ -58,14 +55,17 @@ def train(
 ) -> Description:
     """Train on the cases that `source` has outlined, or resume doing so.
 
-    `brain_mask` names the structure that holds the user's own brain masks. `changes` are fields
-    of the recipe, such as `method`, `loss`, `samples` or `members`.
+    `structure` is one or several; by default, all that the source outlines. `brain_mask` names
+    the structure that holds the user's own brain masks. `changes` are fields of the recipe,
+    such as `method`, `loss`, `samples` or `members`.
     """
+    began = time.monotonic()
     require_installed()
     settings, budget = recipe_named(recipe, **changes), Budget(minutes, steps)
     listing, model = read_manifest(manifest), Path(model)
-    source, structure = target_in(listing, source, structure, brain_mask)
-    cases = cases_to_train(listing, (source, structure), brain_mask)
+    named = [structure] if isinstance(structure, str) else structure or []
+    target = target_in(listing, source, named, brain_mask)
+    cases = cases_to_train(listing, target, brain_mask)
     if resplit:
         cases = [replace(case, split="") for case in cases]
 
@@ -76,14 +76,17 @@ def train(
         model,
         settings,
         budget,
-        structure=structure,
-        source=source,
+        structures=list(target.structures),
+        source=target.source,
         sequences=sequences,
         seed=seed,
         device=device,
+        began=began,
         progress=progress,
     )
-    _write_report([validation_evaluation(model.resolve().name, description)], model / REPORT_FILE)
+    write_report(validation_evaluations(model.resolve().name, description), model / REPORT_FILE)
+    for warning in description.warnings:
+        logger.warning("%s", warning)
     return description
 
 
@@ -109,91 +112,32 @@ def predict(
     require_installed()
     model, output, listing = Path(model), Path(output), read_manifest(manifest)
     description = read_description(model)
-    reference = (description.source, description.structure)
-    if source or structure:
-        reference = target_in(listing, source or description.source, structure, brain_mask)
+    reference = reference_in(listing, description, source, structure, brain_mask)
     cases = cases_to_predict(listing, description, split, reference, brain_mask)
-    _protect_inputs(Path(manifest), listing, output)
+    inputs = [entry.path for case in listing.cases for entry in (*case.images, *case.masks)]
     predictor = Predictor(model, **options)
-    evaluation = start_evaluation(model.resolve().name, predictor.description)
-    (output / "uncertainty").mkdir(parents=True, exist_ok=True)
-    for name in RESULT_FILES:  # an earlier run's would mislead
-        (output / name).unlink(missing_ok=True)
-    rows, failures = [], []
+    evaluations = start_evaluations(model.resolve().name, predictor.description)
+    results = Results(output, evaluations, [Path(manifest), *inputs], entropy=entropy)
+    for warning in description.warnings:
+        logger.warning("%s", warning)
     for done, case in enumerate(cases):
-        for path in _volume_paths(output, case.name):
-            path.unlink(missing_ok=True)
-        try:
-            data, prediction = predictor.predict_case(
-                case, partial(progress, done, len(cases), "Segmenting")
-            )
-        except SegmentationError as error:
-            failures.append(str(error))
-            continue
-        _write_volumes(prediction, output, case.name, entropy=entropy)
-        scores = evaluation.add(case, data, prediction)
-        notes = [*data.notes, *(f"{name}: {why}" for name, why in prediction.notes.items())]
-        known = {"case": case.name, "patient": case.patient, "role": evaluation.role_of(case)}
-        rows.append(known | prediction.measures | scores | {"notes": "; ".join(notes)})
+        heartbeat = partial(progress, done, len(cases), "Segmenting")
+        results.add(case, predictor.predict_case(case, heartbeat))
     progress(len(cases), len(cases), "Segmenting")
-    table = pd.DataFrame(rows)
-    if rows:
-        (output / CASES_FILE).write_bytes(csv_bytes(table))
-    if evaluation.rows:
-        (output / EVALUATION_FILE).write_text(evaluation.to_json(), "utf-8")
-        _write_report([evaluation], output / REPORT_FILE)
-    if failures:
-        summary = f"{len(rows)} of the {len(cases)} cases were segmented. These were not:"
-        raise SegmentationError("\n".join([summary, *failures]))
-    return table
+    return results.finish()
 
 
 def compare_models(folders: Sequence[Path | str], report: Path | str | None = None) -> pd.DataFrame:
-    """A row for each folder of predictions, or for each model on its own validation cases."""
-    evaluations = [_evaluation_in(Path(folder)) for folder in folders]
+    """A row for each structure of predictions, or of a model on its validation cases."""
+    evaluations = [one for folder in folders for one in _evaluations_in(Path(folder))]
     if report:
-        _write_report(evaluations, Path(report))
+        write_report(evaluations, Path(report))
     return pd.DataFrame(comparison(evaluations)).map(lambda v: math.nan if v is None else v)
 
 
-def _evaluation_in(folder: Path) -> Evaluation:
+def _evaluations_in(folder: Path) -> list[Evaluation]:
     if (path := folder / EVALUATION_FILE).is_file():
-        return evaluation_from_json(path.read_bytes(), name=str(path))
+        return evaluations_from_json(path.read_bytes(), name=str(path))
     if (folder / DESCRIPTION_FILE).is_file():
-        return validation_evaluation(folder.resolve().name, read_description(folder))
+        return validation_evaluations(folder.resolve().name, read_description(folder))
     raise SegmentationError(f"{folder} holds neither a model nor predictions that were scored.")
-
-
-def _protect_inputs(manifest: Path, listing: Manifest, output: Path) -> None:
-    """Users keep their own outlines in folders called masks, too, listed or not."""
-    written = {(output / name).resolve() for name in (*VOLUME_FOLDERS, CASES_FILE)}
-    images = [image.path for case in listing.cases for image in case.images]
-    masks = [mask.path for case in listing.cases for mask in case.masks]
-    at_risk = [
-        p for p in (manifest, *images, *masks) if written & {p.resolve(), p.resolve().parent}
-    ]
-    if not (output / "uncertainty").is_dir():  # so no earlier prediction wrote these
-        at_risk += [
-            path for name in ("masks/*.nii.gz", *RESULT_FILES) for path in output.glob(name)
-        ]
-    if at_risk:
-        raise SegmentationError(
-            f"Predictions in {output} could overwrite {at_risk[0]}. Choose another folder."
-        )
-
-
-def _write_report(evaluations: Sequence[Evaluation], path: Path) -> None:
-    path.write_text(page(model_report(evaluations)), "utf-8")
-
-
-def _volume_paths(output: Path, case: str) -> list[Path]:
-    # A case's name is the user's text: it must neither leave the folder nor meet another's file.
-    name = re.sub(r'[%/\\:*?"<>|]', lambda found: f"%{ord(found[0]):02X}", case)
-    return [output / folder / f"{name}.nii.gz" for folder in VOLUME_FOLDERS]
-
-
-def _write_volumes(prediction: Prediction, output: Path, case: str, *, entropy: bool) -> None:
-    volumes = [prediction.mask, prediction.uncertainty] + [prediction.entropy] * entropy
-    for path, volume in zip(_volume_paths(output, case), volumes, strict=False):
-        path.parent.mkdir(exist_ok=True)
-        write_nifti(volume, path)

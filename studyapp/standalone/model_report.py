@@ -10,18 +10,21 @@ from analysis.report.charts.drawing import WIDTH, Drawing, shortened
 from analysis.report.charts.plots import Boxes, Dots, Points, box_plots, line_plot, scatter
 from analysis.report.document import Block, Cell, Figure, Report, Section, table
 from analysis.report.wording import count, number
+from analysis.statistics.jackknife import Floats
+from segmentation.models.correlation import spearman
 from segmentation.models.evaluation import (
     COMPARED_MEASURES,
     ROLES,
     Evaluation,
     comparison,
     flagging,
-    spearman,
 )
+from segmentation.models.quality import PAPER_MEASURES
 from segmentation.uncertainty import ERROR_REGIONS, MEASURES
 
 _COMPARED = {
     "model": "Model",
+    "structure": "Structure",
     "method": "Method",
     "loss": "Loss",
     "split": "Split",
@@ -40,7 +43,7 @@ _SIZES = {
 
 
 def model_report(evaluations: Sequence[Evaluation], notices: Sequence[str] = ()) -> Report:
-    """The models in one table, then a section on each."""
+    """The models and their structures in one table, then a section on each."""
     rows = [{_COMPARED[k]: _cell(v) for k, v in row.items()} for row in comparison(evaluations)]
     caption = (
         "ρ is a measure's Spearman correlation with Dice. A dash marks what is undefined: a spread "
@@ -50,7 +53,11 @@ def model_report(evaluations: Sequence[Evaluation], notices: Sequence[str] = ())
     if len({frozenset(row["case"] for row in e.reported) for e in evaluations}) > 1:
         notices = [*notices, "These models were scored on different cases, so compare with care."]
     sections = [Section("scores", "Scores", table("Models", caption, rows))]
-    sections += [Section(f"model-{n}", e.name, _blocks(e)) for n, e in enumerate(evaluations, 1)]
+    several = len({one.structure for one in evaluations}) > 1
+    sections += [
+        Section(f"model-{n}", one.name + f": {one.structure}" * several, _blocks(one))
+        for n, one in enumerate(evaluations, 1)
+    ]
     return Report("Model report", sections, notices=notices)
 
 
@@ -64,7 +71,9 @@ def _blocks(evaluation: Evaluation) -> list[Block]:
     return [
         *filter(None, [_summary(evaluation), evaluation.note]),
         *_charts(evaluation),
+        *_regions(rows),
         *_correlations(rows),
+        *_against_dice(rows),
         *_pictures(evaluation),
         *table("Cases", "Every case.", cases, detail=True),
         *settings,
@@ -73,22 +82,29 @@ def _blocks(evaluation: Evaluation) -> list[Block]:
 
 def _summary(evaluation: Evaluation) -> str:
     rows, flags = evaluation.reported, flagging(evaluation)
-    text = (
-        f"Scored on {ROLES[evaluation.role]} (n = {len(rows)}). The flag is raised below a "
-        f"predicted Dice of {evaluation.flag_below:.3f}."
-    )
+    text = f"Scored on {ROLES[evaluation.role]} (n = {len(rows)})."
+    if _predicts(rows):
+        found = spearman(rows, "predicted_dice", "dice", interval=True)
+        text += (
+            f" On them, the Spearman correlation of predicted with true Dice is {found}. The flag "
+            f"is raised below a predicted Dice of {evaluation.flag_below:.3f}."
+        )
     line = f"a Dice below {evaluation.acceptable_dice:g}"
     if flags.poor:
-        text += f" It caught {flags.poor_flagged} of the {flags.poor} cases with {line}"
+        text += f" The flag caught {flags.poor_flagged} of the {flags.poor} cases with {line}"
         others_passed = f", and passed {flags.good_passed} of the other {flags.good}."
         text += others_passed if flags.good else "."
     else:
-        text += f" No case had {line}, and it passed {flags.good_passed} of the {flags.good}."
-    if evaluation.role == "validation":
+        text += f" No case had {line}, and the flag passed {flags.good_passed} of the {flags.good}."
+    if evaluation.role != "train" and not (evaluation.role == "test" and evaluation.splits):
         text += " The flag was calibrated on these cases, so expect a little less on new ones."
     if others := len(evaluation.rows) - len(rows):
         text += f" Cases used in making the model are left out (n = {others})."
     return text
+
+
+def _predicts(rows: list[dict[str, Any]]) -> bool:
+    return all(row["predicted_dice"] is not None for row in rows)
 
 
 def _charts(evaluation: Evaluation) -> list[Figure]:
@@ -103,10 +119,7 @@ def _charts(evaluation: Evaluation) -> list[Figure]:
         x_line=acceptable,
         y_line=evaluation.flag_below,
     )
-    regions = {
-        label: Dots(np.array([row[name] for row in rows if row[name] is not None]), None)
-        for name, label in ERROR_REGIONS.items()
-    }
+    regions = {label: Dots(_defined(rows, name), None) for name, label in ERROR_REGIONS.items()}
     curves = {
         label + f", network {n}" * (len(evaluation.curves) > 1): (
             [point["step"] for point in curve],
@@ -115,19 +128,50 @@ def _charts(evaluation: Evaluation) -> list[Figure]:
         for n, curve in enumerate(evaluation.curves, 1)
         for name, label in (("dice", "Validation Dice"), ("loss", "Training loss"))
     }
+    figures = [Figure("dice", "Dice of each case. The line is the acceptable Dice.", ranked)]
+    if _predicts(rows):
+        caption = "Predicted against true Dice. The flag missed the upper left."
+        figures.append(Figure("flag", caption, predicted))
+    if curves:
+        caption = "Training. The curve's Dice is of one pass over a few cases."
+        figures.append(Figure("training", caption, line_plot(curves, ("Step", ""))))
+    boxes = box_plots([Boxes("Mean uncertainty of a case", "", regions)])
+    caption = "Uncertainty where the model is right and where it is wrong."
+    return [*figures, Figure("uncertainty", caption, boxes)]
+
+
+def _defined(rows: list[dict[str, Any]], name: str) -> Floats:
+    return np.array([row[name] for row in rows if row.get(name) is not None], float)
+
+
+def _regions(rows: list[dict[str, Any]]) -> list[Block]:
+    labels = {"dice": "Dice", "u_labelled": "Uncertainty in the mask"}
+    labels |= {name: f"Uncertainty in {label.lower()}" for name, label in ERROR_REGIONS.items()}
+    found = [
+        {
+            "Of a case": label,
+            "Mean": _cell(float(values.mean())),
+            "SD": _cell(float(values.std(ddof=1)) if len(values) > 1 else None),
+            "Median": _cell(float(np.median(values))),
+            "Cases": count(len(values)),
+        }
+        for name, label in labels.items()
+        if len(values := _defined(rows, name))
+    ]
+    return table("Uncertainty", "Dice, and mean uncertainty by kind of voxel.", found)
+
+
+def _against_dice(rows: list[dict[str, Any]]) -> list[Figure]:
+    """The paper's three measures."""
     return [
-        Figure("dice", "Dice of each case. The line is the acceptable Dice.", ranked),
-        Figure("flag", "Predicted against true Dice. The flag missed the upper left.", predicted),
         Figure(
-            "uncertainty",
-            "Uncertainty where the model is right and where it is wrong.",
-            box_plots([Boxes("Mean uncertainty of a case", "", regions)]),
-        ),
-        Figure(
-            "training",
-            "Training. The curve's Dice is of one pass over a few cases.",
-            line_plot(curves, ("Step", "")),
-        ),
+            name,
+            f"{MEASURES[name].label} against Dice. Spearman correlation: "
+            f"{spearman(rows, name, 'dice', interval=True)}.",
+            scatter(_by_flag(rows, "dice", name), ("Dice", name)),
+        )
+        for name in PAPER_MEASURES
+        if len(_defined(rows, name))
     ]
 
 
@@ -146,7 +190,7 @@ def _correlations(rows: list[dict[str, Any]]) -> list[Block]:
         | {title: _cell(spearman(rows, measure.name, size).rho) for size, title in _SIZES.items()}
         | {"Cases": count(spearman(rows, measure.name, "dice").n)}
         for measure in MEASURES.values()
-        if measure.name != "flagged"
+        if measure.name not in ("flagged", "unfamiliar") and measure.name in rows[0]
     ]
     return table("Correlations", "Spearman correlations.", found)
 

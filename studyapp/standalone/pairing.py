@@ -54,11 +54,13 @@ def pair_files(
 def _pair_folders(
     reference: Path, prediction: Path, image: Path | None, note: Callable[[str], None]
 ) -> tuple[list[CaseFiles], list[Path]]:
-    references, predictions = _by_case(reference), _by_case(prediction)
-    partners = _match(references, predictions)
+    references, predictions = files_by_case(reference), files_by_case(prediction)
+    partners = match_cases(references, predictions)
     endings = {match[0] if (match := _LAST_WORD.search(name)) else "" for name in predictions}
     if not partners and len(endings) == 1 and (ending := endings.pop()):
-        partners = _match(references, {n.removesuffix(ending): p for n, p in predictions.items()})
+        partners = match_cases(
+            references, {n.removesuffix(ending): p for n, p in predictions.items()}
+        )
         if partners:
             note(f'Matched the predictions without "{ending}", which ends all of their names.')
     if not partners:
@@ -66,7 +68,7 @@ def _pair_folders(
             f"No case name is in both {reference} ({listed(references, 3)}) and {prediction} "
             f"({listed(predictions, 3)}). Give a case's two masks the same name."
         )
-    images = _match(references, _by_case(image, series=True)) if image else {}
+    images = match_cases(references, files_by_case(image, series=True)) if image else {}
     if image and (lacking := [case for case in partners if case not in images]):
         raise SegmentationError(f"{image} has no image named {listed(lacking)}.")
     cases = [
@@ -76,7 +78,7 @@ def _pair_folders(
     return cases, sorted(set(predictions.values()) - set(partners.values()))
 
 
-def _by_case(folder: Path, *, series: bool = False) -> dict[str, Path]:
+def files_by_case(folder: Path, *, series: bool = False) -> dict[str, Path]:
     """The folder's files or, if it has none, its subfolders. With `series`, both."""
     entries = [path for path in visible(folder) if format_of(path)]
     files = [path for path in entries if not path.is_dir()]
@@ -115,7 +117,7 @@ def _within(folder: Path, *, strict: bool) -> list[tuple[str, Path]]:
     return [case for path in below for case in _within(path, strict=strict)]
 
 
-def _match(cases: dict[str, Path], others: dict[str, Path]) -> dict[str, Path]:
+def match_cases(cases: dict[str, Path], others: dict[str, Path]) -> dict[str, Path]:
     """By name; then, where that is unambiguous, without letter case and a suffix such as _seg."""
     matched = {case: others[case] for case in cases if case in others}
     left, right = (_loosely([n for n in names if n not in matched]) for names in (cases, others))

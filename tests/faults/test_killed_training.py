@@ -6,7 +6,7 @@ import pytest
 from django.core.files.storage import default_storage
 from safetensors import safe_open
 
-from segmentation.models.evaluation import evaluation_from_json
+from segmentation.models.evaluation import evaluations_from_json
 from studyapp.models import Job, TrainedModel
 from studyapp.queries.learning.learning import Training
 from studyapp.server.worker import Worker
@@ -40,7 +40,7 @@ def test_a_killed_worker_resumes_and_publishes_one_result():
     jobs = Job.objects.filter(kind__in=["train", "predict"])
     assert list(jobs.values_list("state", "attempt")) == [("done", 2), ("done", 2)]
     model.refresh_from_db()
-    (curve,) = evaluation_from_json(model.evaluation).curves
+    (curve,) = evaluations_from_json(model.evaluation)[0].curves
     assert 0 < len(curve_so_far) < len(curve)
     assert curve[: len(curve_so_far)] == curve_so_far  # the same timings: it did not start again
     assert model.source.segmentations.count() == NEW_CASES

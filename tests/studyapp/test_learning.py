@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from segmentation.models.description import read_description
-from segmentation.models.evaluation import evaluation_from_json
+from segmentation.models.evaluation import evaluations_from_json
 from segmentation.models.steps import Learner
 from segmentation.volume import Volume
 from studyapp import storage
@@ -237,10 +237,10 @@ def test_the_endpoints_train_segment_export_and_remove(study, coordinator, tmp_p
     (listed,) = coordinator.get(url).json()["results"]
     assert (listed["segmented"], listed["scores"]["method"]) == (3, "Plain U-Net")
     spread = Segmentation.objects.last().metrics.get(name="pairwise_dice")
-    assert (spread.value, spread.note) == (None, "a plain U-Net gives one sample")
+    assert (spread.value, spread.note) == (None, "there is only one sample")
 
     zipfile.ZipFile(io.BytesIO(coordinator.get(f"{one}folder/").content)).extractall(tmp_path)
-    assert read_description(tmp_path).structure == "tumour"
+    assert read_description(tmp_path).plan.structures == ["tumour"]
 
     model = study.trained_models.get()
     assert coordinator.delete(one).status_code == 204
@@ -264,10 +264,10 @@ def test_the_report_escapes_names_and_drops_withdrawn_patients(study, coordinato
 
 def test_an_erased_patient_leaves_the_models_stored_report(study):
     model = trained(study)
-    assert set(evaluation_from_json(model.evaluation).pictures) == {"case-3", "case-4"}
+    assert set(evaluations_from_json(model.evaluation)[0].pictures) == {"case-3", "case-4"}
     erase_patient(study.patients.get(name="case-4"), by=None)
     model.refresh_from_db()
-    stored = evaluation_from_json(model.evaluation)
+    stored = evaluations_from_json(model.evaluation)[0]
     assert set(stored.pictures) == {"case-3"}
     assert {row["case"] for row in stored.rows} == {"case-2", "case-3"}
 

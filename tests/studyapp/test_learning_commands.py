@@ -28,7 +28,7 @@ def folder(tmp_path_factory):
     lines = ["case,sequence,source,structure,file"]
     for seed, name in enumerate(NAMES):
         write_nifti(blob(seed).images["FLAIR"], folder / f"image{seed}.nii.gz")
-        write_nifti(blob(seed).reference, folder / f"mask{seed}.nii.gz")
+        write_nifti(blob(seed).references["ball"], folder / f"mask{seed}.nii.gz")
         lines += [f"{name},FLAIR,,,image{seed}.nii.gz", f"{name},,truth,ball,mask{seed}.nii.gz"]
     (folder / "manifest.csv").write_text("\n".join(lines))
     options = ["--source", "Truth", "--steps", 25, "--samples", 3, "-o", folder / "model"]
@@ -47,7 +47,7 @@ def test_predict_writes_every_case_and_compare_tabulates_it(folder, tmp_path):
         files = {path.name.removesuffix(".nii.gz") for path in (tmp_path / kind).iterdir()}
         assert files == {"a", "b", "c", "d", "..%2Fe"}
     mask = np.asarray(nibabel.load(tmp_path / "masks" / "a.nii.gz").dataobj) > 0
-    truth = blob(0).reference.array
+    truth = blob(0).references["ball"].array
     assert float(rows[0]["dice"]) == pytest.approx(
         2 * (mask & truth).sum() / (mask.sum() + truth.sum())
     )
@@ -76,7 +76,7 @@ def test_wrong_sequences_are_refused_before_anything_is_written(folder, tmp_path
 
 def test_predictions_never_replace_the_users_masks(folder, tmp_path):
     (tmp_path / "masks").mkdir()
-    write_nifti(blob(0).reference, tmp_path / "masks" / "x.nii.gz")
+    write_nifti(blob(0).references["ball"], tmp_path / "masks" / "x.nii.gz")
     lines = ["case,sequence,source,structure,file", "x,,truth,ball,masks/x.nii.gz"]
     (tmp_path / "new.csv").write_text("\n".join([*lines, f"x,FLAIR,,,{folder / 'image0.nii.gz'}"]))
     result = run("predict", folder / "model", tmp_path / "new.csv", "-o", tmp_path)

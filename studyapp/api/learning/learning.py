@@ -21,7 +21,8 @@ from studyapp.api.views import StudyView
 from studyapp.models import TrainedModel
 from studyapp.queries.access import Permission
 from studyapp.queries.learning import learning as queries
-from studyapp.services.learning import learning
+from studyapp.queries.learning.outside import Outside
+from studyapp.services.learning import learning, outside
 
 
 class TrainingSerializer(Input):
@@ -29,7 +30,10 @@ class TrainingSerializer(Input):
 
     name = serializers.CharField(max_length=MAX_NAME_LENGTH)
     source = serializers.CharField(help_text="The name of the source to learn from.")  # type: ignore[assignment]
-    structure = serializers.CharField()
+    structure = serializers.CharField(required=False)
+    structures = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Several, in place of `structure`."
+    )
     sequences = serializers.ListField(
         child=serializers.CharField(), required=False, help_text="All of them, if left out."
     )
@@ -44,9 +48,18 @@ class TrainingSerializer(Input):
     minutes = serializers.FloatField(required=False)
     steps = serializers.IntegerField(required=False)
     seed = serializers.IntegerField(required=False)
+    device = serializers.ChoiceField(list(recipes.DEVICES), required=False)
     then_segment = serializers.BooleanField(
         default=True, help_text="Go on to segment the cases of patients that it has not seen."
     )
+
+
+class OutsideSerializer(Input):
+    name = serializers.CharField(max_length=MAX_NAME_LENGTH)
+    samples = serializers.ListField(
+        child=serializers.CharField(), help_text="The names of the sources that are its folds."
+    )
+    acceptable_dice = serializers.FloatField(required=False)
 
 
 class SegmentingSerializer(Input):
@@ -58,13 +71,16 @@ class SegmentingSerializer(Input):
 class TrainedModelSerializer(serializers.ModelSerializer[TrainedModel]):
     job = JobSerializer(read_only=True, allow_null=True)
     trained = serializers.BooleanField(read_only=True)
+    outside = serializers.BooleanField(read_only=True)
     segmented = serializers.IntegerField(read_only=True)
-    scores = serializers.SerializerMethodField(help_text="Its row of the comparison table.")
+    scores = serializers.SerializerMethodField(
+        help_text="Its first row of the comparison table, and all of them as `structures`."
+    )
 
     class Meta:
         model = TrainedModel
         fields = [
-            *("id", "name", "training", "trained", "job", "sequences"),
+            *("id", "name", "training", "trained", "outside", "job", "sequences"),
             *("source", "segmented", "scores", "created_at"),
         ]
         read_only_fields = fields
@@ -101,6 +117,28 @@ class Models(ModelView):
         started = learning.start_training(self.study, name, queries.Training(**given), by=self.user)
         model = queries.model_in(self.study, started.pk)
         return Response(self.described([model])[0], status.HTTP_202_ACCEPTED)
+
+
+class OutsideModels(ModelView):
+    serializer_class = OutsideSerializer
+
+    @extend_schema(responses={202: TrainedModelSerializer})
+    def post(self, request: Request, study_id: int) -> Response:
+        """Make a model of sources that are its folds or samples. Poll it until it is `trained`."""
+        given = self.validated()
+        made = outside.combine_sources(
+            self.study, given.pop("name"), Outside(**given), by=self.user
+        )
+        model = queries.model_in(self.study, made.pk)
+        return Response(self.described([model])[0], status.HTTP_202_ACCEPTED)
+
+
+class Assess(ModelView):
+    @extend_schema(request=None, responses={202: JobSerializer})
+    def post(self, request: Request, study_id: int, model_id: int) -> Response:
+        """Assess an outside model again, for new cases or a new reference."""
+        job = outside.start_assessing(queries.model_in(self.study, model_id), by=self.user)
+        return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
 
 
 class ModelDetail(ModelView):
@@ -150,6 +188,8 @@ def _attachment(content: str | bytes, kind: str, name: str) -> HttpResponse:
 _MODELS = "studies/<int:study_id>/models/"
 urlpatterns = [
     path(_MODELS, Models.as_view(), name="api-models"),
+    path(f"{_MODELS}outside/", OutsideModels.as_view(), name="api-model-outside"),
+    path(f"{_MODELS}<int:model_id>/assess/", Assess.as_view(), name="api-model-assess"),
     path(f"{_MODELS}<int:model_id>/", ModelDetail.as_view(), name="api-model"),
     path(f"{_MODELS}<int:model_id>/segment/", Segment.as_view(), name="api-model-segment"),
     path(f"{_MODELS}<int:model_id>/report/", Report.as_view(), name="api-model-report"),

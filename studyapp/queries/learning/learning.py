@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404
 
 from analysis.report.document import Report
 from segmentation.models import cases as model_cases
-from segmentation.models.evaluation import Evaluation, comparison, evaluation_from_json
+from segmentation.models.evaluation import Evaluation, comparison, evaluations_from_json
 from segmentation.models.recipes import Budget, Recipe, recipe_named
 from segmentation.volume import Grid
 from studyapp import storage
@@ -28,7 +28,8 @@ class Training:
     """What a user asks for. Sources and structures go by name; None keeps the recipe's value."""
 
     source: str
-    structure: str
+    structure: str = ""  # one, or else:
+    structures: Sequence[str] = ()
     sequences: Sequence[str] = ()  # none means all
     brain_mask: str = ""  # the structure that holds the user's own brain masks
     recipe: str = "default"
@@ -41,7 +42,12 @@ class Training:
     minutes: float | None = None
     steps: int | None = None
     seed: int = 0
+    device: str = "auto"
     then_segment: bool = True
+
+    @property
+    def targets(self) -> list[str]:
+        return list(self.structures) or [self.structure]
 
     def settings(self) -> tuple[Recipe, Budget]:
         changes = ("method", "loss", "fusion", "samples", "members", "acceptable_dice")
@@ -59,9 +65,9 @@ class Pending:
 
 
 def models_of(study: Study) -> QuerySet[TrainedModel]:
-    """Each with `segmented`, its number of segmentations."""
+    """Each with `segmented`, its number of cases."""
     made = Segmentation.objects.filter(source=OuterRef("source")).order_by().values("source")
-    count = Subquery(made.annotate(count=Count("pk")).values("count"))
+    count = Subquery(made.annotate(count=Count("case", distinct=True)).values("count"))
     return study.trained_models.select_related("job").annotate(segmented=Coalesce(count, 0))
 
 
@@ -75,15 +81,20 @@ def sequences_in(study: Study) -> list[str]:
 
 
 def labelled_cases(study: Study, training: Training) -> list[model_cases.Case]:
-    """The cases in which the training's source has outlined its structure."""
+    """The cases in which the training's source has outlined any of its structures."""
     outlines = Segmentation.objects.filter(
-        source__name=training.source, structure__name=training.structure
+        source__study=study, source__name=training.source, structure__name__in=training.targets
     )
-    return as_model_cases(kept_cases(study).filter(segmentations__in=outlines), training)
+    return as_model_cases(kept_cases(study).filter(pk__in=outlines.values("case")), training)
 
 
-def as_model_cases(cases: QuerySet[Case], training: Training) -> list[model_cases.Case]:
-    """In the queryset's order. Loading one reads files only, never the database."""
+def as_model_cases(
+    cases: QuerySet[Case], training: Training, names: Sequence[str] = ()
+) -> list[model_cases.Case]:
+    """In the queryset's order. Loading one reads files only, never the database.
+
+    `names` are a trained model's own for the structures, which may have been renamed since.
+    """
     images: dict[int, dict[str, str]] = {}
     rows = Image.objects.filter(case__in=cases).values_list("case", "sequence", "key")
     for case_id, sequence, key in rows:
@@ -93,7 +104,10 @@ def as_model_cases(cases: QuerySet[Case], training: Training) -> list[model_case
         masks = Segmentation.objects.filter(case__in=cases, **wanted)
         return dict(masks.order_by("-id").values_list("case", "key"))
 
-    outlines = first_keys(source__name=training.source, structure__name=training.structure)
+    outlines = {
+        own: first_keys(source__name=training.source, structure__name=name)
+        for own, name in zip(names or training.targets, training.targets, strict=True)
+    }
     brains = first_keys(structure__name=training.brain_mask)
     return [
         model_cases.Case(
@@ -104,7 +118,7 @@ def as_model_cases(cases: QuerySet[Case], training: Training) -> list[model_case
                 _load,
                 Grid(tuple(shape), np.array(affine)),
                 images[pk],
-                outlines.get(pk),
+                {name: keys[pk] for name, keys in outlines.items() if pk in keys},
                 brains.get(pk),
             ),
         )
@@ -116,11 +130,11 @@ def as_model_cases(cases: QuerySet[Case], training: Training) -> list[model_case
 
 
 def _load(
-    grid: Grid, images: dict[str, str], outline: str | None, brain: str | None
+    grid: Grid, images: dict[str, str], outlines: dict[str, str], brain: str | None
 ) -> model_cases.CaseData:
     return model_cases.CaseData(
         {sequence: storage.get_image(key) for sequence, key in images.items()},
-        reference=storage.get_mask(outline, grid).volume() if outline else None,
+        references={name: storage.get_mask(key, grid).volume() for name, key in outlines.items()},
         brain=storage.get_mask(brain, grid).volume() if brain else None,
     )
 
@@ -138,33 +152,39 @@ def pending_cases(model: TrainedModel) -> Pending:
     return Pending(unseen, seen, waiting.count() - len(unseen) - len(seen))
 
 
-def evaluations_of(study: Study, models: Sequence[TrainedModel]) -> list[Evaluation]:
-    """Without the cases that have been removed or withdrawn since they were scored."""
+def evaluations_of(study: Study, models: Sequence[TrainedModel]) -> list[list[Evaluation]]:
+    """Each model's, without the cases that have since been removed or withdrawn."""
     present = set(kept_cases(study).values_list("name", flat=True))
-    evaluations = []
-    for model in models:
-        if not model.trained:
-            raise Refused(f'"{model.name}" has not finished training.')
-        stored = evaluation_from_json(model.evaluation)
-        rows = [row for row in stored.rows if row["case"] in present]
-        evaluations.append(replace(stored, rows=rows))
-    return evaluations
+    if untrained := [model.name for model in models if not model.trained]:
+        raise Refused(f'"{untrained[0]}" is not ready yet.')
+    return [
+        [
+            replace(stored, rows=[row for row in stored.rows if row["case"] in present])
+            for stored in evaluations_from_json(model.evaluation)
+        ]
+        for model in models
+    ]
 
 
 def scores_of(study: Study, models: Sequence[TrainedModel]) -> dict[int, dict[str, Any]]:
-    """By id, each trained model's row of the comparison table, with its `facts` and `note`."""
+    """By id, each trained model's first row of the comparison table, and all as `structures`.
+
+    Each row also has its `facts` and its `note`.
+    """
     trained = [model for model in models if model.trained]
-    evaluations = evaluations_of(study, trained)
-    return {
-        model.pk: row | {"facts": evaluation.facts, "note": evaluation.note}
-        for model, evaluation, row in zip(
-            trained, evaluations, comparison(evaluations), strict=True
-        )
-    }
+    scores = {}
+    for model, evaluations in zip(trained, evaluations_of(study, trained), strict=True):
+        rows = [
+            row | {"facts": evaluation.facts, "note": evaluation.note}
+            for evaluation, row in zip(evaluations, comparison(evaluations), strict=True)
+        ]
+        scores[model.pk] = rows[0] | {"structures": rows}
+    return scores
 
 
 def report_of(study: Study, models: Sequence[TrainedModel]) -> Report:
     """It names cases and shows their images."""
     from studyapp.standalone.model_report import model_report  # loads scipy
 
-    return model_report(evaluations_of(study, models), [SYNTHETIC] if study.synthetic else [])
+    evaluations = [one for own in evaluations_of(study, models) for one in own]
+    return model_report(evaluations, [SYNTHETIC] if study.synthetic else [])

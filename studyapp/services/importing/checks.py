@@ -174,7 +174,13 @@ class CaseValidator:
                     self._map(mask.row, said.uncertainty, volume) if said.uncertainty else None
                 )
                 names = mask.source, mask.structure
-                new.append(NewSegmentation(*names, volume, uncertainty, said.measures, said.notes))
+                if found := loaded.predictions.get(names):
+                    uncertainty, said = (
+                        found.uncertainty,
+                        ModelOutput(found.measures, found.notes, ""),
+                    )
+                measures = {**mask.measures, **said.measures}
+                new.append(NewSegmentation(*names, volume, uncertainty, measures, said.notes))
         return new
 
     def _map(self, row: int, file: str, mask: BoxMask) -> Volume | None:

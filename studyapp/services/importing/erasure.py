@@ -1,10 +1,8 @@
 """Erasing what a study holds of one patient."""
 
-from dataclasses import replace
-
 from django.db import transaction
 
-from segmentation.models.evaluation import evaluation_from_json
+from segmentation.models.evaluation import evaluations_from_json, evaluations_to_json
 from studyapp import storage
 from studyapp.models import Patient, Reading, User
 from studyapp.models.audit import Action
@@ -67,9 +65,10 @@ def erase_rows(patient: Patient, *, by: User | None, reason: str = "") -> None:
 def _erase_from_models(patient: Patient) -> None:
     """A model's report keeps each case's scores, and a slice of the worst ones."""
     for model in patient.study.trained_models.exclude(evaluation=""):
-        stored = evaluation_from_json(model.evaluation)
-        rows = [row for row in stored.rows if row["patient"] != patient.name]
-        kept = {row["case"] for row in rows}
-        pictures = {case: png for case, png in stored.pictures.items() if case in kept}
-        model.evaluation = replace(stored, rows=rows, pictures=pictures).to_json()
+        evaluations = evaluations_from_json(model.evaluation)
+        for one in evaluations:
+            one.rows = [row for row in one.rows if row["patient"] != patient.name]
+            kept = {row["case"] for row in one.rows}
+            one.pictures = {case: png for case, png in one.pictures.items() if case in kept}
+        model.evaluation = evaluations_to_json(evaluations)
         model.save(update_fields=["evaluation"])

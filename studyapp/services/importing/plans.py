@@ -119,7 +119,8 @@ def first_row(case: CaseEntry) -> int:
 def to_data(case: CaseEntry, folder: Path) -> dict[str, Any]:
     """For a worker on which the folder may lie elsewhere."""
     data = asdict(case)
-    for entry in filter(None, (*data["images"], *data["masks"], data["dose"])):
+    samples = [sample for mask in data["masks"] for sample in mask["samples"]]
+    for entry in filter(None, (*data["images"], *data["masks"], *samples, data["dose"])):
         path = entry["path"]
         entry["path"] = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
     return data
@@ -127,9 +128,14 @@ def to_data(case: CaseEntry, folder: Path) -> dict[str, Any]:
 
 def from_data(data: dict[str, Any], folder: Path) -> CaseEntry:
     images = [ImageEntry(**e | {"path": folder / e["path"]}) for e in data["images"]]
-    masks = [MaskEntry(**e | {"path": folder / e["path"]}) for e in data["masks"]]
+    masks = [_mask_from_data(e, folder) for e in data["masks"]]
     dose = data["dose"] and ImageEntry(**data["dose"] | {"path": folder / data["dose"]["path"]})
     return replace(CaseEntry(**data), images=images, masks=masks, dose=dose)
+
+
+def _mask_from_data(data: dict[str, Any], folder: Path) -> MaskEntry:
+    samples = [_mask_from_data(sample, folder) for sample in data["samples"]]
+    return MaskEntry(**data | {"path": folder / data["path"], "samples": samples})
 
 
 def files_needed(cases: list[CaseEntry], folder: Path) -> list[str]:
@@ -139,7 +145,8 @@ def files_needed(cases: list[CaseEntry], folder: Path) -> list[str]:
 
 
 def _entries(case: CaseEntry) -> list[ImageEntry | MaskEntry]:
-    return [*case.images, *case.masks, *filter(None, [case.dose])]
+    masks = [one for mask in case.masks for one in mask.samples or [mask]]
+    return [*case.images, *masks, *filter(None, [case.dose])]
 
 
 class _Known:

@@ -25,7 +25,7 @@ def remove_case(case: Case, *, by: User | None) -> None:
         )
     names = {"pseudonym": case_pseudonym(case.pk), "patient": patient_pseudonym(case.patient_id)}
     audit.record(study, by, Action.CASE_REMOVED, case=case.name, **names)
-    storage.remove_volumes_on_commit(case.images.values_list("key", flat=True))
+    storage.remove_volumes_on_commit([*case.images.values_list("key", flat=True), case.dose_key])
     for export in study.exports.filter(with_images=True):
         exports.remove_export(export)
     _remove_segmentations(study, case.segmentations.all(), by)
@@ -57,7 +57,7 @@ def remove_structure(structure: Structure, *, by: User | None) -> None:
     lock(study)
     _require_unscheduled(structure)
     for model in study.trained_models.all():
-        if structure.name in (model.training["structure"], model.training.get("brain_mask")):
+        if structure.name in (*model.structures, model.training.get("brain_mask")):
             raise Refused(f'The model "{model}" rests on "{structure}". Remove that first.')
     audit.record(study, by, Action.STRUCTURE_REMOVED, structure=structure.name)
     _remove_segmentations(study, structure.segmentations.all(), by)

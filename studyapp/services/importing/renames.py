@@ -11,7 +11,7 @@ from studyapp.services.changes import DRAFT, lock, log
 from studyapp.services.importing.sources import checked_name, free_name
 
 # They carry masks under their names, and would store them under the old one.
-_JOBS_WITH_NAMES = ("importing", "measure", "train", "predict", "export")
+_JOBS_WITH_NAMES = ("importing", "measure", "train", "predict", "assess", "export")
 
 
 @transaction.atomic
@@ -29,7 +29,7 @@ def rename_source(source: Source, name: str, *, by: User | None) -> None:
     for export in study.exports.all():
         export.sources = _swapped(export.sources, old, name)
         export.save(update_fields=["sources"])
-    _rename(source, "source", name, ("source",), by)
+    _rename(source, "source", name, ("source", "samples"), by)
 
 
 @transaction.atomic
@@ -42,7 +42,7 @@ def rename_structure(structure: Structure, name: str, *, by: User | None) -> Non
     others = study.structures.exclude(pk=structure.pk).values_list("name", flat=True)
     if name.casefold() in map(str.casefold, others):
         raise Refused(f'There is already a structure named "{name}". Choose another name.')
-    _rename(structure, "structure", name, ("structure", "brain_mask"), by)
+    _rename(structure, "structure", name, ("structure", "structures", "brain_mask"), by)
     if study.state != DRAFT:
         log(study, by, Action.STRUCTURE_RENAMED, f'Readers now see "{old}" as "{name}".')
 
@@ -60,7 +60,11 @@ def _rename(
     row.name = name
     row.save(update_fields=["name"])
     for model in study.trained_models.all():
-        model.training |= {key: name for key in in_training if model.training.get(key) == old}
+        for key in in_training:
+            if (value := model.training.get(key)) == old:
+                model.training[key] = name
+            elif isinstance(value, list):
+                model.training[key] = [name if one == old else one for one in value]
         model.save(update_fields=["training"])
     study.chosen_names.filter(column=column, name=old).update(name=name)
     study.chosen_names.get_or_create(column=column, found=old, defaults={"name": name})

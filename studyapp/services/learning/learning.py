@@ -10,20 +10,24 @@ from segmentation.models.description import Description
 from segmentation.models.evaluation import (
     PICTURES,
     Evaluation,
-    evaluation_from_json,
-    validation_evaluation,
+    evaluations_from_json,
+    evaluations_to_json,
+    validation_evaluations,
 )
+from segmentation.models.recipes import DEVICES
+from segmentation.models.result import Prediction
 from studyapp import audit, storage
 from studyapp.errors import Conflict, Refused
 from studyapp.jobs import queue
 from studyapp.models import Job, Patient, Source, Study, TrainedModel, User
 from studyapp.models.audit import Action
 from studyapp.models.studies import MAX_SEED
+from studyapp.queries.importing.cases import kept_cases
 from studyapp.queries.learning.learning import Training, labelled_cases, pending_cases, sequences_in
 from studyapp.services.changes import lock
 from studyapp.services.importing.cases import add_staged
 from studyapp.services.importing.sources import ensure_source, free_name
-from studyapp.services.importing.staging import StagedCase
+from studyapp.services.importing.staging import NewSegmentation, StagedCase
 from studyapp.services.learning.model_files import zipped_folder
 from studyapp.wording import listed
 
@@ -38,8 +42,14 @@ def start_training(study: Study, name: str, training: Training, *, by: User | No
     lock(study)
     name = free_name(study, name)
     _check(study, training)
-    if not (cases := labelled_cases(study, training)):
-        raise Refused(f'"{training.source}" has outlined "{training.structure}" in no case.')
+    training = replace(training, structure=training.targets[0], structures=training.targets)
+    outlines = study.sources.get(name=training.source).segmentations.filter(
+        case__in=kept_cases(study)
+    )
+    for structure in training.targets:
+        if not outlines.filter(structure__name=structure).exists():
+            raise Refused(f'"{training.source}" has outlined "{structure}" in no case.')
+    cases = labelled_cases(study, training)
     _fill_in_splits(study, split_patients(cases, study.seed), by)
     model = study.trained_models.create(name=name, training=asdict(training))
     _enqueue("train", model, by)
@@ -50,9 +60,8 @@ def start_training(study: Study, name: str, training: Training, *, by: User | No
 @transaction.atomic
 def start_segmenting(model: TrainedModel, *, include_seen: bool = False, by: User | None) -> Job:
     """Cases that it has segmented before stay as they are."""
-    model = _locked(model)
-    if not model.trained:
-        raise Conflict(f'"{model.name}" has not finished training.')
+    model = locked(model)
+    _require_weights(model)
     if model.job and model.job.active:
         raise Conflict(f'"{model.name}" is already segmenting.')
     pending = pending_cases(model)
@@ -75,12 +84,12 @@ def remove_model(model: TrainedModel, *, by: User | None) -> None:
     active = model.study.jobs.filter(state__in=Job.ACTIVE, parent=None, parameters__model=model.pk)
     for job in active.select_for_update():
         queue.cancel(job, by=by)
-    model = _locked(model)
+    model = locked(model)
     storage.remove_on_commit(list(model.checkpoints.values()))
-    if model.trained:
+    if model.key:
         storage.remove_on_commit([storage.model_file(model.key)])
     if source := model.source:
-        del source.provenance["model"]  # now it can be removed like any other source
+        source.provenance.pop("model", None)  # now it can be removed like any other source
         source.save(update_fields=["provenance"])
     audit.record(model.study, by, Action.MODEL_REMOVED, model=model.name)
     model.delete()
@@ -88,8 +97,7 @@ def remove_model(model: TrainedModel, *, by: User | None) -> None:
 
 def export_model(model: TrainedModel, *, by: User | None) -> bytes:
     """A zip of the folder that `segpanel predict` takes."""
-    if not model.trained:
-        raise Conflict(f'"{model.name}" has not finished training.')
+    _require_weights(model)
     archive = zipped_folder(model).getvalue()
     audit.record(model.study, by, Action.EXPORT_MODEL, model=model.name)
     return archive
@@ -106,11 +114,11 @@ def model_of(job: Job) -> TrainedModel:
 def finish_training(
     model: TrainedModel, key: str, description: Description, *, by: User | None
 ) -> None:
-    model = _locked(model)
+    model = locked(model)
     storage.remove_on_commit(list(model.checkpoints.values()))
     model.key, model.checkpoints = key, {}
     model.sequences, model.splits = list(description.plan.sequences), description.splits
-    model.evaluation = validation_evaluation(model.name, description).to_json()
+    model.evaluation = evaluations_to_json(validation_evaluations(model.name, description))
     model.save()
     audit.record(model.study, by, Action.MODEL_TRAINED, model=model.name)
     if model.training["then_segment"] and pending_cases(model).unseen:
@@ -119,16 +127,48 @@ def finish_training(
 
 @transaction.atomic
 def finish_segmenting(
-    model: TrainedModel, staged: list[StagedCase], parts: Sequence[Evaluation], *, by: User | None
+    model: TrainedModel,
+    staged: list[StagedCase],
+    parts: Sequence[Sequence[Evaluation]],
+    *,
+    by: User | None,
 ) -> None:
-    model = _locked(model)
+    """Each of the `parts` has an evaluation for each structure."""
+    model = locked(model)
     _require_free_name(model)
-    evaluation = _merged([evaluation_from_json(model.evaluation), *parts])
-    provenance = {"model": model.name, **evaluation.facts}
+    evaluations = list(
+        map(_merged, zip(evaluations_from_json(model.evaluation), *parts, strict=True))
+    )
+    provenance = {
+        "model": model.name,
+        **evaluations[0].facts,
+        "Structure": listed(model.structures),
+    }
+    del provenance["Predicted Dice"]  # that is the first structure's alone
     model.source = ensure_source(model.study, model.name, Source.Kind.MODEL, provenance)
-    model.evaluation = evaluation.to_json()
+    model.evaluation = evaluations_to_json(evaluations)
     model.save()
     add_staged(model.study, staged, by=by)
+
+
+def as_new(model: TrainedModel, structure: str, found: Prediction) -> NewSegmentation:
+    """`structure` is the study's present name for it."""
+    parts = found.mask, found.uncertainty, found.measures, found.notes
+    return NewSegmentation(model.name, structure, *parts)
+
+
+def require_known(kind: str, wanted: Sequence[str], present: Sequence[str]) -> None:
+    if unknown := [name for name in wanted if name not in present]:
+        raise Refused(
+            f'The study has no {kind} "{unknown[0]}" (it has {listed(present) or "none"}).'
+        )
+
+
+def _require_weights(model: TrainedModel) -> None:
+    if model.outside:
+        raise Conflict(f'"{model.name}" was trained elsewhere, so the study has only its results.')
+    if not model.trained:
+        raise Conflict(f'"{model.name}" has not finished training.')
 
 
 def _check(study: Study, training: Training) -> None:
@@ -136,20 +176,21 @@ def _check(study: Study, training: Training) -> None:
     for name, most in (("minutes", MAX_MINUTES), ("steps", MAX_STEPS), ("seed", MAX_SEED)):
         if not 0 <= (getattr(training, name) or 0) <= most:
             raise Refused(f"The {name} must be from 0 to {most:,}.")
+    if bool(training.structure) == bool(training.structures):
+        raise Refused("Give either a structure or a list of structures.")
+    if training.device not in DEVICES:
+        raise Refused(f"The device must be {' or '.join(DEVICES)}.")
     structures = list(study.structures.values_list("name", flat=True))
-    for kind, wanted, present in (
-        ("source", [training.source], list(study.sources.values_list("name", flat=True))),
-        ("structure", [training.structure, *filter(None, [training.brain_mask])], structures),
-        ("sequence", training.sequences, sequences_in(study)),
-    ):
-        if unknown := [name for name in wanted if name not in present]:
-            raise Refused(
-                f'The study has no {kind} "{unknown[0]}" (it has {listed(present) or "none"}).'
-            )
-    if training.brain_mask == training.structure:
-        raise Refused("The brain mask cannot be the structure that the model is to find.")
-    if len(set(training.sequences)) < len(training.sequences):
-        raise Refused("Name each sequence only once.")
+    require_known("source", [training.source], list(study.sources.values_list("name", flat=True)))
+    require_known(
+        "structure", [*training.targets, *filter(None, [training.brain_mask])], structures
+    )
+    require_known("sequence", training.sequences, sequences_in(study))
+    if training.brain_mask in training.targets:
+        raise Refused("The brain mask cannot be a structure that the model is to find.")
+    for kind, names in (("sequence", training.sequences), ("structure", training.targets)):
+        if len(set(names)) < len(names):
+            raise Refused(f"Name each {kind} only once.")
 
 
 def _fill_in_splits(study: Study, splits: dict[str, str], by: User | None) -> None:
@@ -163,7 +204,7 @@ def _fill_in_splits(study: Study, splits: dict[str, str], by: User | None) -> No
 def _merged(evaluations: Sequence[Evaluation]) -> Evaluation:
     rows = {row["case"]: row for part in evaluations for row in part.rows}
     pictures = {case: png for part in evaluations for case, png in part.pictures.items()}
-    merged = replace(evaluations[0], rows=list(rows.values()))
+    merged = replace(evaluations[-1], rows=list(rows.values()))
     worst = [row["case"] for row in merged.reported if row["case"] in pictures][:PICTURES]
     return replace(merged, pictures={case: pictures[case] for case in worst})
 
@@ -177,7 +218,7 @@ def _require_free_name(model: TrainedModel) -> None:
         )
 
 
-def _locked(model: TrainedModel) -> TrainedModel:
+def locked(model: TrainedModel) -> TrainedModel:
     lock(model.study)
     if current := TrainedModel.objects.select_for_update().filter(pk=model.pk).first():
         return current

@@ -3,12 +3,13 @@
 import io
 import zipfile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from django.db import transaction
 
-from segmentation.models.description import DESCRIPTION_FILE, WEIGHTS_FILE
+from segmentation.models.description import DESCRIPTION_FILE, WEIGHTS_FILE, read_description
 from studyapp import storage
-from studyapp.errors import Refused
+from studyapp.errors import USER_ERRORS, Refused
 from studyapp.models import Job, TrainedModel
 
 
@@ -25,6 +26,16 @@ def store_folder(model: TrainedModel, folder: Path) -> str:
 def fetch_folder(model: TrainedModel, folder: Path) -> None:
     with zipfile.ZipFile(zipped_folder(model)) as archive:
         archive.extractall(folder, [DESCRIPTION_FILE, WEIGHTS_FILE])
+
+
+def warnings_of(model: TrainedModel) -> list[str]:
+    """From the stored folder, since an earlier release did not note them with its scores."""
+    try:
+        with TemporaryDirectory() as folder:
+            fetch_folder(model, Path(folder))
+            return read_description(Path(folder)).warnings
+    except USER_ERRORS as error:
+        return [str(error)]
 
 
 def zipped_folder(model: TrainedModel) -> io.BytesIO:

@@ -16,7 +16,9 @@ def blob(seed, shape=SHAPE):
     mask = random.uniform(3, 4.5) > np.linalg.norm(np.indices(shape).T - centre, axis=-1).T
     image = 100 + 60 * mask + random.normal(0, 10, shape)
     affine = np.diag([1.0, 1.0, 1.5, 1.0])
-    return CaseData({"FLAIR": Volume(image.astype(np.float32), affine)}, Volume(mask, affine))
+    return CaseData(
+        {"FLAIR": Volume(image.astype(np.float32), affine)}, {"ball": Volume(mask, affine)}
+    )
 
 
 def case_of(data, name="new", split=""):
@@ -39,6 +41,7 @@ def small_plan(**changes):
         "batch": 4,
         "strides": [[2, 2, 1], [2, 2, 2]],
         "widths": [8, 12, 16],
+        "structures": ["ball"],
     }
     return Plan(**fields | changes)
 
@@ -46,13 +49,14 @@ def small_plan(**changes):
 def trained(folder, cases=None, steps=6, progress=lambda *_: None, device="cpu", **changes):
     from segmentation.models.training import train
 
+    cases = cases or blob_cases()
     recipe = recipe_named(**{"width": 8, "samples": 4} | changes)
     return train(
-        cases or blob_cases(),
+        cases,
         folder,
         recipe,
         Budget(steps=steps),
-        structure="ball",
+        structures=list(cases[0].load().references),
         source="truth",
         progress=progress,
         device=device,

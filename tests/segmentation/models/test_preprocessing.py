@@ -59,8 +59,8 @@ def test_an_absurd_voxel_size_is_refused_before_memory_is_spent():
 
 def planned(shape, spacing, off_centre, hounsfield):
     values = [np.linspace(-100, 100, 1001, dtype=np.float32)]
-    case = Fingerprint(np.array(spacing), shape, off_centre, [hounsfield], values)
-    return make_plan(RECIPES["default"], ["image"], [case], large=False)
+    case = Fingerprint(np.array(spacing), shape, off_centre, [hounsfield], values, [[1]], [[1]])
+    return make_plan(RECIPES["default"], ["image"], ["ball"], [case], 2**17)
 
 
 def test_the_default_plan_for_thick_ct_slices():

@@ -10,7 +10,7 @@ import torch
 
 from segmentation.errors import SegmentationError
 from segmentation.metrics.compare import compare
-from segmentation.models import fitting, losses, training
+from segmentation.models import examples, fitting, losses, training
 from segmentation.models.cases import Case, CaseData, split_patients
 from segmentation.models.description import read_description
 from segmentation.models.prediction import Predictor
@@ -33,7 +33,8 @@ def cancel_at(step):
 
 
 def predicted(model, data, **options):
-    return Predictor(model, **options).predict_case(case_of(data))[1]
+    [(_, prediction)] = Predictor(model, **options).predict_case(case_of(data))
+    return prediction
 
 
 def dice(a, b):
@@ -44,9 +45,9 @@ def dice(a, b):
 def test_a_model_segments_a_new_case(model, fusion):
     data = blob(99)
     prediction = predicted(model, data, fusion=fusion)
-    assert dice(data.reference, prediction.mask) > 0.8
-    assert list(prediction.measures) == list(MEASURES)
-    assert prediction.notes == {}
+    assert dice(data.references["ball"], prediction.mask) > 0.8
+    assert set(prediction.measures) == set(MEASURES)
+    assert not prediction.measures["unfamiliar"]
 
 
 def test_a_model_is_two_files(model):
@@ -72,7 +73,7 @@ def test_an_image_of_other_spacing_comes_back_on_its_own_grid(model):
     finer[0, 3] = -1 / 3
     image, reference = (
         Volume(volume.array.repeat(3, axis=0), volume.affine @ finer)
-        for volume in (data.images["FLAIR"], data.reference)
+        for volume in (data.images["FLAIR"], data.references["ball"])
     )
     prediction = predicted(model, CaseData({"FLAIR": image}))
     assert prediction.mask.array.shape == prediction.uncertainty.array.shape == (60, 18, 10)
@@ -123,7 +124,7 @@ def test_other_data_never_resume_or_replace_a_model(tmp_path):
 
 def test_cases_beyond_the_memory_limit_train_from_disk(tmp_path, monkeypatch):
     in_memory = trained(tmp_path / "a", steps=2)
-    monkeypatch.setattr(training, "IN_MEMORY_BYTES", 0)
+    monkeypatch.setattr(examples, "IN_MEMORY_BYTES", 0)
     assert trained(tmp_path / "b", steps=2).weights_sha256 == in_memory.weights_sha256
 
 
@@ -155,7 +156,7 @@ def test_a_loss_that_is_not_a_number_stops_training(tmp_path, monkeypatch):
 def test_a_model_of_lesion_crops_flags_a_whole_scan(tmp_path, monkeypatch):
     monkeypatch.setattr(training, "make_plan", lambda *_, **__: small_plan(lesion_crops=True))
     trained(tmp_path, steps=1)
-    assert "flagged" not in predicted(tmp_path, blob(99)).notes
+    assert not predicted(tmp_path, blob(99)).measures["unfamiliar"]
     whole = predicted(tmp_path, blob(99, (300, 18, 10)), flag_below=0)
     assert whole.measures["flagged"] and "crops" in whole.notes["flagged"]
 
@@ -167,7 +168,8 @@ def test_wrong_sequences_are_named(model):
 
 def test_empty_masks_cannot_be_learnt(tmp_path):
     data = blob(0)
-    empty = replace(data, reference=replace(data.reference, array=data.reference.array & False))
+    ball = data.references["ball"]
+    empty = replace(data, references={"ball": replace(ball, array=ball.array & False)})
     with pytest.raises(SegmentationError, match="Every training mask is empty"):
         trained(tmp_path, [case_of(empty, name) for name in "abc"])
 
@@ -184,8 +186,8 @@ def test_a_damaged_model_is_refused(model, tmp_path, name, damage):
 
 
 def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "model.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(SegmentationError, match="has format 2"):
+    (tmp_path / "model.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(SegmentationError, match="has format 3"):
         read_description(tmp_path)
 
 
@@ -206,7 +208,7 @@ def test_a_model_trained_on_cuda_gives_the_same_mask_on_the_cpu(tmp_path):
         trained(tmp_path, steps=80, device="cuda", progress=cancel_at(40))
     trained(tmp_path, steps=80, device="cuda")
     on_gpu, on_cpu = (predicted(tmp_path, blob(99), device=d).mask for d in ("cuda", "cpu"))
-    assert dice(blob(99).reference, on_gpu) > 0.8
+    assert dice(blob(99).references["ball"], on_gpu) > 0.8
     assert dice(on_cpu, on_gpu) >= 0.99
 
 
