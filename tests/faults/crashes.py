@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 from http.client import HTTPException
 
 from tests.faults.reader import Reader
@@ -19,19 +20,31 @@ GIVE_UP_SECONDS = 120
 
 
 class Panel:
-    def __init__(self):
+    def __init__(self, structures):
+        self.structures = structures
         self.acknowledged = []
+        self.said_of_screens = []
         self.stored_before_the_reply_was_lost = []
 
     def rate_all(self, reader):
-        while tokens := retried(reader.open_tokens)[0]:
-            for token in tokens:
-                key, rating = secrets.token_hex(16), random.randint(1, 4)
-                receipt, sent_at = retried(reader.save, token, key, rating)
+        while readings := retried(reader.open_readings)[0]:
+            for reading in readings:
+                token, key, rating = reading["token"], secrets.token_hex(16), random.randint(1, 4)
+                further = self.about_the_screen(reading["structure"], key)
+                receipt, sent_at = retried(partial(reader.save, **further), token, key, rating)
                 self.acknowledged.append((token, key, rating))
                 if datetime.fromisoformat(receipt["created_at"]) < sent_at:
                     self.stored_before_the_reply_was_lost.append(key)
         reader.connection.close()
+
+    def about_the_screen(self, structure, key):
+        """A set's last structure is rated as the rest, and brings a number and a missing one."""
+        if not structure or structure < self.structures - 1:
+            return {}
+        number, missing = random.randint(0, 99), [f"organ {random.randint(0, 99)}"]
+        self.said_of_screens.append((key, number, missing))
+        answers = [{"question": 1, "number": number}]
+        return {"rest": True, "screen": {"answers": answers, "missing": missing}}
 
 
 def retried(request, *given):
@@ -61,10 +74,11 @@ def kill_throughout(site, panel, work, *, kills, total):
         site.start()
 
 
-def compare_with_database(study, acknowledged, total):
+def compare_with_database(study, panel, total):
     from studyapp.models import Answer, Reading, Submission
 
-    answers = Answer.objects.values_list(
+    acknowledged = panel.acknowledged
+    answers = Answer.objects.filter(question__position=0).values_list(
         "submission__reading__token", "submission__key", "option__value"
     )
     stored, expected = Counter(answers), Counter(acknowledged)
@@ -76,16 +90,20 @@ def compare_with_database(study, acknowledged, total):
         "audit events": study.events.filter(action__startswith="rating.").count(),
     }
     faults = [f"{count} {name}, not {total}" for name, count in counts.items() if count != total]
+    said = Answer.objects.filter(question__position=1, submission__rest=True)
+    said = said.values_list("submission__key", "number", "submission__missing")
+    if sorted(said) != sorted(panel.said_of_screens):
+        faults.append("What is stored of the screens differs from what was acknowledged.")
     return faults + ["The stored ratings differ from the acknowledged ones."] * (stored != expected)
 
 
 def main():
-    size = arguments(__doc__, kills=50, readers=100, cases=100)
-    total, panel = size.readers * size.cases, Panel()
+    size = arguments(__doc__, kills=50, readers=100, cases=100, structures=1)
+    total, panel = size.readers * size.cases * size.structures, Panel(size.structures)
     with scratch_site(size.database):
         from tests.faults.studies import running_study
 
-        study, cookies = running_study(size.readers, size.cases)
+        study, cookies = running_study(size.readers, size.cases, size.structures)
         with ThreadPoolExecutor(AT_ONCE) as pool, Site("--workers", 0) as site:
             work = [pool.submit(panel.rate_all, Reader(site.port, study.pk, c)) for c in cookies]
             try:
@@ -95,7 +113,7 @@ def main():
                 pool.shutdown(wait=False, cancel_futures=True)
         print(f"{size.database}: {size.kills} kills, {len(panel.acknowledged):,} acknowledged")
         print(f"stored, and the reply lost: {len(panel.stored_before_the_reply_was_lost)}")
-        conclude(faults + compare_with_database(study, panel.acknowledged, total))
+        conclude(faults + compare_with_database(study, panel, total))
 
 
 if __name__ == "__main__":

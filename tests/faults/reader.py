@@ -29,21 +29,26 @@ class Reader:
             raise WrongAnswer(f"{response.status} from {path}: {content[:200]!r}")
         return content
 
-    def open_tokens(self):
+    def open_readings(self):
         sitting = json.loads(self.request(f"/api/studies/{self.study_id}/sitting/"))
         csrf = sitting["csrf"]
         self.headers |= {"Cookie": f"{self.cookie}; csrftoken={csrf}", "X-CSRFToken": csrf}
-        return [reading["token"] for reading in sitting["readings"] if not reading["revision"]]
+        return [reading for reading in sitting["readings"] if not reading["revision"]]
+
+    def open_tokens(self):
+        return [reading["token"] for reading in self.open_readings()]
 
     def load_images(self, token):
-        """Every slice, in the viewer's batches."""
+        """Every slice, in the viewer's batches. Returns the size of each response."""
         opening = self.request(f"/api/readings/{token}/opening/")
         facts = json.loads(opening[4 : 4 + struct.unpack_from("<I", opening)[0]])
-        depth, batch = facts["shape"][2], min(16, max(1, 256 * 1024 // facts["slice_bytes"]))
+        depth, batch = facts["shape"][2], min(32, max(1, 4_000_000 // facts["slice_bytes"]))
+        paths = ["outlines/"] * (len(facts["structures"]) > 1)
         for start in range(0, depth, batch):
-            wanted = "&".join(f"at={at}" for at in range(start, min(depth, start + batch)))
-            self.request(f"/api/readings/{token}/slices/?{wanted}")
+            wanted = range(start, min(depth, start + batch))
+            paths.append("slices/?" + "&".join(f"at={at}" for at in wanted))
+        return [len(opening), *(len(self.request(f"/api/readings/{token}/{p}")) for p in paths)]
 
-    def save(self, token, key, rating):
-        body = {"key": key, "revision": 0, "rating": rating, "active_seconds": 10}
+    def save(self, token, key, rating, **further):
+        body = {"key": key, "revision": 0, "rating": rating, "active_seconds": 10, **further}
         return json.loads(self.request(f"/api/readings/{token}/submissions/", body, expect=201))

@@ -11,6 +11,7 @@ from studyapp.services.design.assignments import assign
 from studyapp.services.design.case_sets import add_case_set
 from studyapp.services.design.launch import launch_study
 from studyapp.services.design.protocols import update_protocol
+from studyapp.services.design.questions import add_question
 from studyapp.services.design.readers import NewReader, add_readers
 from studyapp.services.importing import imports, uploads
 from studyapp.services.importing.cases import add_staged
@@ -29,25 +30,36 @@ def heads(count):
         yield f"case{number}", head.image, {"reference": head.lesion, "model": flawed}
 
 
-def running_study(readers, cases):
-    """Every reader has every case. Returns the study and each reader's session cookie."""
+def running_study(readers, cases, structures=1):
+    """Every reader has every case. Returns the study and each reader's session cookie.
+
+    Several structures are on one screen, which also asks for a number.
+    """
     study = create_study("Proof", by=None, synthetic=True)
     update_protocol(study, by=None, practice_count=0, repeat_count=0, sitting_length=0)
     set_reference(study, ensure_source(study, "reference", "person"), by=None)
     staged = [
-        stage_case(study, name, {"FLAIR": image}, _segmentations(masks))
+        stage_case(study, name, {"FLAIR": image}, _segmentations(masks, structures))
         for name, image, masks in heads(cases)
     ]
     add_staged(study, staged, by=None)
-    case_set = add_case_set(study, Selection(sources=["model"]), by=None)
+    if structures > 1:
+        update_protocol(study, by=None, structure_sets=True)
+        add_question(study, "number", required=True, by=None)
+    return study, launch_for(study, readers, Selection(sources=["model"]))
+
+
+def launch_for(study, readers, selection):
+    case_set = add_case_set(study, selection, by=None)
     panel = add_readers(study, [NewReader(f"Reader {n}") for n in range(readers)], by=None)
     assign(study, {reader: [case_set] for reader in panel}, by=None)
     launch_study(study, by=None)
-    return study, [_cookie(reader.user) for reader in panel]
+    return [_cookie(reader.user) for reader in panel]
 
 
-def _segmentations(masks):
-    return [NewSegmentation(source, "lesion", mask) for source, mask in masks.items()]
+def _segmentations(masks, structures):
+    names = ["lesion", *(f"lesion {number}" for number in range(1, structures))]
+    return [NewSegmentation(source, name, masks[source]) for source in masks for name in names]
 
 
 def _cookie(user):

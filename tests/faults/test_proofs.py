@@ -54,6 +54,10 @@ def test_no_acknowledged_rating_is_lost_when_the_server_is_killed(prove):
     prove("crashes", "--kills 4 --readers 12 --cases 30")
 
 
+def test_nor_is_one_lost_when_it_is_killed_within_structure_sets(prove):
+    prove("crashes", "--kills 4 --readers 12 --cases 6 --structures 5")
+
+
 def test_a_crowd_meets_no_error_and_no_request_leaves_the_site(prove, tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(RECORD_HOSTS)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
