@@ -27,6 +27,8 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 MAX_CONNECTIONS = 500 if sys.platform == "win32" else 2000
 # The largest upload in one request is 1 GiB, inside its multipart wrapping.
 MAX_REQUEST_BYTES = 2**30 + 2**20
+# Room for a batch of slices. A larger response passes through a temporary file.
+MAX_RESPONSE_IN_MEMORY = 6 * 2**20
 
 
 def serve_site(
@@ -50,6 +52,7 @@ def serve_site(
         connection_limit=MAX_CONNECTIONS,
         asyncore_use_poll=True,
         max_request_body_size=MAX_REQUEST_BYTES,
+        outbuf_overflow=MAX_RESPONSE_IN_MEMORY,
         url_scheme="https" if settings.HTTPS else "http",
         ident="SegPanel",
         **_proxy(),

@@ -54,6 +54,7 @@ def test_a_repeat_looks_like_any_other_case_and_is_never_cached(client):
     assert "no-store" in headers[0]["Cache-Control"]
     assert not {"ETag", "Last-Modified"} & headers[0].keys()
     alike = {"structure": 0, "revision": 0, "answer": None, "feedback": None}
+    alike |= dict.fromkeys(["from_scratch", "correction_due", "corrected"], False)
     assert client.get(f"/api/studies/{study.pk}/sitting/").json()["readings"] == [
         {"token": fresh.token, "screen": fresh.token, "number": 1, **alike},
         {"token": repeat.token, "screen": repeat.token, "number": 2, **alike},

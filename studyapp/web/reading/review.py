@@ -34,6 +34,7 @@ def review_page(request: StudyRequest, study: Study, stimulus_id: int) -> HttpRe
         "url": request.path,
         "planes": list(reversed(PLANE_AXES)) if all_planes else study.protocol.planes,
         "maps": any(drawn.maps),
+        "smooth": study.protocol.smooth_outlines,
         "marks": [mark for opinion in opinions for mark in opinion.marks],
     }
     context = {
