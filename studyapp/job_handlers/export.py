@@ -1,12 +1,14 @@
-"""Write segmentations to a zip file: NIfTI with a manifest, or a DICOM SEG per case and source."""
+"""Write segmentations to a zip file: NIfTI with a manifest, or a DICOM file per case and source."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from segmentation.io.dicom.export import original_series, seg_bytes
+from segmentation.io.dicom.rtstruct_export import rtstruct_bytes
 from segmentation.io.dicom.series import find_series
 from segmentation.io.nifti import for_export, nifti_bytes
 from segmentation.manifest import DOSE
@@ -31,8 +33,8 @@ def run(context: JobContext) -> None:
         raise Refused("This export has expired. Start another.")
     archive, left_out = context.scratch / "export.zip", []
     with ZipFile(archive, "w") as zipped:
-        if export.format == Export.Format.SEG:
-            left_out = _write_seg(context, export, zipped)
+        if export.format != Export.Format.NIFTI:
+            left_out = _write_dicom(context, export, zipped)
         else:
             _write_nifti(export, _cases(context, export), zipped)
         if export.study.synthetic:
@@ -113,7 +115,7 @@ def _model_measures(export: Export) -> dict[int, list[MetricValue]]:
     return by_segmentation
 
 
-def _write_seg(context: JobContext, export: Export, zipped: ZipFile) -> list[str]:
+def _write_dicom(context: JobContext, export: Export, zipped: ZipFile) -> list[str]:
     """Returns the cases whose series is not among the originals."""
     assert export.upload is not None
     files = unpack(export.upload, context.scratch, context.progress)
@@ -121,6 +123,8 @@ def _write_seg(context: JobContext, export: Export, zipped: ZipFile) -> list[str
     candidates = find_series(files.folder, files.roots)
     left_out, names, recogniser = [], _Names(), Recogniser(export.study)
     owners = {series: recogniser.patient_digest(series.headers[0]) for series in candidates}
+    colours = dict(export.study.structures.values_list("name", "colour"))
+    as_rtstruct = partial(rtstruct_bytes, colours=colours)
     for case, segmentations in _cases(context, export):
         # Their own first: a phantom's scan, say, may have been filed under several patients.
         candidates.sort(key=lambda series: owners[series] not in case.patient.digests)
@@ -130,8 +134,9 @@ def _write_seg(context: JobContext, export: Export, zipped: ZipFile) -> list[str
             continue
         for source, group in groupby(segmentations, lambda row: row.source):
             masks = {one.structure.name: storage.get_mask(one.key, case.grid) for one in group}
+            write = seg_bytes if export.format == Export.Format.SEG else as_rtstruct
             automatic = source.kind in (Source.Kind.MODEL, Source.Kind.CONSENSUS)
-            data = seg_bytes(
+            data = write(
                 masks, series, source=source.name, automatic=automatic, version=__version__
             )
             zipped.writestr(f"{names.path(case.name, source.name)}.dcm", data, ZIP_DEFLATED)

@@ -106,13 +106,14 @@ class Export(models.Model):
     class Format(models.TextChoices):
         NIFTI = "nifti", "NIfTI"
         SEG = "seg", "DICOM SEG"
+        RTSTRUCT = "rtstruct", "DICOM RTSTRUCT"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="exports")
     format = models.CharField(max_length=10, choices=Format)
     # Names; empty for all.
     sources = models.JSONField(default=list, blank=True)
     with_images = models.BooleanField(default=False)
-    # The original DICOM files, which a SEG must cite.
+    # The original DICOM files, which a SEG or RTSTRUCT must cite.
     upload = models.OneToOneField(Upload, models.SET_NULL, null=True, blank=True)
     # The zip file, once it is written.
     key = models.CharField(max_length=100, blank=True)

@@ -25,7 +25,7 @@ from segmentation.outlines import slice_areas
 from segmentation.volume import Volume
 
 # A SEG must have these, if only empty; anonymisers often remove them.
-_MAY_BE_EMPTY = (
+MAY_BE_EMPTY = (
     *("PatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber"),
     *("StudyID", "StudyDate", "StudyTime", "ReferringPhysicianName"),
 )
@@ -61,7 +61,7 @@ def original_datasets(series: Series) -> list[Dataset]:
     """Without their pixels, in the order of `series.headers`. Call it `without_validation`."""
     originals = [read_start(header.path) for header in series.headers]
     for dataset in originals:
-        for keyword in _MAY_BE_EMPTY:
+        for keyword in MAY_BE_EMPTY:
             dataset.setdefault(keyword, None)
     return originals
 

@@ -16,7 +16,7 @@ from studyapp.services.importing import exports
 
 
 class ExportOrderSerializer(FilesSerializer):
-    """`upload` or `path` gives the original DICOM files, which the format `seg` needs."""
+    """`upload` or `path` gives the original DICOM files, which `seg` and `rtstruct` need."""
 
     format = serializers.ChoiceField(Export.Format.choices, default=Export.Format.NIFTI.value)
     sources = serializers.ListField(

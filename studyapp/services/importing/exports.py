@@ -30,7 +30,7 @@ def contents_of(export: Export) -> QuerySet[Segmentation]:
     rows = segmentations_of(export.study).filter(case__patient__withdrawn_at=None)
     if export.sources:
         rows = rows.filter(source__name__in=export.sources)
-    return rows.filter(case__from_dicom=True) if export.format == Export.Format.SEG else rows
+    return rows.filter(case__from_dicom=True) if export.format != Export.Format.NIFTI else rows
 
 
 def cases_of(export: Export) -> QuerySet[Case]:
@@ -51,20 +51,20 @@ def start_export(
     originals: Upload | None = None,
     by: User | None,
 ) -> Export:
-    """A SEG cites its patient and slices. A study keeps neither, so it needs the `originals`."""
-    seg = format == Export.Format.SEG
-    if seg != (originals is not None):
-        raise Refused("Give the original DICOM files for a DICOM SEG export, and for no other.")
+    """A DICOM mask cites its patient and slices. Only the `originals` have those."""
+    dicom = format != Export.Format.NIFTI
+    if dicom != (originals is not None):
+        raise Refused("Give the original DICOM files for a DICOM export, and for no other.")
     if originals:
         uploads.require_unused(originals)
     export = study.exports.create(
         format=format,
         sources=[source.name for source in sources],
-        with_images=with_images and not seg,
+        with_images=with_images and not dicom,
         upload=originals,
     )
     if not cases_of(export).exists():
-        raise Refused(f"There is no segmentation{' of a DICOM case' if seg else ''} to export.")
+        raise Refused(f"There is no segmentation{' of a DICOM case' if dicom else ''} to export.")
     export.job = enqueue("export", study=study, by=by, export=export.pk)
     export.save(update_fields=["job"])
     return export

@@ -18,6 +18,10 @@ from studyapp.web.importing.forms import FilesForm
 from studyapp.web.views import StudyRequest, refusals_on, study_view
 
 RECENT = 10
+DICOM_FORMATS = {
+    Export.Format.SEG: "SEG, for a PACS or a viewer",
+    Export.Format.RTSTRUCT: "RTSTRUCT, for a planning system",
+}
 
 
 def _sources_field(study: Study) -> forms.Field:
@@ -58,11 +62,14 @@ def index(request: StudyRequest, study: Study) -> HttpResponse:
 def seg(request: StudyRequest, study: Study) -> HttpResponse:
     form = FilesForm(posted(request), study)
     form.fields["sources"] = _sources_field(study)
+    form.fields["format"] = forms.ChoiceField(
+        choices=DICOM_FORMATS, initial=Export.Format.SEG, widget=forms.RadioSelect
+    )
     if form.is_valid():
         with refusals_on(form):
             exports.start_export(
                 study,
-                Export.Format.SEG,
+                form.cleaned_data["format"],
                 sources=form.cleaned_data["sources"],
                 originals=form.files_given(),
                 by=request.user,

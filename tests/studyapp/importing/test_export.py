@@ -102,7 +102,8 @@ def test_a_seg_is_never_filed_with_another_patients_series(study, dicom_files, t
         exports.start_export(study, "seg", by=None)
 
 
-def test_a_seg_export_imports_again_with_its_sources(study, tmp_path):
+@pytest.mark.parametrize("format", ["seg", "rtstruct"])
+def test_a_dicom_export_imports_again_with_its_sources(study, tmp_path, format):
     for patient, names in {"p1": ["Zoe", "Acme"], "p2": ["Zoe"]}.items():
         scan(tmp_path / "in" / patient / "ct", patient)
         for name in names:
@@ -114,7 +115,7 @@ def test_a_seg_export_imports_again_with_its_sources(study, tmp_path):
     imports.revise(import_, splits=None, reference="", renaming=Renaming(names))
     stored(import_)
     originals = upload_folder(study, files_of(tmp_path / "in"))
-    exported(study, "seg", originals=originals).extractall(tmp_path / "out")
+    exported(study, format, originals=originals).extractall(tmp_path / "out")
     counts = imported(study, tmp_path / "out").report["counts"]
     assert (counts["unchanged"], counts["segmentations"]) == (3, 0)
 
@@ -146,7 +147,9 @@ def test_an_export_imports_as_the_same_study(study, tmp_path):
     add_staged(study, [stage_segmentations(study.cases.first(), [new])], by=None)
     sources.add_consensus(study, [expert, other], "majority", by=None)
     kinds = {expert: "person", model: "model"}
-    sources.update_all(study, expert, kinds, {study.structures.get(): 2.5}, by=None)
+    sources.update_all(
+        study, expert, kinds, {study.structures.get(): {"tolerance_mm": 2.5}}, by=None
+    )
     study.cases.filter(name="c0").update(from_dicom=True, attributes={"age": "-3"})
     run_jobs(study)
 
