@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from studyapp.api.reading.reading import ReaderView, SecondsField
+from studyapp.queries.reading import blinded
 from studyapp.services.reading.corrections import CorrectionInput, submit_correction
 
 # static/editor/ keeps a reader within this, and within what the browser's storage holds.
@@ -60,7 +61,8 @@ class CorrectionView(ReaderView):
 
     @extend_schema(responses={201: CorrectionReceiptSerializer})
     def post(self, request: Request, token: str) -> Response:
-        correction = submit_correction(token, CorrectionInput(**self.validated()), by=self.user)
+        reading = blinded.own_reading(token, self.user)
+        correction = submit_correction(reading, CorrectionInput(**self.validated()))
         return Response(CorrectionReceiptSerializer(correction).data, status.HTTP_201_CREATED)
 
 

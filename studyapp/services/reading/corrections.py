@@ -14,9 +14,9 @@ from segmentation.geometry import box_on_grid
 from segmentation.volume import Grid
 from studyapp import audit, storage
 from studyapp.errors import Conflict, Refused
-from studyapp.models import Correction, Reading, Submission, User
+from studyapp.models import Correction, Reading, Submission
 from studyapp.models.audit import Action
-from studyapp.queries.reading import blinded, sittings
+from studyapp.queries.reading import sittings
 from studyapp.queries.reading.corrections import correction_of
 from studyapp.services.reading.submissions import hold, rated_headers, require_latest
 
@@ -37,9 +37,8 @@ class CorrectionInput:
     previous_key: str = ""
 
 
-def submit_correction(token: str, sent: CorrectionInput, *, by: User) -> Correction:
+def submit_correction(reading: Reading, sent: CorrectionInput) -> Correction:
     """The same key again returns the first correction, whatever has happened since."""
-    reading = blinded.own_reading(token, by)
     if first := _already_stored(reading, sent):
         return first
     # Files and validation come first: on SQLite the transaction holds up every other reader.
@@ -56,14 +55,14 @@ def submit_correction(token: str, sent: CorrectionInput, *, by: User) -> Correct
         active_seconds=sent.active_seconds,
     )
     try:
-        return _store(correction, reading, sent, by)
+        return _store(correction, reading, sent)
     finally:
         if correction.pk is None:
             storage.remove_volume(correction.key)
 
 
 @transaction.atomic
-def _store(correction: Correction, reading: Reading, sent: CorrectionInput, by: User) -> Correction:
+def _store(correction: Correction, reading: Reading, sent: CorrectionInput) -> Correction:
     hold(reading)
     if first := _already_stored(reading, sent):
         return first
@@ -88,7 +87,8 @@ def _store(correction: Correction, reading: Reading, sent: CorrectionInput, by: 
     correction.save()
     reading.correction_due = False
     reading.save(update_fields=["revision", "answered_at", "correction_due"])
-    audit.record(reading.reader.study, by, Action.CORRECTION_SUBMITTED, position=reading.position)
+    reader = reading.reader
+    audit.record(reader.study, reader.user, Action.CORRECTION_SUBMITTED, position=reading.position)
     return correction
 
 
