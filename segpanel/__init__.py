@@ -24,6 +24,7 @@ _MODULES = {
     "__version__": "studyapp",
     "Agreement": "segpanel._ratings",
     "AnalysisError": "analysis.errors",
+    "Scorecard": "segpanel._scorecard",
     "SegmentationError": "segmentation.errors",
     "Volume": "segmentation.volume",
     "agreement": "segpanel._ratings",
@@ -34,6 +35,7 @@ _MODULES = {
     "predict": "studyapp.standalone.learning",
     "read_image": "segmentation.io.read",
     "read_mask": "segmentation.io.read",
+    "scorecard": "segpanel._scorecard",
     "train": "studyapp.standalone.learning",
     "write_nifti": "segmentation.io.nifti",
 }
@@ -50,6 +52,8 @@ if TYPE_CHECKING:
     from segpanel._models import compare as compare
     from segpanel._ratings import Agreement as Agreement
     from segpanel._ratings import agreement as agreement
+    from segpanel._scorecard import Scorecard as Scorecard
+    from segpanel._scorecard import scorecard as scorecard
     from studyapp import __version__ as __version__
     from studyapp.standalone.fusing import fuse as fuse
     from studyapp.standalone.learning import predict as predict

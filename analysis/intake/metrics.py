@@ -10,8 +10,8 @@ from analysis.errors import AnalysisError
 from analysis.intake.columns import IDS, Sheet, assign_roles, plain, repeated_heading
 from analysis.intake.records import IGNORED, METRICS, UNUSED, role_label
 from analysis.numbers import MISSING, possible_values
-from analysis.statistics.inputs import MetricInfo
 from analysis.statistics.jackknife import Floats
+from analysis.statistics.metric_info import MetricInfo
 from analysis.tables import Table
 
 ALIASES = {"dsc": "dice", "dicescore": "dice", "iou": "jaccard", "nsd": "surface_dice"}

@@ -9,8 +9,8 @@ import numpy as np
 
 from analysis.errors import AnalysisError
 from analysis.scorecard.inputs import Measured, MeasuredCase, Measurements
-from analysis.statistics.inputs import OTHER, UNCERTAINTY, MetricInfo
 from analysis.statistics.jackknife import Bools, Floats, Ints
+from analysis.statistics.metric_info import OTHER, UNCERTAINTY, MetricInfo
 
 MAX_SOURCES, MAX_STRUCTURES = 50, 200
 # Measures that only some cases or sources have.
@@ -78,7 +78,7 @@ class Grid:
     def measures(self) -> dict[str, Column]:
         """Those that were asked for, and that some source's outline has a value of."""
         data = self.data
-        drawn = [one.values for one in data.segmentations if one.source != data.reference]
+        drawn = [one.values for one in data.outlines.values() if one.source != data.reference]
         return {
             name: self._column(name, info)
             for name, info in data.measures.items()
@@ -131,19 +131,18 @@ class Grid:
 def grid_of(data: Measurements) -> Grid:
     """A source is expected to outline whatever the reference does.
 
-    The exceptions are a split in which it outlined nothing, and for a person any such case.
+    The exceptions are a split in which it has no mask at all, and for a person any such case.
     """
-    drawn = {(one.case, one.structure, one.source): one for one in data.segmentations}
+    drawn = data.outlines
     cases = {case.name: case for case in data.cases}
-    took_part = {(case, source) for case, _, source in drawn}
+    took_part = {(one.case, one.source) for one in data.segmentations}
     splits = {(cases[case].split, source) for case, source in took_part}
-    active = {source for _, source in took_part}
     offered = {structure for _, structure, source in drawn if source != data.reference}
 
     def expected(case: MeasuredCase, source: str) -> bool:
         if source in data.people:
             return (case.name, source) in took_part
-        return (case.split, source) in splits or source not in active
+        return (case.split, source) in splits
 
     rows = [
         Row(

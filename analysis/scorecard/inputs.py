@@ -2,15 +2,17 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from analysis.attributes import in_groups_of
-from analysis.statistics.inputs import MetricInfo
+from analysis.statistics.metric_info import MetricInfo
 
 # The measures that a scorecard opens with. The last two need a dose.
 USUAL_MEASURES = (
     *("dice", "surface_dice", "hd95_mm", "added_path_length_mm"),
     *("mean_dose_change_gy", "near_max_dose_change_gy"),
 )
+VOLUME = "prediction_volume_ml"
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ def with_grouped_attributes(
 
 @dataclass(frozen=True)
 class Measured:
-    """A segmentation that is not empty. `notes` says why a value is None."""
+    """A segmentation. `notes` says why a value is None."""
 
     case: str
     structure: str
@@ -42,6 +44,10 @@ class Measured:
     values: Mapping[str, float | None]
     notes: Mapping[str, str] = field(default_factory=dict)
     curve_gy: Sequence[float] = ()  # the dose that 0%, 1% and so on to 100% of it reaches
+
+    @property
+    def is_empty(self) -> bool:
+        return self.values.get(VOLUME) == 0
 
 
 @dataclass(frozen=True)
@@ -62,3 +68,8 @@ class Measurements:
     title: str = "Scorecard"
     software: str = "SegPanel"
     synthetic: bool = False
+
+    @cached_property
+    def outlines(self) -> dict[tuple[str, str, str], Measured]:
+        """The segmentations that are not empty, by case, structure and source."""
+        return {(s.case, s.structure, s.source): s for s in self.segmentations if not s.is_empty}

@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property, partial
 from math import isnan
+from operator import itemgetter
 from typing import Any
 
 from analysis.scorecard.comparisons import Comparison, comparisons
 from analysis.scorecard.curves import Curves, dose_volume_curves
 from analysis.scorecard.grid import Grid, grid_of
-from analysis.scorecard.inputs import Measurements
+from analysis.scorecard.inputs import Measured, Measurements
 from analysis.scorecard.ranks import Ranking, rankings
 from analysis.scorecard.summaries import (
     Split,
@@ -24,6 +25,7 @@ from analysis.scorecard.summaries import (
 from analysis.statistics.plain import plain
 
 FORMAT_VERSION = 1
+_UNCOUNTED = "the reference has no such outline in this case"
 _REFERENCE_VALUES = ("mean_dose_gy", "near_max_dose_gy")
 
 
@@ -63,39 +65,54 @@ class Scorecard:
     @cached_property
     def unscored(self) -> dict[str, int]:
         """By structure, the outlines of which the reference has no counterpart."""
-        data = self.data
-        wanted = {(s.case, s.structure) for s in data.segmentations if s.source == data.reference}
-        alone = (s.structure for s in data.segmentations if (s.case, s.structure) not in wanted)
+        alone = (one.structure for one in self._without_reference if not one.is_empty)
         return dict(Counter(sorted(alone)).most_common())
 
     @cached_property
     def left_out(self) -> list[str]:
         """The target volumes that only the reference outlines."""
-        others = {s.structure for s in self.data.segmentations if s.source != self.data.reference}
-        return sorted(set(self.data.targets) - others)
+        data = self.data
+        others = {structure for _, structure, source in data.outlines if source != data.reference}
+        return sorted(set(data.targets) - others)
+
+    @cached_property
+    def _without_reference(self) -> list[Measured]:
+        data = self.data
+        return [
+            one
+            for one in data.segmentations
+            if one.source != data.reference
+            and (one.case, one.structure, data.reference) not in data.outlines
+        ]
 
     def case_rows(self) -> list[dict[str, Any]]:
-        """One for each case, structure and source but the reference, all with the same keys."""
-        grid = self.grid
-        drawn = [one for row in grid.rows for one in row.outlines if one]
-        names = dict.fromkeys([*grid.measures, *(name for one in drawn for name in one.values)])
-        of_reference = [name for name in _REFERENCE_VALUES if name in names]
-        rows = []
-        for n, row in enumerate(grid.rows):
-            for column, source in enumerate(self.data.sources):
-                if not row.expected[column]:
-                    continue
-                outline = row.outlines[column]
-                values = {name: outline.values.get(name) if outline else None for name in names}
-                for name, measure in grid.measures.items():
-                    value = float(measure.values[n, column])
-                    values[name] = None if isnan(value) else value
-                values |= {f"reference_{k}": row.reference.values.get(k) for k in of_reference}
-                names_it = {"case": row.case.name, "patient": row.case.patient}
-                names_it |= {"structure": row.reference.structure, "source": source}
-                notes = dict(outline.notes) if outline else {}
-                rows.append(names_it | {"missing": not outline} | values | {"notes": notes})
-        return rows
+        """One for each case, structure and source but the reference, all with the same keys.
+
+        Where the reference has no outline, a row is not `counted` in any summary.
+        """
+        grid, data = self.grid, self.data
+        others = (one for one in data.segmentations if one.source != data.reference)
+        names = dict.fromkeys([*grid.measures, *(name for one in others for name in one.values)])
+        names |= {f"reference_{name}": None for name in _REFERENCE_VALUES if name in names}
+        patients = {case.name: case.patient for case in data.cases}
+
+        def row_of(one: Measured, *, missing: bool = False, counted: bool = True) -> dict[str, Any]:
+            row: dict[str, Any] = {"case": one.case, "patient": patients[one.case]}
+            row |= {"structure": one.structure, "source": one.source}
+            row |= {"missing": missing, "counted": counted, **names, **one.values}
+            return row | {"notes": one.notes if counted else {"counted": _UNCOUNTED, **one.notes}}
+
+        rows = [row_of(one, counted=False) for one in self._without_reference]
+        for n, column in zip(*grid.expected.nonzero(), strict=True):
+            reference, outline = grid.rows[n].reference, grid.rows[n].outlines[column]
+            shown = {name: float(one.values[n, column]) for name, one in grid.measures.items()}
+            values = {**(outline.values if outline else {})}
+            values |= {name: None if isnan(value) else value for name, value in shown.items()}
+            for name in filter(names.__contains__, _REFERENCE_VALUES):
+                values[f"reference_{name}"] = reference.values.get(name)
+            one = outline or Measured(reference.case, reference.structure, data.sources[column], {})
+            rows.append(row_of(replace(one, values=values), missing=outline is None))
+        return sorted(rows, key=itemgetter("case", "structure", "source"))
 
     def flat_rows(self) -> list[dict[str, Any]]:
         """`case_rows` for a table, with each row's notes as one text."""

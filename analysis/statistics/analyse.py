@@ -11,7 +11,8 @@ from analysis.statistics.conduct import answer_counts, conduct_of
 from analysis.statistics.cutoffs import cutoffs
 from analysis.statistics.failures import expected_ratings
 from analysis.statistics.guesses import guesses
-from analysis.statistics.inputs import UNCERTAINTY, Dataset
+from analysis.statistics.inputs import Dataset
+from analysis.statistics.metric_info import UNCERTAINTY
 from analysis.statistics.panel import metric_values, panel_of
 from analysis.statistics.paper import CORRELATED, featured, paper_results
 from analysis.statistics.preferences import preferences

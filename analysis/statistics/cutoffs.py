@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from analysis.statistics.concordance import Sample, concordances
-from analysis.statistics.inputs import OTHER, Dataset
+from analysis.statistics.inputs import Dataset
 from analysis.statistics.jackknife import (
     FEW_PATIENTS,
     MIN_PATIENTS,
@@ -20,6 +20,7 @@ from analysis.statistics.jackknife import (
     renumbered,
     undefined,
 )
+from analysis.statistics.metric_info import OTHER
 from analysis.statistics.panel import Panel
 from analysis.statistics.significance import SEED
 from analysis.statistics.structures import each_structure

@@ -6,18 +6,15 @@ are printed as they are, so they must be pseudonyms and must not name the source
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import pandas as pd
 
+from analysis.scorecard.inputs import Measurements
+from analysis.statistics.metric_info import MetricInfo
 from analysis.statistics.scale import Scale
 
-if TYPE_CHECKING:
-    from analysis.scorecard.inputs import Measurements
-
 KINDS = ("main", "repeat", "practice", "routed", "filler")
-UNCERTAINTY = "uncertainty"  # the group of a model's own measures
-OTHER = "other"  # the group of metrics that nobody described
 SYNTHETIC = "Synthetic images and ratings."
 UNFINISHED = "Unfinished study."
 
@@ -75,19 +72,6 @@ ATTRIBUTE_COLUMNS = {
     "attribute": "Something known about the case, such as its scanner.",
     "value": "The case's value, or the range that holds it.",
 }
-
-
-@dataclass(frozen=True)
-class MetricInfo:
-    label: str
-    group: str = OTHER
-    unit: str = ""
-    better: Literal["higher", "lower", "zero"] | None = None
-    usual: bool = True  # of many metrics, only the usual ones are ranked
-
-    @property
-    def title(self) -> str:
-        return f"{self.label} ({self.unit})" if self.unit else self.label
 
 
 @dataclass(frozen=True)
@@ -168,7 +152,7 @@ class Dataset:
     facts: Facts = field(default_factory=Facts)
     absent: pd.DataFrame | None = None  # ABSENT_COLUMNS
     attributes: pd.DataFrame = field(default_factory=pd.DataFrame)  # ATTRIBUTE_COLUMNS
-    measurements: "Measurements | None" = None  # for a scorecard, of rated outlines or not
+    measurements: Measurements | None = None  # for a scorecard, of rated outlines or not
 
     def describe(self, metric: str) -> MetricInfo:
         return self.descriptions.get(metric) or MetricInfo(metric)

@@ -8,8 +8,9 @@ import numpy as np
 from analysis.statistics.concordance import Correlation, Sample, against, concordances
 from analysis.statistics.dependence import among_visits
 from analysis.statistics.disagreement import Disagreement, disagreement
-from analysis.statistics.inputs import OTHER, Dataset
+from analysis.statistics.inputs import Dataset
 from analysis.statistics.jackknife import Estimate, Floats
+from analysis.statistics.metric_info import OTHER
 from analysis.statistics.pairs import Pair, reader_pairs
 from analysis.statistics.panel import Panel, rows_by_code
 from analysis.statistics.repeats import Repeats, self_agreement

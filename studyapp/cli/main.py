@@ -20,6 +20,7 @@ COMMANDS = {
     "backup": "backup:backup",
     "restore": "backup:restore",
     "metrics": "metrics:metrics",
+    "scorecard": "scorecard:scorecard",
     "fuse": "fuse:fuse",
     "agreement": "agreement:agreement",
     "train": "train:train",

@@ -2,7 +2,7 @@
 
 import re
 
-from analysis.statistics.inputs import UNCERTAINTY, MetricInfo
+from analysis.statistics.metric_info import UNCERTAINTY, MetricInfo
 from segmentation.io.layouts.names import names_a_person, names_the_reference, words
 from segmentation.metrics.catalogue import DOSE_METRICS, METRICS, USUAL_METRICS
 from segmentation.uncertainty import ERROR_REGIONS, MEASURES
@@ -29,7 +29,7 @@ DESCRIPTIONS = {
     },
 }
 _OBSERVER = re.compile(r"(rater|read(er|ing)|observer|expert|annotator|human|physicist)s?[0-9]*")
-_PROGRAM = re.compile(r"(ai|dl|auto\w*|model|pred\w*|atlas|vendor|product|staple|consensus)[0-9]*")
+_PROGRAM = re.compile(r"(ai|dl|auto\w*|model|pred\w*|atlas|vendor|product)[0-9]*")
 
 
 def describe(measure: str) -> MetricInfo:
@@ -40,8 +40,8 @@ def is_person(source: str) -> bool:
     """By its name alone, for a source of which nobody has said what it is."""
     name = words(source)
     human = names_a_person(name) or names_the_reference(name) or any(map(_OBSERVER.fullmatch, name))
-    return human and not any(map(_PROGRAM.fullmatch, name))
+    return human and not (is_consensus(source) or any(map(_PROGRAM.fullmatch, name)))
 
 
-def is_target(structure: str) -> bool:
-    return bool(re.search(r"(?i)(?<![a-z])i?[gcip]tv", structure))
+def is_consensus(source: str) -> bool:
+    return not {"consensus", "staple", "majority"}.isdisjoint(words(source))

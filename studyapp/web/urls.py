@@ -12,6 +12,7 @@ TOPICS = [
     "reading.review",
     "learning.learning",
     "reports.reports",
+    "reports.scorecard",
     "reports.analyses",
     "accounts.tokens",
     "accounts.demo",

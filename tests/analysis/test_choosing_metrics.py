@@ -8,7 +8,8 @@ import pytest
 
 from analysis.statistics.analyse import analyse
 from analysis.statistics.cutoffs import acceptability_cutoff
-from analysis.statistics.inputs import Dataset, Facts, MetricInfo
+from analysis.statistics.inputs import Dataset, Facts
+from analysis.statistics.metric_info import MetricInfo
 from studyapp.standalone.agreement import DESCRIPTIONS
 from tests.analysis.peers import jackknifed_share, their_auc, triple, wide
 from tests.analysis.simulated_ratings import SCALE, rich_study, study

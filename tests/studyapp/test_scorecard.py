@@ -93,3 +93,22 @@ def test_the_ratings_join_the_grid_only_after_unblinding():
     drawing = next(one for one in compose(results).figures if one.name == "scorecard").drawing
     assert all(f">{text}<" in drawing.svg("") for text in ("0.02 to 0.07", "70% acceptable"))
     assert "c000" not in json.dumps(results.as_json())
+
+
+def test_a_cell_of_the_tab_leads_to_its_worst_case_among_those_shown(study):
+    visitor = Visitor(study)
+    cell = "structure=tumour&amp;source=zebra&amp;measure=hd95_mm"
+    assert f"?case=c2&amp;{cell}" in visitor.get("scorecard", measure="hd95_mm").text
+    narrowed = visitor.get("scorecard", measure="hd95_mm", cases="=c0").text
+    assert f"?case=c0&amp;{cell}" in narrowed
+    assert "?case=c2" not in narrowed
+    assert "zebra ranks first on Dice" in visitor.read("scorecard", measure="gone", cases="gone")
+    assert visitor.send("scorecard-file", "scorecard.pdf").getvalue().startswith(b"%PDF")
+
+
+def test_the_tab_says_what_it_lacks(study):
+    study.structures.update(tolerance_mm=3)
+    assert "still being computed" in Visitor(study).read("scorecard")
+    study.reference = None
+    study.save()
+    assert "Choose the reference" in Visitor(study).read("scorecard")

@@ -16,7 +16,13 @@ from analysis.statistics.jackknife import MIN_PATIENTS
 
 def findings(card: Scorecard, name: str) -> list[Block]:
     """`name` is the measure to speak of first."""
-    further = _weakest(card, name), _missing(card), _dose(card), _yardstick(card, name)
+    further = (
+        _weakest(card, name),
+        _missing(card),
+        _surplus(card),
+        _dose(card),
+        _yardstick(card, name),
+    )
     return [_scope(card), _order(card, name), *filter(None, further)]
 
 
@@ -122,6 +128,17 @@ def _missing(card: Scorecard) -> Finding | None:
     )
 
 
+def _surplus(card: Scorecard) -> Finding | None:
+    """A product may outline a gland that was removed, and no median would show it."""
+    counts = {name: count for name, count in card.unscored.items() if name in card.grid.structures}
+    if not counts:
+        return None
+    return Finding(
+        f"Where the reference has no outline, sources drew {sum(counts.values()):,}.",
+        f"No figure here counts that. Look at {some_of(list(counts))} in the table of cases.",
+    )
+
+
 def _dose(card: Scorecard) -> Finding | None:
     grid, said = card.grid, []
     for name in ("mean_dose_change_gy", "near_max_dose_change_gy"):
@@ -214,7 +231,7 @@ def _gaps(card: Scorecard) -> str:
         card.left_out
         and f"Left out, as targets that no source outlines: {listing(card.left_out)}.",
         absent
-        and "A source is not held to a split in which it has no outline, nor a person to such a "
+        and "A source is not held to a split in which it has no mask, nor a person to such a "
         f"case, so some were scored on only a part of the reference's outlines: {listing(absent)}.",
         card.unscored
         and "Not scored, since the reference has no such outline in that case: "

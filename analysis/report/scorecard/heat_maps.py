@@ -13,7 +13,7 @@ from analysis.report.scorecard.wording import ALL, form_of, in_sentence, is_over
 from analysis.report.wording import measure, plural, selection, sentences
 from analysis.scorecard.results import Scorecard
 from analysis.scorecard.summaries import Spread, Summary
-from analysis.statistics.inputs import MetricInfo
+from analysis.statistics.metric_info import MetricInfo
 
 T = TypeVar("T")
 

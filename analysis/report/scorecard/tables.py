@@ -9,7 +9,7 @@ from analysis.report.wording import count, fraction, linked, number, p_cells, pe
 from analysis.scorecard.comparisons import FEWEST_PATIENTS
 from analysis.scorecard.results import Scorecard
 from analysis.scorecard.summaries import Summary
-from analysis.statistics.inputs import MetricInfo
+from analysis.statistics.metric_info import MetricInfo
 from analysis.statistics.quartiles import Quartiles
 
 

@@ -5,7 +5,7 @@ from math import isinf
 from analysis.report.wording import Format, decimal, measure
 from analysis.scorecard.results import Scorecard
 from analysis.scorecard.summaries import observers
-from analysis.statistics.inputs import MetricInfo
+from analysis.statistics.metric_info import MetricInfo
 
 ALL = "All structures"
 

@@ -9,9 +9,10 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Abs
 
+from segmentation.anatomy.names import is_target
 from studyapp.models import MetricValue, Segmentation, Source, Structure, Study
 from studyapp.queries.reports.scorecard import people
-from studyapp.standalone.descriptions import describe, is_target
+from studyapp.standalone.descriptions import describe
 
 VOLUME = "prediction_volume_ml"
 
@@ -78,13 +79,14 @@ def missing_outlines(scope: Scope) -> list[Ranked]:
     if study.reference_id is None:
         return []
     # Adding zero leaves only the case's index, which is the one that narrows the search.
-    theirs = _drawn(Segmentation.objects.filter(case=OuterRef("case")))
+    theirs = Segmentation.objects.filter(case=OuterRef("case"))
     theirs = theirs.alias(by=F("source_id") + 0).filter(by=OuterRef("lacking"))
     rows = (
         _drawn(scope.segmentations().filter(source=study.reference_id))
         .exclude(structure__in=_unasked(study))
         .annotate(lacking=F("case__study__sources"))
-        .filter(_expected(scope, theirs), ~Exists(theirs.filter(structure=OuterRef("structure"))))
+        .filter(_expected(scope, theirs))
+        .filter(~Exists(_drawn(theirs.filter(structure=OuterRef("structure")))))
         .order_by("case", "structure", "lacking")
     )
     return [Ranked(*row) for row in rows.values_list("case", "structure", "lacking")]
@@ -99,14 +101,13 @@ def _expected(scope: Scope, in_case: QuerySet[Segmentation]) -> Q:
     """A person is asked for the cases that they worked on; any other source, for the splits."""
     own = Scope(scope.study).segmentations().filter(source=OuterRef("pk"))
     splits = list(scope.study.patients.order_by().values_list("split", flat=True).distinct())
-    worked = [Exists(_drawn(own.filter(case__patient__split=split))) for split in splits]
+    worked = [Exists(own.filter(case__patient__split=split)) for split in splits]
     expected, persons = Q(pk__in=[]), people(scope.study)
     for pk, name, *flags in scope.sources().filter(Exists(own)).values_list("pk", "name", *worked):
         if name in persons:
             expected |= Q(Exists(in_case), lacking=pk)
         else:
-            # One whose masks are all empty has failed everywhere.
-            asked = list(compress(splits, flags)) or splits
+            asked = list(compress(splits, flags))
             expected |= Q(lacking=pk, case__patient__split__in=asked)
     return expected
 

@@ -9,19 +9,26 @@ from django.db.models import QuerySet
 from analysis.attributes import FEWEST_TO_COMPARE, FEWEST_TO_PUBLISH
 from analysis.scorecard.inputs import (
     USUAL_MEASURES,
+    VOLUME,
     Measured,
     MeasuredCase,
     Measurements,
     with_grouped_attributes,
 )
+from segmentation.anatomy.names import is_target
 from segmentation.metrics.catalogue import DEFAULT_METRICS
 from studyapp.batches import in_groups
 from studyapp.models import Case, MetricValue, Segmentation, Source, Study
 from studyapp.queries.design.case_sets import studied_cases
 from studyapp.queries.reports.pseudonyms import case_pseudonym, patient_pseudonym
-from studyapp.standalone.descriptions import DESCRIPTIONS, SOFTWARE, describe, is_person, is_target
+from studyapp.standalone.descriptions import (
+    DESCRIPTIONS,
+    SOFTWARE,
+    describe,
+    is_consensus,
+    is_person,
+)
 
-_VOLUME = "prediction_volume_ml"
 _DOSES = ("mean_dose_gy", "near_max_dose_gy")
 # On SQLite a read holds up every reader's save, so the metrics are read in pieces.
 _SEGMENTATIONS_A_READ = 200
@@ -72,23 +79,18 @@ def _measurements(
             one, name=case_pseudonym(case.pk), patient=patient_pseudonym(case.patient_id)
         )
         described[case.pk] = hidden if published else one
-    names = list(dict.fromkeys([*measures, *also, *_DOSES, _VOLUME]))
+    names = list(dict.fromkeys([*measures, *also, *_DOSES, VOLUME]))
     measured = list(_measured(study, described, names))
-    sources, structures = list(study.sources.all()), list(study.structures.all())
-    # A source whose masks are all empty has failed; one with none here took no part.
-    drawn = Segmentation.objects.filter(source__study=study).order_by()
-    present = {
-        by for by, case in drawn.values_list("source", "case").distinct() if case in described
-    }
+    structures = list(study.structures.all())
     fewest = FEWEST_TO_PUBLISH if published else FEWEST_TO_COMPARE
     return Measurements(
         with_grouped_attributes(list(described.values()), fewest),
         measured,
         reference.name,
-        sorted((s.name for s in sources if s != reference and s.pk in present), key=str.casefold),
+        sorted({one.source for one in measured} - {reference.name}, key=str.casefold),
         {name: describe(name) for name in measures},
         people(study),
-        consensus=reference.kind == Source.Kind.CONSENSUS,
+        consensus=reference.kind == Source.Kind.CONSENSUS or is_consensus(reference.name),
         tolerances_mm={one.name: one.tolerance_mm for one in structures},
         reference_slices_only={one.name for one in structures if one.reference_slices_only},
         targets={one.name for one in structures if is_target(one.name)},
@@ -112,5 +114,4 @@ def _measured(
         for pk, case, structure, source, curve in rows.filter(pk__in=group).values_list(*columns):
             values = {name: stored[pk][name][0] for name in names if name in stored[pk]}
             notes = {name: note for name, (_, note) in stored[pk].items() if note}
-            if values.get(_VOLUME) != 0:
-                yield Measured(cases[case].name, structure, source, values, notes, curve)
+            yield Measured(cases[case].name, structure, source, values, notes, curve)
