@@ -113,7 +113,7 @@ export function bindControls(viewer) {
   });
   // A clicked button must not keep the focus, or Enter would press it again instead of saving.
   addEventListener("mousedown", (event) => {
-    if (!(event.target instanceof Element) || !event.target.closest("main button")) return;
+    if (!(event.target instanceof Element) || !event.target.closest("main :is(button, summary)")) return;
     event.preventDefault();
     viewer.stage.focus();
   });

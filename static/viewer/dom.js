@@ -61,7 +61,7 @@ export function context(canvas) {
  */
 export function isNotShortcut(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return true;
-  return Boolean(document.querySelector("dialog[open], textarea:focus, select:focus"));
+  return Boolean(document.querySelector("dialog[open], textarea:focus, select:focus, input[type=text]:focus"));
 }
 
 /** support.js has looked, and has told the reader if not. */

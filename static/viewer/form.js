@@ -1,4 +1,6 @@
+/** @import { QuestionAnswer } from "./questions.js" */
 import { element, elements, find, setPressed, setText } from "./dom.js";
+import { Questions, sendable } from "./questions.js";
 
 export const CANNOT_ASSESS = "cannot-assess";
 /** @type {Record<string, number | undefined>} */
@@ -8,16 +10,21 @@ const ARROW_STEPS = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 };
  * @typedef {object} FormValues
  * @property {number | null} rating
  * @property {boolean} cannot_assess
- * @property {{question: number, options: number[], text: string}[]} answers
+ * @property {QuestionAnswer[]} answers
  * @property {string} comment
  */
+
+/** As a grade's button names it; empty for none. @param {FormValues | null} values */
+export const ratingOf = (values) =>
+  values?.cannot_assess ? CANNOT_ASSESS : `${values?.rating ?? ""}`;
 
 /** The scale, the further questions and the comment of templates/reading/form.html. */
 export class RatingForm {
   root = find("#answers", HTMLFormElement);
   comment = find("#comment", HTMLTextAreaElement);
   grades = elements("[data-rating]", this.root);
-  questions = elements("[data-question]", this.root);
+  questions = new Questions(element("#structure-questions"));
+  saveButton = element(".primary", this.root);
   rating = "";
 
   constructor() {
@@ -39,9 +46,24 @@ export class RatingForm {
     for (const grade of this.grades) setPressed(grade, grade.dataset.rating === rating);
   }
 
-  get wording() {
-    const chosen = this.grades.find((grade) => grade.dataset.rating === this.rating);
-    return chosen?.lastChild?.textContent?.trim() ?? "";
+  /** @param {string} rating */
+  wordingOf(rating) {
+    return this.#grade(rating)?.lastChild?.textContent?.trim() ?? "";
+  }
+
+  /** @param {string} rating */
+  shortcutOf(rating) {
+    return this.#grade(rating)?.dataset.shortcut?.toUpperCase() ?? "";
+  }
+
+  /** @param {string} rating */
+  #grade(rating) {
+    return this.grades.find((grade) => grade.dataset.rating === rating);
+  }
+
+  /** A locked form shows an answer that cannot be changed. @param {boolean} locked */
+  lock(locked) {
+    for (const part of [...this.root.querySelectorAll("fieldset"), this.comment]) part.disabled = locked;
   }
 
   /** @param {boolean} enabled */
@@ -57,23 +79,15 @@ export class RatingForm {
   read() {
     const cannot_assess = this.rating === CANNOT_ASSESS;
     const rating = this.rating && !cannot_assess ? Number(this.rating) : null;
-    const answers = this.questions.map(answerTo);
+    const answers = this.questions.read();
     return { rating, cannot_assess, answers, comment: sendable(this.comment.value) };
   }
 
   /** @param {FormValues | null} values */
   fill(values) {
-    this.choose(values?.cannot_assess ? CANNOT_ASSESS : `${values?.rating ?? ""}`);
+    this.choose(ratingOf(values));
     this.comment.value = values?.comment ?? "";
-    for (const question of this.questions) {
-      const answer = values?.answers.find(
-        (each) => `${each.question}` === question.dataset.question,
-      );
-      for (const field of question.querySelectorAll("textarea")) field.value = answer?.text ?? "";
-      for (const field of question.querySelectorAll("input")) {
-        field.checked = answer?.options.includes(Number(field.value)) ?? false;
-      }
-    }
+    this.questions.fill(values?.answers ?? []);
     element(".questions", this.root).scrollTop = 0;
     this.hint("");
   }
@@ -83,33 +97,8 @@ export class RatingForm {
     element(".further", this.root).scrollIntoView({ block: "nearest" });
   }
 
-  /** Takes the reader to the first required question that has no answer, if there is one. */
-  askForMissing() {
-    const missing = this.questions.find((question) => {
-      const { options, text } = answerTo(question);
-      return "required" in question.dataset && !options.length && !text.trim();
-    });
-    if (!missing) return false;
-    this.hint(`Please answer: ${element("legend", missing).textContent}`);
-    element("input, textarea", missing).focus();
-    return true;
-  }
-
   /** @param {string} text */
   hint(text) {
     setText(element("#hint"), text);
   }
 }
-
-/** @param {HTMLElement} question */
-function answerTo(question) {
-  const chosen = [...question.querySelectorAll("input")].filter((input) => input.checked);
-  return {
-    question: Number(question.dataset.question),
-    options: chosen.map((input) => Number(input.value)),
-    text: sendable(question.querySelector("textarea")?.value ?? ""),
-  };
-}
-
-/** Pasted text can hold NUL or half a character, for which the rating would be refused. @param {string} text */
-const sendable = (text) => text.replace(/[\0\p{Surrogate}]/gu, "");

@@ -1,4 +1,4 @@
-/** @import { Reading, State } from "./sitting.js" */
+/** @import { Feedback, Reading, State } from "./sitting.js" */
 /** @import { Answer, PendingSubmission } from "./store.js" */
 import { HttpError, backOff, isAccessError, request } from "./network.js";
 import { SubmissionStore } from "./store.js";
@@ -15,6 +15,7 @@ const KEPT_FOR_REOPENING =
  * @property {() => string} csrf
  * @property {() => Promise<State>} fetchState Renews the CSRF token; fails unless this reader is signed in.
  * @property {() => void} onChange
+ * @property {(token: string, feedback: Feedback | null) => void} onReceipt
  * @property {() => void} onSettled Every answer has been stored, refused or blocked.
  */
 
@@ -136,6 +137,7 @@ export class Outbox {
       // A proxy's sign-in page answers 200 too. Only our own key coming back is a receipt.
       const receipt = await response.json();
       if (receipt.key !== body.key) throw new Error("That was no receipt.");
+      this.hooks.onReceipt(token, receipt.feedback);
       return null;
     } catch (error) {
       if (error instanceof HttpError) return error;

@@ -1,19 +1,19 @@
 // The reading page: which case comes next, and what happens to an answer.
 
-/** @import { Rules } from "./controller.js" */
+/** @import { Rated, Rules } from "./controller.js" */
 /** @import { HttpError } from "./network.js" */
-/** @import { Reading, State } from "./sitting.js" */
-/** @import { Answer } from "./store.js" */
+/** @import { Feedback, Reading, State } from "./sitting.js" */
 import { ReadingController } from "./controller.js";
 import { bindDialogs, openDialog } from "./dialogs.js";
 import { browserSupported, element, embeddedJson, isNotShortcut } from "./dom.js";
+import { ratingOf } from "./form.js";
 import * as interval from "./interval.js";
 import { backOff, isAccessError } from "./network.js";
 import { Outbox } from "./outbox.js";
 import { ScanCache } from "./scan-cache.js";
-import { Sitting } from "./sitting.js";
+import { Sitting, screensOf } from "./sitting.js";
 import * as status from "./status.js";
-import { storagePrefix } from "./store.js";
+import { Drafts } from "./store.js";
 
 // How many cases around the one on screen are loaded, for when the network fails.
 const CASES_AHEAD = 10;
@@ -25,6 +25,7 @@ const LOOK_AGAIN_MS = 60_000;
  * @property {string} state_url
  * @property {string} readings_url A token and a slash after it give one reading's address.
  * @property {boolean} allow_revision
+ * @property {boolean} feedback Whether practice may show the coordinator's grades.
  * @property {boolean} preview
  */
 
@@ -40,6 +41,8 @@ class ReadingPage {
   /** What follows this sitting, once that is known. @type {State | null} */
   #following = null;
   #signedOut = false;
+  /** The practice readings just answered, while the page stays on them for their feedback. @type {string[]} */
+  #held = [];
 
   /** @param {Settings & Rules} settings @param {State} state */
   constructor(settings, state) {
@@ -49,13 +52,16 @@ class ReadingPage {
       csrf: () => this.sitting.state.csrf,
       fetchState: () => this.#fetchState(),
       onChange: () => this.#outboxChanged(),
+      onReceipt: (token, feedback) => this.#received(token, feedback),
       // Cases are loaded ahead, so only the state tells of a pause or a withdrawn patient.
       onSettled: () => (this.#current ? this.#refresh() : this.#refreshUntilKnown()),
     });
     this.sitting = this.#sittingOf(state);
-    this.controller = new ReadingController(settings, storagePrefix(state.owner, "draft"), {
-      onAnswer: (reading, answer) => this.#answered(reading, answer),
-      onDone: () => this.#advance(),
+    this.controller = new ReadingController(settings, new Drafts(state.owner), {
+      screenOf: ({ screen }) => this.sitting.screen(screen),
+      onAnswers: (rated) => this.#answered(rated),
+      onDone: () => this.#done(),
+      onChoose: (structure) => this.#choose(structure),
     });
     this.#bind();
     this.outbox.send();
@@ -67,7 +73,9 @@ class ReadingPage {
   #bind() {
     bindDialogs();
     element("#back").addEventListener("click", () => this.#goBack());
-    element("#forward").addEventListener("click", () => this.#goOn());
+    for (const button of ["#forward", "#locked button"]) {
+      element(button).addEventListener("click", () => this.#goOn());
+    }
     element("#carry-on").addEventListener("click", () => this.#startNextSitting());
     element("#notice button").addEventListener("click", () => this.outbox.dismissRefused());
     addEventListener("keydown", (event) => {
@@ -87,30 +95,65 @@ class ReadingPage {
     }, LOOK_AGAIN_MS);
   }
 
-  /** @param {Reading} reading @param {Answer} answer */
-  #answered(reading, answer) {
-    const name = this.sitting.name(reading);
-    const key = this.settings.preview ? undefined : this.outbox.post(reading, name, answer);
-    this.sitting.record(reading.token, { revision: reading.revision + 1, answer, key });
-    status.showLast(`${name}: ${this.controller.form.wording}`);
+  /** @param {Rated[]} rated */
+  #answered(rated) {
+    const { sitting, settings } = this;
+    /** @param {string} part */
+    const nameOf = (part) => sitting.name(rated[0].reading) + (settings.sets ? ` (${part})` : "");
+    for (const { reading, answer, structure } of rated) {
+      const key = settings.preview ? undefined : this.outbox.post(reading, nameOf(structure), answer);
+      sitting.record(reading.token, { revision: reading.revision + 1, answer, key });
+    }
+    const [{ reading, answer, structure }, ...rest] = rated;
+    const name = nameOf(rest.length ? `${rated.length} structures` : structure);
+    status.showLast(`${name}: ${this.controller.form.wordingOf(ratingOf(answer))}`);
+    const taught = settings.feedback && sitting.state.practice && !settings.preview && !reading.revision;
+    this.#held = taught ? rated.map((each) => each.reading.token) : [];
+  }
+
+  /** The coordinator's grade is shown while its outline is still on screen. */
+  #done() {
+    const answered = this.sitting.answered.find(({ token }) => token === this.#held[0]);
+    if (answered && !this.#current?.revision) this.#open(answered, this.#held);
+    else this.#advance();
+  }
+
+  /** @param {string} token @param {Feedback | null} feedback */
+  #received(token, feedback) {
+    const known = this.sitting.feedback.set(token, feedback);
+    if (feedback) this.controller.update();
+    else if (this.#held.length && this.#held.every((each) => known.get(each) === null)) this.#advance();
+    else if (this.#held[0] === token) status.showFeedback("");
   }
 
   #outboxChanged() {
     const { outbox } = this;
     status.showSaveState(this.settings.preview ? "preview" : outbox.state, outbox.unstored);
     for (const refused of outbox.refused.all()) {
-      if (this.sitting.retract(refused)) status.showLast("");
+      if (!this.sitting.retract(refused)) continue;
+      status.showLast("");
+      this.#held = [];
+      status.showFeedback("");
+      this.controller.update();
     }
   }
 
   #advance() {
-    const [reading] = this.sitting.pending;
+    const reading = this.sitting.after(this.#current);
     if (reading) this.#open(reading);
     else this.#endSitting();
   }
 
   #goOn() {
     if (this.#current?.revision && this.controller.leave()) this.#advance();
+  }
+
+  /** @param {number} index Of a structure on the screen. */
+  #choose(index) {
+    const current = this.#current;
+    if (!current || index === current.structure) return;
+    const reading = this.sitting.screen(current.screen).readings.find((each) => each.structure === index);
+    if (reading && this.controller.leave()) this.#open(reading, reading.revision ? this.#held : []);
   }
 
   #goBack() {
@@ -123,16 +166,16 @@ class ReadingPage {
   /** The readings that Back leads to, nearest first, and their sitting. */
   #behind() {
     let { sitting } = this;
-    let before = this.#current?.number ?? Infinity;
+    let from = this.#current;
     const none = { sitting, readings: [] };
     if (!this.settings.allow_revision || this.#signedOut) return none;
     if (this.#following || !sitting.answered.length) {
       const state = this.#following ?? sitting.state;
       if (!state.previous) return none;
       sitting = this.#sittingOf({ ...state, ...state.previous, status: "open", previous: null });
-      before = Infinity;
+      from = null;
     }
-    return { sitting, readings: sitting.answered.filter((each) => each.number < before).reverse() };
+    return { sitting, readings: sitting.before(from) };
   }
 
   #startNextSitting() {
@@ -142,37 +185,51 @@ class ReadingPage {
     this.#advance();
   }
 
-  /** @param {Reading | null} reading */
-  #turnTo(reading) {
-    this.#current = reading;
-    this.controller.clear("Loading the case…");
-    element("#revising").hidden = !reading?.revision;
+  /** @param {Reading | null} reading @param {string[]} held */
+  #turnTo(reading, held = []) {
+    const scan = this.controller.viewer.view?.scan;
+    const here = reading && scan?.url === this.#urlOf(reading.screen);
+    if (here && scan.structures[reading.structure].sides.length) this.controller.release();
+    else this.controller.clear("Loading the case…");
+    [this.#current, this.#held] = [reading, held];
+    element("#revising").hidden = !reading?.revision || this.#locked;
+    element("#locked").hidden = !this.#locked;
     this.#showPlace();
     return ++this.#turn;
+  }
+
+  get #locked() {
+    return Boolean(this.#current?.revision) && (this.#held.length > 0 || !this.settings.allow_revision);
   }
 
   /** Say where the reader is, and load the cases around that place. */
   #showPlace() {
     const current = this.#current;
-    const behind = this.#behind().readings.slice(0, CASES_BEHIND);
-    const pending = current ? this.sitting.pending : [];
-    const ahead = pending.filter((each) => each.token !== current?.token).slice(0, CASES_AHEAD);
-    const needed = [current, ahead[0], behind[0], ...ahead.slice(1), ...behind.slice(1)];
+    /** @param {Reading[]} readings */
+    const others = (readings) => screensOf(readings).filter((each) => each !== current?.screen);
+    const earlier = this.#behind().readings;
+    const behind = others(earlier).slice(0, CASES_BEHIND);
+    const ahead = others(current ? this.sitting.pending : []).slice(0, CASES_AHEAD);
+    const needed = [current?.screen, ahead[0], behind[0], ...ahead.slice(1), ...behind.slice(1)];
     this.scans.keep(needed.flatMap((each) => (each ? [this.#urlOf(each)] : [])));
     status.showProgress(this.sitting, current);
-    element("#back").hidden = !behind.length;
+    element("#back").hidden = !earlier.length;
+    this.controller.update();
   }
 
-  /** @param {Reading} reading */
-  async #open(reading) {
+  /** @param {Reading} reading @param {string[]} [held] */
+  async #open(reading, held) {
     this.#following = null;
-    const turn = this.#turnTo(reading);
+    const turn = this.#turnTo(reading, held);
     interval.showScreen("case");
     for (let failures = 0; turn === this.#turn; failures++) {
       try {
-        const scan = await this.scans.get(this.#urlOf(reading));
-        if (turn === this.#turn) this.controller.present(reading, scan);
-        return;
+        const scan = await this.scans.get(this.#urlOf(reading.screen));
+        if (!scan.structures[reading.structure].sides.length) await scan.loadOutlines();
+        if (turn !== this.#turn) return;
+        const awaited = this.#held.includes(reading.token) && !this.sitting.feedback.has(reading.token);
+        if (awaited) status.showFeedback("Asking for the coordinator's grade…");
+        return this.controller.present(reading, scan, this.#locked);
       } catch (error) {
         if (turn !== this.#turn) return;
         this.controller.clear(
@@ -235,6 +292,8 @@ class ReadingPage {
     /** @param {Reading[]} readings */
     const among = (readings) => readings.some((each) => each.token === current?.token);
     const correcting = current?.revision && current !== missing;
+    // A finished practice screen may be listed no more, but its feedback has yet to be read.
+    if (this.#held.length && state.status !== "closed" && !among(state.readings)) return true;
     if (!sitting.continuesIn(state)) {
       if (!correcting || state.status === "closed") this.#showFollowing(state);
       return true;
@@ -268,9 +327,9 @@ class ReadingPage {
     return new Sitting(state, this.outbox.pending.all());
   }
 
-  /** @param {Reading} reading */
-  #urlOf({ token }) {
-    return `${this.settings.readings_url}${token}/`;
+  /** @param {string} screen */
+  #urlOf(screen) {
+    return `${this.settings.readings_url}${screen}/`;
   }
 }
 

@@ -9,7 +9,7 @@ import { PLANES } from "./planes.js";
 // Each request costs the server an access check, so batches are large. Their slices are used as
 // they arrive, and a jump to a slice in no batch gets a small request of its own.
 const BATCH_BYTES = 4e6;
-const BATCH_SLICES = 16;
+const BATCH_SLICES = 32;
 const JUMP_SLICES = 5;
 // So many of the next structures have their opening slice loaded before the rest of the stack.
 const STRUCTURES_AHEAD = 6;
@@ -92,7 +92,7 @@ export class Scan {
   /** @param {string} url */
   static async open(url) {
     const { head, outlines, parts } = await fetchOutlines(`${url}opening/`);
-    const scan = new Scan(url, { current: 0, structures: [{ name: head.structure }], ...head }, outlines);
+    const scan = new Scan(url, head, outlines);
     scan.#packed.set(scan.first, parts);
     scan.#show(scan.first, await scan.#decoded(parts));
     return scan;

@@ -1,13 +1,21 @@
+/** @import { ScreenAnswer } from "./screen-form.js" */
 /** @import { Answer, PendingSubmission } from "./store.js" */
 import { HttpError, request } from "./network.js";
 
 /**
  * @typedef {object} Reading
  * @property {string} token
- * @property {number} number Its place in the sitting, from 1.
+ * @property {string} screen The token of its screen, under which the pixels are served.
+ * @property {number} number Its screen's place in the sitting, from 1.
+ * @property {number} structure Its place on the screen, from 0.
  * @property {number} revision How many answers it has had.
  * @property {Answer | null} answer
+ * @property {Feedback | null} feedback
  * @property {string} [key] That of its answer, if only this page knows of it so far.
+ *
+ * @typedef {{rating: number, note: string}} Feedback The coordinator's grade of a practice reading.
+ *
+ * @typedef {{readings: Reading[], answer: ScreenAnswer | null}} Screen
  *
  * @typedef {{revision: number, answer: Answer, key?: string}} GivenAnswer
  *
@@ -24,17 +32,25 @@ import { HttpError, request } from "./network.js";
  * @property {boolean} practice
  * @property {number} sitting
  * @property {number} sittings
- * @property {number} total
+ * @property {number} total Screens, as is `left`.
  * @property {number} left
  * @property {number | null} typical_seconds
- * @property {Reading[]} readings The last few answered and the next few dozen.
+ * @property {Reading[]} readings Those of the last few screens and of the next.
+ * @property {Record<string, ScreenAnswer>} screen_answers
  * @property {Partial<State> | null} previous The sitting that has just ended, while it can be corrected.
  */
 
+/** Each token once, in order. @param {Reading[]} readings */
+export const screensOf = (readings) => [...new Set(readings.map(({ screen }) => screen))];
+
 /** The readings of one sitting, or of the practice, with the answers given here laid over them. */
 export class Sitting {
-  /** @type {Map<string, GivenAnswer>} */
+  /** The latest last. @type {Map<string, GivenAnswer>} */
   #given = new Map();
+  /** What receipts have brought. @type {Map<string, Feedback | null>} */
+  feedback = new Map();
+  /** Of the screens finished here, by token. @type {Map<string, number>} */
+  #seconds = new Map();
 
   /** @param {State} state @param {PendingSubmission[]} unsent */
   constructor(state, unsent) {
@@ -46,10 +62,40 @@ export class Sitting {
 
   /** @returns {Reading[]} */
   get readings() {
-    return this.state.readings.map((reading) => {
+    return this.state.readings.map((listed) => {
+      const reading = { ...listed, feedback: listed.feedback ?? this.feedback.get(listed.token) ?? null };
       const given = this.#given.get(reading.token);
       return given && given.revision > reading.revision ? { ...reading, ...given } : reading;
     });
+  }
+
+  /** @param {string} token @returns {Screen} */
+  screen(token) {
+    const readings = this.readings.filter(({ screen }) => screen === token);
+    const unlisted = [...this.#given.values()].filter(
+      ({ answer }) => answer.screen && readings.some((each) => each.answer === answer),
+    );
+    return { readings, answer: unlisted.at(-1)?.answer.screen ?? this.state.screen_answers[token] ?? null };
+  }
+
+  /** The next one to rate: on down the list of its screen, and then from the top. @param {Reading | null} reading */
+  after(reading) {
+    const { pending } = this;
+    const own = pending.filter(({ screen }) => screen === reading?.screen);
+    return own.find(({ structure }) => structure > (reading?.structure ?? 0)) ?? own.at(0) ?? pending.at(0);
+  }
+
+  /** The answered ones that Back leads to, nearest first. @param {Reading | null} reading */
+  before(reading) {
+    const answered = this.answered.reverse();
+    if (!reading) return answered;
+    const earlier = answered.filter(
+      ({ number, structure }) => (number - reading.number || structure - reading.structure) < 0,
+    );
+    // After a jump, the structure just rated may lie further down the list.
+    const latest = [...this.#given.keys()].at(-1);
+    const slip = answered.find(({ token, screen }) => token === latest && screen === reading.screen);
+    return slip && !reading.revision ? [slip, ...earlier] : earlier;
   }
 
   get pending() {
@@ -61,8 +107,8 @@ export class Sitting {
   }
 
   get left() {
-    const listed = this.state.readings.filter((reading) => !reading.revision).length;
-    return this.state.left - (listed - this.pending.length);
+    const listed = this.state.readings.filter((reading) => !reading.revision);
+    return this.state.left - (screensOf(listed).length - screensOf(this.pending).length);
   }
 
   /** @param {Reading} reading */
@@ -72,7 +118,7 @@ export class Sitting {
 
   /** From the reader's median time over the latest cases. */
   get minutesLeft() {
-    const times = [...this.#given.values()].slice(-15).map(({ answer }) => answer.active_seconds);
+    const times = [...this.#seconds.values()].slice(-15);
     const median = times.sort((a, b) => a - b)[times.length >> 1];
     const typical = times.length >= 3 ? median : this.state.typical_seconds;
     return typical === null ? null : Math.ceil((typical * this.left) / 60);
@@ -80,7 +126,12 @@ export class Sitting {
 
   /** @param {string} token @param {GivenAnswer} given */
   record(token, given) {
+    this.#given.delete(token);
     this.#given.set(token, given);
+    const screen = this.state.readings.find((each) => each.token === token)?.screen ?? "";
+    const answers = this.screen(screen).readings.map(({ answer }) => answer);
+    if (!screen || answers.includes(null)) return;
+    this.#seconds.set(screen, answers.reduce((sum, each) => sum + (each?.active_seconds ?? 0), 0));
   }
 
   /** Tells whether the answer had been recorded here. @param {PendingSubmission} refused */

@@ -45,6 +45,11 @@ export function showLast(text) {
   setText(element("#last"), text);
 }
 
+/** @param {string} text */
+export function showFeedback(text) {
+  setText(element("#feedback"), text);
+}
+
 /** @param {Sitting} sitting @param {Reading | null} reading */
 export function showProgress(sitting, reading) {
   const { total, practice, sitting: number, sittings } = sitting.state;

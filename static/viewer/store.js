@@ -2,10 +2,11 @@
 // so the names and fields of these entries must stay readable.
 
 /** @import { FormValues } from "./form.js" */
+/** @import { ScreenAnswer } from "./screen-form.js" */
 /** @import { Mark } from "./view.js" */
 
 /**
- * @typedef {FormValues & {marks: Mark[], active_seconds: number, slices_seen: Record<string, number[]>}} Answer
+ * @typedef {FormValues & {marks: Mark[], active_seconds: number, slices_seen: Record<string, number[]>, rest?: boolean, screen?: ScreenAnswer}} Answer
  *
  * @typedef {object} PendingSubmission An answer that has no receipt.
  * @property {string} token
@@ -16,10 +17,33 @@
  */
 
 /** @param {string} owner @param {"outbox" | "refused" | "draft"} kind */
-export const storagePrefix = (owner, kind) => `segpanel.1.${owner}.${kind}.`;
+const storagePrefix = (owner, kind) => `segpanel.1.${owner}.${kind}.`;
 
 /** Each case once. @param {PendingSubmission[]} submissions */
 export const namesOf = (submissions) => [...new Set(submissions.map(({ name }) => name))];
+
+/** Unfinished answers, which outlast a reload of their tab. */
+export class Drafts {
+  /** @param {string} owner */
+  constructor(owner) {
+    this.prefix = storagePrefix(owner, "draft");
+  }
+
+  /** @param {string} name */
+  get(name) {
+    return JSON.parse(sessionStorage.getItem(this.prefix + name) ?? "null");
+  }
+
+  /** @param {string} name @param {unknown} draft */
+  keep(name, draft) {
+    sessionStorage.setItem(this.prefix + name, JSON.stringify(draft));
+  }
+
+  /** @param {string} name */
+  drop(name) {
+    sessionStorage.removeItem(this.prefix + name);
+  }
+}
 
 /** Each submission has an entry of its own, so tabs never overwrite one another. */
 export class SubmissionStore {

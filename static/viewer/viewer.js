@@ -297,9 +297,9 @@ export class Viewer {
    * @param {Panel | false} chosen The large or enlarged panel, if there is one.
    */
   #showChoices(several, chosen) {
-    const { fill, map, reference } = this.style;
+    const { fill, map, reference, others } = this.style;
     /** @type {Record<string, boolean>} */
-    const pressed = { [this.tool]: true, f: fill, u: map, o: reference, e: this.enlarged };
+    const pressed = { [this.tool]: true, f: fill, u: map, o: reference, y: others, e: this.enlarged };
     for (const button of elements("[data-tool], [data-key][aria-pressed]", this.root)) {
       setPressed(button, Boolean(pressed[button.dataset.tool ?? button.dataset.key ?? ""]));
     }
