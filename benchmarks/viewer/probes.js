@@ -7,10 +7,12 @@ new PerformanceObserver((entries) => {
 }).observe({ type: "mark" });
 
 window.fetchedAt = 0;
+window.fetched = [];
 window.receipts = [];
 new PerformanceObserver((entries) => {
   window.fetchedAt = performance.now();
   for (const { name, duration } of entries.getEntries()) {
+    window.fetched.push(name);
     if (name.endsWith("/submissions/")) window.receipts.push(duration);
   }
 }).observe({ type: "resource" });

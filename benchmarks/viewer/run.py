@@ -14,11 +14,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import django
 import numpy as np
+from django.conf import settings
+from django.test import Client
 from PIL import Image
 from playwright.sync_api import Browser, Page, sync_playwright
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
@@ -27,12 +29,16 @@ from benchmarks.viewer import volumes
 from benchmarks.viewer.servers import PEERS, peer_site, segpanel_site
 from segmentation.volume import Volume
 
+if TYPE_CHECKING:
+    from studyapp.models import Reader
+
 NETWORK = {"offline": False, "latency": 30, "downloadThroughput": 2.5e6, "uploadThroughput": 2.5e6}
 NO_GPU = ["--disable-gpu", "--enable-unsafe-swiftshader", "--disable-background-networking"]
 PLANES = {"axial": ["axial"], "three planes": ["axial", "coronal", "sagittal"]}
 FULL_HD = {"width": 1920, "height": 1080}
 CASES = 102
 PATIENCE_SECONDS = 60
+SCROLL = (["ArrowUp"] * 40 + ["ArrowDown"] * 40) * 2
 READY = "#answers[data-ready=true]"
 
 
@@ -77,9 +83,6 @@ def wait_until_shown(page: Page, count: int) -> None:
 
 def make_readers(image: Volume, mask: Volume) -> dict[str, tuple[str, dict[str, str]]]:
     """For each layout a reader who has begun, with CASES cases that share one stored volume."""
-    from django.conf import settings
-    from django.test import Client
-
     from studyapp.maintenance.schema import migrate
     from tests import factories as f
 
@@ -94,20 +97,44 @@ def make_readers(image: Volume, mask: Volume) -> dict[str, tuple[str, dict[str, 
             segmentation.save()
             f.make_reading(reader, f.make_stimulus(segmentation))
         f.make_rating(reader.readings.get(position=1), 3)
-        client, name = Client(), settings.SESSION_COOKIE_NAME
-        client.force_login(reader.user)
-        cookie = {"name": name, "value": client.cookies[name].value}
-        readers[layout] = (f"/studies/{study.pk}/read/", cookie)
+        readers[layout] = signed_in(reader)
     return readers
+
+
+def signed_in(reader: "Reader") -> tuple[str, dict[str, str]]:
+    client, name = Client(), settings.SESSION_COOKIE_NAME
+    client.force_login(reader.user)
+    return f"/studies/{reader.study_id}/read/", {"name": name, "value": client.cookies[name].value}
+
+
+@contextmanager
+def temporary_site() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["SEGPANEL_DATA_DIR"] = f"{folder}/site"
+        os.environ["DJANGO_SETTINGS_MODULE"] = "studyapp.config.settings"
+        django.setup()
+        yield Path(folder)
+
+
+@contextmanager
+def reading_bench(readers: dict[str, tuple[str, dict[str, str]]]) -> Iterator[Bench]:
+    with segpanel_site() as site, sync_playwright() as playwright:
+        chromium = shutil.which(os.environ.get("SEGPANEL_CHROMIUM", "chromium"))
+        yield Bench(playwright.chromium.launch(executable_path=chromium, args=NO_GPU), site, readers)
+
+
+def own_first_image(bench: Bench, layout: str = "axial") -> float:
+    def once() -> float:
+        with bench.reading(layout) as page:
+            require_image(page)
+            return float(page.evaluate("shownAt[0]"))
+
+    once()  # the server's first request loads its templates
+    return median(once() for _ in range(5))
 
 
 def first_image(bench: Bench, peers: str, runs: int) -> None:
     """The peers draw no outline, and their clock stops before WebGL has carried out their calls."""
-
-    def ours() -> float:
-        with bench.reading() as page:
-            require_image(page)
-            return float(page.evaluate("shownAt[0]"))
 
     def theirs(name: str) -> float:
         with bench.tab() as page:
@@ -116,8 +143,7 @@ def first_image(bench: Bench, peers: str, runs: int) -> None:
             require_image(page)
             return float(said.value.text.split()[1])
 
-    ours()  # the server's first request loads its templates
-    time = median(ours() for _ in range(5))
+    time = own_first_image(bench)
     print(f"first image, SegPanel: {time:.0f} ms")
     for peer, name in PEERS.items():
         try:
@@ -148,38 +174,42 @@ def next_case(bench: Bench) -> None:
     print(f"rating to receipt: median {median(receipts):.0f} ms")
 
 
-def frames(bench: Bench) -> None:
-    def measure(page: Page, name: str, keys: list[str]) -> None:
-        timed = page.evaluate("timeFrames", keys)
-        slow = np.percentile(timed["times"], 95)
-        print(f"{name}: 95th percentile {slow:.1f} ms, {timed['rate']:.0f} frames/s")
+def measure_frames(page: Page, name: str, keys: list[str]) -> None:
+    timed = page.evaluate("timeFrames", keys)
+    slow = np.percentile(timed["times"], 95)
+    print(f"{name}: 95th percentile {slow:.1f} ms, {timed['rate']:.0f} frames/s")
 
-    scroll = (["ArrowUp"] * 40 + ["ArrowDown"] * 40) * 2
+
+def frames(bench: Bench) -> None:
     window = list("wwwwwsssss") * 16
     for layout in PLANES:
         with bench.reading(layout, viewport=FULL_HD) as page:
-            measure(page, f"window change, {layout}, while loading", window)
+            measure_frames(page, f"window change, {layout}, while loading", window)
         with bench.reading(layout, viewport=FULL_HD, slow=False) as page:
             wait_until_loaded(page)
-            measure(page, f"slice change, {layout}", scroll)
-            measure(page, f"window change, {layout}", window)
+            measure_frames(page, f"slice change, {layout}", SCROLL)
+            measure_frames(page, f"window change, {layout}", window)
 
 
 def memory(bench: Bench) -> None:
     """Each case is loaded whole, and the next one too, before it is rated."""
     with bench.reading(slow=False) as page:
-        devtools = page.context.new_cdp_session(page)
         for count in range(1, CASES):
             wait_until_shown(page, count)
             page.wait_for_selector(READY)
             wait_until_loaded(page, quiet_ms=2000 if count % 25 == 1 else 200)
             if count % 25 == 1:
-                devtools.send("HeapProfiler.collectGarbage")
-                heap = devtools.send("Runtime.getHeapUsage")
-                objects = (heap["usedSize"] + heap["embedderHeapUsedSize"]) / 1e6
-                pixels = heap["backingStorageSize"] / 1e6
+                pixels, objects = (each / 1e6 for each in held_bytes(page))
                 print(f"memory at case {count}: buffers {pixels:.1f} MB, objects {objects:.1f} MB")
             page.keyboard.press("3")
+
+
+def held_bytes(page: Page) -> tuple[int, int]:
+    """In buffers and in objects, after garbage collection."""
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("HeapProfiler.collectGarbage")
+    heap = devtools.send("Runtime.getHeapUsage")
+    return heap["backingStorageSize"], heap["usedSize"] + heap["embedderHeapUsedSize"]
 
 
 def wait_until_loaded(page: Page, quiet_ms: int = 2000) -> None:
@@ -195,23 +225,15 @@ def wait_until_loaded(page: Page, quiet_ms: int = 2000) -> None:
 def main(data: Path, volume: str, only: tuple[str, ...]) -> None:
     only = only or ("first", "next", "frames")
     image, mask = getattr(volumes, volume)(data)
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["SEGPANEL_DATA_DIR"] = f"{folder}/site"
-        os.environ["DJANGO_SETTINGS_MODULE"] = "studyapp.config.settings"
-        django.setup()
-        readers = make_readers(image, mask)
-        with segpanel_site() as site, sync_playwright() as playwright:
-            chromium = shutil.which(os.environ.get("SEGPANEL_CHROMIUM", "chromium"))
-            browser = playwright.chromium.launch(executable_path=chromium, args=NO_GPU)
-            bench = Bench(browser, site, readers)
-            for name, measure in [("next", next_case), ("frames", frames), ("memory", memory)]:
-                if name in only:
-                    measure(bench)
-            # Last, since a peer that times out leaves software WebGL busy.
-            if "first" in only:
-                (files := Path(folder, "peers")).mkdir()
-                with peer_site(files, image) as peers:
-                    first_image(bench, peers, runs=3 if volume == "brain" else 1)
+    with temporary_site() as folder, reading_bench(make_readers(image, mask)) as bench:
+        for name, measure in [("next", next_case), ("frames", frames), ("memory", memory)]:
+            if name in only:
+                measure(bench)
+        # Last, since a peer that times out leaves software WebGL busy.
+        if "first" in only:
+            (files := folder / "peers").mkdir()
+            with peer_site(files, image) as peers:
+                first_image(bench, peers, runs=3 if volume == "brain" else 1)
 
 
 if __name__ == "__main__":

@@ -49,6 +49,7 @@ const KEYS = {
   "+": zoom(ZOOM_STEP),
   "=": zoom(ZOOM_STEP),
   "-": zoom(1 / ZOOM_STEP),
+  home: (_, view) => view.showWholeImage(),
   "shift+arrowleft": pan(-1, 0),
   "shift+arrowright": pan(1, 0),
   "shift+arrowup": pan(0, -1),

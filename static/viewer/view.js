@@ -65,6 +65,12 @@ export class View {
     this.#frame();
   }
 
+  showWholeImage() {
+    this.zoom = 1;
+    this.field = [...this.facts.shape];
+    this.centre = this.facts.shape.map((size) => size / 2);
+  }
+
   #resetWindows() {
     this.windows = this.facts.images.map((image) => [...image.window]);
   }
@@ -72,9 +78,7 @@ export class View {
   #frame() {
     const { shape, spacing_mm } = this.facts;
     const boxes = this.structure.sides.flat().flatMap(({ box, empty }) => (empty ? [] : [box]));
-    this.zoom = 1;
-    this.field = [...shape];
-    this.centre = shape.map((size) => size / 2);
+    this.showWholeImage();
     for (const axis of this.framed && boxes.length ? shape.keys() : []) {
       const start = Math.min(...boxes.map((box) => box[axis][0]));
       const stop = Math.max(...boxes.map((box) => box[axis][1]));

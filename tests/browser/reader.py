@@ -55,6 +55,18 @@ def rate(page, key, place=None):
     page.keyboard.press(str(key))
 
 
+def on_structure(page, name, place=None):
+    if place:
+        expect(page.locator("#place")).to_contain_text(place)
+    expect(page.locator(".choose[aria-current=true] .name")).to_have_text(name)
+    ready(page)
+
+
+def rate_structure(page, key, name, place=None):
+    on_structure(page, name, place)
+    page.keyboard.press(str(key))
+
+
 def saved(page):
     expect(page.locator("#save-state")).to_have_text("All ratings saved")
 
