@@ -120,7 +120,9 @@ def temporary_site() -> Iterator[Path]:
 def reading_bench(readers: dict[str, tuple[str, dict[str, str]]]) -> Iterator[Bench]:
     with segpanel_site() as site, sync_playwright() as playwright:
         chromium = shutil.which(os.environ.get("SEGPANEL_CHROMIUM", "chromium"))
-        yield Bench(playwright.chromium.launch(executable_path=chromium, args=NO_GPU), site, readers)
+        yield Bench(
+            playwright.chromium.launch(executable_path=chromium, args=NO_GPU), site, readers
+        )
 
 
 def own_first_image(bench: Bench, layout: str = "axial") -> float:

@@ -2,14 +2,16 @@
 
 /**
  * The parts of a reply, each of which follows its length, as soon as each has arrived.
- * @param {ReadableStream<Uint8Array>} body
+ * @param {Response} response
  */
-export async function* unframe(body) {
-  const reader = body.getReader();
+export async function* unframe(response) {
+  // Of a copy: Chromium often counts an uncached reply as aborted if its own stream is read out.
+  const reader = response.clone().body?.getReader();
+  if (!reader) return;
   /** @type {Uint8Array} */
   let chunk = new Uint8Array(0);
   /** Null if the reply ends first. @param {number} length */
-  async function take(length) {
+  const take = async (length) => {
     const bytes = new Uint8Array(length);
     for (let filled = 0; filled < length;) {
       if (!chunk.length) {
@@ -23,7 +25,7 @@ export async function* unframe(body) {
       chunk = chunk.subarray(piece.length);
     }
     return bytes;
-  }
+  };
   try {
     for (let head; (head = await take(4));) {
       const part = await take(new DataView(head.buffer).getUint32(0, true));
@@ -31,7 +33,7 @@ export async function* unframe(body) {
       yield part;
     }
   } finally {
-    await reader.cancel();
+    await Promise.all([reader.cancel(), response.body?.cancel()]);
   }
 }
 

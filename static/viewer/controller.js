@@ -282,7 +282,7 @@ export class ReadingController {
     const again = form.rating === rating;
     form.choose(rating);
     this.#chosen = true;
-    form.hint(this.#forRest ? "Enter gives this grade to the rest. Esc cancels." : "");
+    form.hint(this.#forRest ? `Saving gives “${form.wordingOf(rating)}” to the rest. Esc cancels.` : "");
     if (rating === CANNOT_ASSESS) {
       if (again) this.#finish();
       // Its key lies among the viewer's, so one press may be a slip.

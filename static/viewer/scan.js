@@ -312,10 +312,10 @@ export class Scan {
 
 /** @param {string} url */
 async function fetchParts(url) {
-  const { body, headers } = await request(url, {}, TIMEOUT_SECONDS);
+  const response = await request(url, {}, TIMEOUT_SECONDS);
   // A proxy's sign-in page answers 200 too, and its first letters would be read as a length.
-  if (!body || headers.get("Content-Type")?.startsWith("text/")) throw new Error("No image came.");
-  return unframe(body);
+  if (response.headers.get("Content-Type")?.startsWith("text/")) throw new Error("No image came.");
+  return unframe(response);
 }
 
 /** A reply of JSON, the outlines that it describes, and any further parts. @param {string} url */

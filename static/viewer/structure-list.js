@@ -50,7 +50,9 @@ export class StructureList {
     const [row, shown] = [element("li", copy), element(".shown", copy)];
     const { hiddenStructures } = this.viewer;
     row.style.setProperty("--colour", colour);
-    Object.assign(element(".name", row), { textContent: name, title: name });
+    // A long name breaks after an underscore, as it would at a space.
+    const words = name.match(/[^_]*_*/g) ?? [];
+    element(".name", row).append(...words.flatMap((word) => [word, document.createElement("wbr")]));
     element(".choose", row).addEventListener("click", () => this.onChoose(index));
     shown.setAttribute("aria-label", `Show ${name}`);
     setPressed(shown, !hiddenStructures.has(name));

@@ -7,7 +7,7 @@ const ZOOM_RANGE = [0.25, 40];
 // A framed structure has this much room around it, and enough anatomy to find one's bearings.
 const FRAME_FACTOR = 1.3;
 const FRAME_MARGIN_MM = 30;
-const SMALLEST_FRAME_MM = 100;
+const SMALLEST_FRAME_MM = 120;
 
 /**
  * @typedef {object} Mark The place of an error.

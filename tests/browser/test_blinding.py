@@ -16,7 +16,7 @@ from segmentation.volume import Volume
 from studyapp import models as m
 from studyapp import storage
 from tests import factories as f
-from tests.browser.reader import loaded, rate, ready, saved, start_reading
+from tests.browser.reader import loaded, rate, rate_structure, ready, saved, start_reading
 
 pytestmark = pytest.mark.browser
 
@@ -66,6 +66,23 @@ def marked_stimulus(study, image, number):
     return stimulus
 
 
+def add_second_structure(reading):
+    """The same sources' outlines of another structure follow on the reading's screen."""
+    study, first = reading.reader.study, reading.stimulus
+    structure = study.structures.get_or_create(name="whole organ")[0]
+    sides = [
+        side.case.segmentations.get_or_create(
+            pk=side.pk + 5, source=side.source, structure=structure, key=side.key, digest=MARKER
+        )[0]
+        for side in filter(None, [first.segmentation, first.other])
+    ]
+    stimulus, _ = study.stimuli.get_or_create(
+        pk=first.pk + 5, segmentation=sides[0], other=[*sides, None][1]
+    )
+    shared = {name: getattr(reading, name) for name in ("phase", "sitting", "repeat", "swapped")}
+    f.make_reading(reading.reader, stimulus, pk=reading.pk + 50, index_on_screen=1, **shared)
+
+
 def unpacked(body):
     """A pixel reply's parts, inflated, since compression would hide a marker."""
     while body:
@@ -76,9 +93,12 @@ def unpacked(body):
         yield part
 
 
+@pytest.mark.parametrize("sets", [False, True])
 @pytest.mark.parametrize("kind", ["rating", "comparison"])
-def test_nothing_hidden_reaches_a_readers_browser(open_page, tmp_path, kind):
-    study = f.make_study("Visible name", kind, washout_hours=1, show_uncertainty=kind == "rating")
+def test_nothing_hidden_reaches_a_readers_browser(open_page, tmp_path, kind, sets):
+    maps = kind == "rating" and not sets
+    protocol = {"washout_hours": 1, "show_uncertainty": maps, "structure_sets": sets}
+    study = f.make_study("Visible name", kind, **protocol)
     study.seed = SEED
     image = marked_image(tmp_path)
     stimuli = [marked_stimulus(study, image, number) for number in range(2)]
@@ -86,9 +106,16 @@ def test_nothing_hidden_reaches_a_readers_browser(open_page, tmp_path, kind):
     theirs = f.make_reading(colleague, stimuli[1])
     f.make_rating(theirs, 1, comment=MARKER)
     reader = f.make_reader(study)
-    f.make_reading(reader, stimuli[0], phase="practice", pk=FIRST_ID * 100 + 1)
-    f.make_reading(reader, stimuli[1], pk=FIRST_ID * 100 + 2)
-    f.make_reading(reader, stimuli[1], sitting=2, repeat=True, swapped=True, pk=FIRST_ID * 100 + 3)
+    screens = [{"phase": "practice"}, {}, {"sitting": 2, "repeat": True, "swapped": True}]
+    for number, fields in enumerate(screens, 1):
+        reading = f.make_reading(reader, stimuli[number > 1], pk=FIRST_ID * 100 + number, **fields)
+        if sets:
+            add_second_structure(reading)
+
+    def rate_screen(key, place=None):
+        rate(page, key, place)
+        if sets:
+            rate_structure(page, key, "whole organ")
 
     page, received, data = open_page(reader.user), [], []
 
@@ -103,9 +130,9 @@ def test_nothing_hidden_reaches_a_readers_browser(open_page, tmp_path, kind):
 
     page.route("**/*", record)
     start_reading(page, reader)
-    rate(page, 1)
+    rate_screen(1)
     page.get_by_role("button", name="Start the sitting").click()
-    rate(page, 2, "Sitting 1")
+    rate_screen(2, "Sitting 1")
     expect(page.locator("#interval")).to_contain_text("opens on")
     reader.readings.update(answered_at=F("answered_at") - timedelta(hours=1))
     page.reload()
@@ -121,12 +148,12 @@ def test_nothing_hidden_reaches_a_readers_browser(open_page, tmp_path, kind):
         f"{base}report/",
         f"/api{base}",
         f"/api{base}cases/",
-        f"/api/readings/{reader.readings.get(repeat=True).token}/slices/?at=99",
+        f"/api/readings/{reading.token}/slices/?at=99",
     ]:
         page.evaluate("async (url) => (await fetch(url)).status", url)
     for url in [f"{base}review/{pk}/opening/", f"{base}preview/{pk}/opening/"]:
         assert page.request.get(url).status == 403
-    rate(page, 3)
+    rate_screen(3)
     saved(page)
     expect(page.locator("#interval")).to_contain_text("You have finished")
     kept = page.evaluate("JSON.stringify([localStorage, sessionStorage])")

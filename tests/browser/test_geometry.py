@@ -15,6 +15,7 @@ from tests.browser.reader import (
     coloured,
     extent,
     loaded,
+    on_structure,
     pictures,
     rate,
     reader_with_cases,
@@ -115,6 +116,65 @@ def test_an_outline_follows_holes_islands_and_the_edge_of_the_image(open_page):
     assert (lines[1::2, ::2] == (padded[1:-1, 1:] != padded[1:-1, :-1])).all()
     assert (lines[::2, 1::2] == (padded[1:, 1:-1] != padded[:-1, 1:-1])).all()
     assert ((picture[places][1::2, 1::2, 0] > 0) == padded[1:-1, 1:-1]).all()
+
+
+def test_a_smooth_outline_takes_no_voxel_in_and_leaves_none_out(open_page):
+    random = np.random.default_rng(2)
+    specks = random.random((24, 24, 1)) < 0.5
+    blobs = ndimage.gaussian_filter(random.normal(size=(24, 24, 1)), 1.5) > 0
+    reader = reader_with_cases(0, smooth_outlines=True)
+    for mask in (specks, blobs):
+        add_case(reader, Volume(np.zeros(mask.shape, np.uint8), np.diag([-1.0, -1, 1, 1])), mask)
+    page = start_reading(open_page(reader.user, viewport={"width": 1400, "height": 1100}), reader)
+    page.keyboard.press("f")
+    for number, mask in enumerate((specks, blobs), 1):
+        ready(page, f"Case {number}")
+        (picture,) = pictures(page)
+        height, width, _ = picture.shape
+        centres = (np.arange(24) - 11.5) * height / 24
+        places = np.ix_((height / 2 + centres).astype(int), (width / 2 + centres).astype(int))
+        assert ((picture[places][..., 0] > 0) == mask[:, :, 0].T).all()
+        rate(page, 3)
+
+
+def test_a_smooth_outline_of_a_disc_is_nearer_the_circle_than_its_voxels_are(open_page):
+    x, y, _ = np.ogrid[:30, :30, :1]
+    disc = np.hypot(x - 14.5, y - 14.5) < 11.3
+    reader = reader_with_cases(0, smooth_outlines=True)
+    add_case(reader, Volume(np.zeros(disc.shape, np.uint8), np.diag([-1.0, -1, 1, 1])), disc)
+    (picture,) = pictures(start_reading(open_page(reader.user), reader))
+    height, width, _ = picture.shape
+    rows, columns = np.nonzero(picture[..., 0] > 128)
+    radii = np.hypot(rows + 0.5 - height / 2, columns + 0.5 - width / 2) * 30 / height
+    # The voxels' corners lie up to 0.7 from the circle.
+    assert np.abs(radii - 11.3).max() < 0.35
+    assert radii.mean() == pytest.approx(11.3, abs=0.1)
+
+
+def test_each_structure_of_a_set_comes_centred_and_zoomed_in_every_plane(open_page):
+    reader = reader_with_cases(0, planes=list(FIELDS_MM), structure_sets=True)
+    affine = np.diag([4.0, 4, 8, 1])
+    case = f.make_case(reader.study, image=Volume(np.zeros((100, 100, 50), np.int16), affine))
+    # Cubes of 40 mm, in far corners of a 400 mm image.
+    for index, (x, y, z) in enumerate([(5, 80, 3), (70, 10, 40)]):
+        mask = np.zeros((100, 100, 50), bool)
+        mask[x : x + 10, y : y + 10, z : z + 5] = True
+        cube = f.make_segmentation(case, structure=f"cube {index}", mask=Volume(mask, affine))
+        f.make_reading(reader, f.make_stimulus(cube), index_on_screen=index)
+    reader.study.structures.update(colour="#ffb000")
+    page = start_reading(open_page(reader.user), reader)
+    for name in ["cube 0", "cube 1"]:
+        on_structure(page, name)
+        for picture in pictures(page):
+            height, width, _ = picture.shape
+            left, right, top, bottom = extent(coloured(picture))
+            assert (left + right, top + bottom) == pytest.approx((width, height), abs=3)
+            assert 0.25 < (right - left) / min(width, height) < 0.8
+        page.keyboard.press("Home")
+        axial = pictures(page)[0]
+        left, right, _, _ = extent(coloured(axial))
+        assert (right - left - 2) / min(axial.shape[:2]) == pytest.approx(0.1, abs=0.005)
+        page.keyboard.press(".")
 
 
 def test_a_narrow_window_tells_neighbouring_hounsfield_units_apart(open_page):

@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 from segmentation.volume import Scan, Volume
 from studyapp import storage
 from tests import factories as f
-from tests.browser.reader import add_questions, reader_with_cases, start_reading
+from tests.browser.reader import add_questions, pictures, reader_with_cases, start_reading
+from tests.structure_sets import study_of_sets
 
 pytestmark = pytest.mark.browser
 
@@ -54,6 +55,41 @@ def test_a_comparison_on_a_tablet_opens_as_one_panel_for_each_side(open_page):
     expect(titles).to_have_count(2)
     page.set_viewport_size({"width": 2560, "height": 1440})
     expect(titles).to_have_count(18)
+
+
+@pytest.mark.parametrize(("width", "height"), [(1366, 768), (820, 1180)])
+def test_three_planes_fill_the_screen_and_any_can_be_the_large_one(open_page, width, height):
+    reader = reader_with_cases(1, planes=["axial", "coronal", "sagittal"])
+    page = open_page(reader.user, viewport={"width": width, "height": height})
+    start_reading(page, reader)
+
+    def large_plane():
+        pictures(page)
+        boxes = [each.bounding_box() for each in page.locator(".stage, .panel").all()]
+        stage, *areas = (box["width"] * box["height"] for box in boxes)
+        assert sum(areas) == pytest.approx(stage, rel=0.01)
+        assert max(areas) > stage / 2
+        return areas.index(max(areas))
+
+    assert large_plane() == 0
+    page.locator("[data-plane=sagittal]").click()
+    assert large_plane() == 0
+    page.locator("[data-plane=sagittal]").dblclick()
+    assert large_plane() == 2
+    page.get_by_role("button", name="coronal").click()
+    assert large_plane() == 1
+    page.keyboard.press("v")
+    assert large_plane() == 2
+
+
+def test_a_structure_set_leaves_its_list_grades_and_image_in_sight(open_page):
+    reader = study_of_sets(1, planes=["axial", "coronal", "sagittal"]).readers.get()
+    page = start_reading(open_page(reader.user, has_touch=True), reader)
+    for width, height in [(1024, 768), (1366, 625), (768, 1024)]:
+        page.set_viewport_size({"width": width, "height": height})
+        for part in page.locator(".grades button, .choose, #rest, summary").all():
+            expect(part).to_be_in_viewport(ratio=0.99)
+        assert min(pictures(page)[0].shape[:2]) > 300
 
 
 def test_an_image_with_no_orientation_has_no_side_letters(open_page):

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests import factories as f
 from tests.browser.programs import need
 from tests.browser.reader import add_questions, rate, reader_with_cases, start_reading
+from tests.structure_sets import study_of_sets
 
 pytestmark = pytest.mark.browser
 
@@ -39,4 +40,17 @@ def test_axe_finds_nothing_on_the_readers_screens_or_the_review(open_page):
     page = open_page(f.make_member(reader.study, "analyst"))
     page.goto(f"/studies/{reader.study_id}/review/{reader.readings.get().stimulus_id}/")
     expect(page.locator(".panel")).to_have_count(2)
+    assert violations(page) == []
+
+
+def test_axe_finds_nothing_on_a_structure_set(open_page):
+    study = study_of_sets(1, without=[("vendor", "heart")])
+    study.questions.create(position=1, kind="number", prompt="Minutes?", per_screen=True)
+    reader = study.readers.get()
+    page = start_reading(open_page(reader.user), reader)
+    rate(page, 3)
+    page.get_by_text("A structure is missing").click()
+    page.get_by_role("button", name="Show Cord").click()
+    rate(page, "q")
+    expect(page.get_by_label("Minutes?")).to_be_visible()
     assert violations(page) == []

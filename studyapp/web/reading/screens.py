@@ -57,4 +57,7 @@ def pixel_paths(
 
 @cache
 def _modules() -> list[str]:
-    return sorted(f"viewer/{file.name}" for file in (ASSETS / "static/viewer").glob("*.js"))
+    """Those that the pages share. Each needless one would hold up the first image."""
+    files = (ASSETS / "static/viewer").glob("*.js")
+    entry_points = {"reading", "review", "support", "unsent"}
+    return sorted(f"viewer/{file.name}" for file in files if file.stem not in entry_points)
