@@ -49,7 +49,7 @@ def test_axe_finds_nothing_on_a_structure_set(open_page):
     reader = study.readers.get()
     page = start_reading(open_page(reader.user), reader)
     rate(page, 3)
-    page.get_by_text("A structure is missing").click()
+    page.locator("#missing summary").click()
     page.get_by_role("button", name="Show Cord").click()
     rate(page, "q")
     expect(page.get_by_label("Minutes?")).to_be_visible()

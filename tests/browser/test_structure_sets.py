@@ -225,7 +225,7 @@ def test_a_missing_structure_is_kept_through_a_reload_and_an_outage(open_page):
     reader = study.readers.get()
     reader.readings.filter(stimulus__segmentation__source__name="clinical").update(cancelled=True)
     page, _ = reading_page(open_page, study)
-    page.get_by_text("A structure is missing").click()
+    page.locator("#missing summary").click()
     page.get_by_label("heart").check()
     page.route(SUBMISSIONS, lambda route: route.abort())
     page.reload()
