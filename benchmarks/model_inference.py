@@ -4,7 +4,8 @@
 
 MODEL is a brain-mri-2024 model. Both sides get the same prepared volume, cropped to the brain, and
 the same ten sets of dropout masks, and both return the mean probability. MONAI's best window is
-found by timing one sample with each. Its slow defaults are timed on two samples, times five.
+found by timing one sample with each. Tuned, it has our precision and memory layout. Its slow
+defaults are timed on two samples, times five.
 """
 
 import argparse
@@ -25,8 +26,8 @@ from studyapp.standalone.manifests import read_manifest
 
 
 def ours(predictor, prepared, count):
-    samples = predictor.segmenter.sampler.probabilities(prepared.array, ~prepared.outside)
-    return sum(next(samples) for _ in range(count)) / count
+    samples = predictor.segmenter.sampler.probabilities(prepared.array, [0])
+    return sum(next(samples)[0] for _ in range(count)) / count
 
 
 @torch.inference_mode()

@@ -25,7 +25,7 @@ def main():
     array = np.random.default_rng(0).integers(-1000, -600, (300, 512, 512), np.int16).T
     data = CaseData({plan.sequences[0]: Volume(array, np.diag([*plan.spacing_mm, 1]))})
     start = time.perf_counter()
-    predictor.predict_case(Case("noise", "noise", "", lambda: data))
+    list(predictor.predict_case(Case("noise", "noise", "", lambda: data)))
     peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"{time.perf_counter() - start:.0f} s on {predictor.device}; peak {peak_gb:.1f} GB")
 

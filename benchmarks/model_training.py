@@ -2,8 +2,9 @@
 
     python benchmarks/model_training.py DATA
 
-Both train the lung-ct-2020 network with soft Dice, on batches of the same size, drawn
-near the foreground from volumes that are already prepared and in memory, with left-right flips.
+Both train the lung-ct-2020 network with soft Dice, in one precision, on batches of one size,
+drawn near the foreground from volumes that are already prepared and in memory,
+with left-right flips.
 """
 
 import argparse
@@ -23,7 +24,7 @@ from segmentation.models.device import choose_device
 from segmentation.models.network import UNet
 from segmentation.models.patches import example_of
 from segmentation.models.plan import make_plan
-from segmentation.models.preprocessing import fingerprint, pick_sequences, prepare, with_mask
+from segmentation.models.preprocessing import fingerprint, labels_of, pick_sequences, prepare
 from segmentation.models.recipes import RECIPES
 from segmentation.models.steps import Learner
 from studyapp.standalone.manifests import read_manifest
@@ -33,7 +34,9 @@ ROUNDS, STEPS = 5, 8
 
 
 def our_steps(arrays, plan, device):
-    examples = [example_of(lambda array=array: array) for array in arrays]
+    examples = [
+        example_of(lambda a=images: a, lambda a=labels: a, [True]) for images, labels in arrays
+    ]
     learner = Learner(plan, RECIPE, 0, device)
     for number in itertools.count():
         yield learner.step(examples, number, 0.0)
@@ -49,7 +52,7 @@ def monai_steps(arrays, plan, device):
             transforms.RandFlipd(keys, prob=0.5, spatial_axis=2),
         ]
     )
-    items = [{"image": array[:-1], "label": array[-1:]} for array in arrays]
+    items = [{"image": images, "label": np.float32(labels > 0)} for images, labels in arrays]
     dataset = CacheDataset(items, transform, progress=False)
     loader = DataLoader(dataset, batch_size=plan.batch, shuffle=True, drop_last=True)
     network, random = UNet(plan, RECIPE).to(device.place), np.random.default_rng(0)
@@ -57,10 +60,12 @@ def monai_steps(arrays, plan, device):
     criterion = DiceLoss(sigmoid=True, smooth_nr=0, smooth_dr=1)
     while True:
         for batch in loader:
-            logits = network(
-                batch["image"].to(device.place), network.draw_masks(plan.batch, random)
-            )
-            loss = criterion(logits, batch["label"].to(device.place))
+            reduced = device.precision != torch.float32
+            with torch.autocast(device.place.type, device.precision, enabled=reduced):
+                logits = network(
+                    batch["image"].to(device.place), network.draw_masks(plan.batch, random)
+                )
+            loss = criterion(logits.float(), batch["label"].to(device.place))
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -72,11 +77,18 @@ def main():
     parser.add_argument("data", type=Path)
     manifest = read_manifest(parser.parse_args().data / "lung" / "manifest.csv")
     loaded = [load_case(entry) for entry in manifest.cases if entry.split == "train"]
-    cases = [CaseData(case.images, case.masks["reference", "nodule"]) for case in loaded]
+    cases = [
+        CaseData(case.images, {"nodule": case.masks["reference", "nodule"].volume()})
+        for case in loaded
+    ]
     device = choose_device()
-    prints = [fingerprint(pick_sequences(case.images, ["CT"]), case.reference) for case in cases]
-    plan = make_plan(RECIPE, ["CT"], prints, large=device.is_gpu)
-    arrays = [with_mask(prepare(case, plan), case.reference) for case in cases]
+    prints = [
+        fingerprint(pick_sequences(case.images, ["CT"]), [case.references["nodule"]])
+        for case in cases
+    ]
+    plan = make_plan(RECIPE, ["CT"], ["nodule"], prints, device.step_voxels)
+    prepared = [(case, prepare(case, plan)) for case in cases]
+    arrays = [(one.array, labels_of(case, plan.structures, one.grid)) for case, one in prepared]
     loops = {
         "SegPanel": our_steps(arrays, plan, device),
         "MONAI": monai_steps(arrays, plan, device),

@@ -37,6 +37,7 @@ _MODULES = {
     "read_mask": "segmentation.io.read",
     "scorecard": "segpanel._scorecard",
     "train": "studyapp.standalone.learning",
+    "uncertainty": "studyapp.standalone.model_outside",
     "write_nifti": "segmentation.io.nifti",
 }
 
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
     from studyapp.standalone.fusing import fuse as fuse
     from studyapp.standalone.learning import predict as predict
     from studyapp.standalone.learning import train as train
+    from studyapp.standalone.model_outside import uncertainty as uncertainty
 else:
     __all__ = [name for name in _MODULES if name != "__version__"]
 

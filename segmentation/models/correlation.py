@@ -31,7 +31,7 @@ def spearman(
 ) -> Correlation:
     """Over the rows that have both; undefined under 3 of them, or if either never varies.
 
-    The interval is a jackknife over patients, on Fisher's scale.
+    The interval is a jackknife over patients.
     """
     from scipy.special import stdtrit  # slow to load
 
@@ -42,11 +42,9 @@ def spearman(
     groups = np.unique([row["patient"] for row in rows], return_inverse=True)[1] % MOST_GROUPS
     if (count := int(groups.max()) + 1) < LEAST_PATIENTS:
         return Correlation(rho, len(rows))
-    values = [rho, *(_rho(pairs[groups != group]) or 0 for group in range(count))]
-    whole, *parts = np.arctanh(np.clip(values, -0.9999, 0.9999))
-    half = stdtrit(count - 1, 0.975) * np.sqrt((count - 1) * np.var(parts))
-    low, high = np.tanh([whole - half, whole + half]).tolist()
-    return Correlation(rho, len(rows), low, high)
+    parts = [_rho(pairs[groups != group]) or 0 for group in range(count)]
+    half = float(stdtrit(count - 1, 0.975) * np.sqrt((count - 1) * np.var(parts)))
+    return Correlation(rho, len(rows), max(rho - half, -1), min(rho + half, 1))
 
 
 def _rho(pairs: NDArray[np.float64]) -> float | None:

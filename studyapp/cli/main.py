@@ -25,6 +25,7 @@ COMMANDS = {
     "agreement": "agreement:agreement",
     "train": "train:train",
     "predict": "predict:predict",
+    "uncertainty": "uncertainty:uncertainty",
     "compare": "compare:compare",
 }
 

@@ -24,6 +24,7 @@ from studyapp.models import Job, Segmentation, TrainedModel
 from studyapp.queries.learning.learning import Training, scores_of
 from studyapp.services.importing.erasure import erase_patient
 from studyapp.services.importing.removals import remove_source
+from studyapp.services.importing.renames import rename_structure
 from studyapp.services.learning import learning, model_files
 from tests.factories import box, make_case, make_member, make_segmentation, make_study
 
@@ -120,6 +121,22 @@ def test_a_trained_model_segments_the_unseen_cases_and_becomes_a_source(study, m
     model.refresh_from_db()
     assert len(segmented(model)) == 6
     assert scores_of(study, [model])[model.pk]["mean_dice"] == scores["mean_dice"]
+
+
+def test_one_model_segments_several_structures_under_their_present_names(study, coordinator):
+    for case in study.cases.exclude(name="unlabelled"):
+        make_segmentation(case, "expert", "core")
+    model = trained(study, structure="", structures=["tumour", "core"], then_segment=False)
+    rename_structure(study.structures.get(name="core"), "centre", by=None)
+    learning.start_segmenting(model, by=None)
+    run_jobs()
+    flags = Segmentation.objects.filter(source__name="net", metrics__name="flagged")
+    assert (
+        sorted(flags.values_list("structure__name", flat=True)) == ["centre"] * 3 + ["tumour"] * 3
+    )
+    found = coordinator.get(reverse("api-model", args=[study.pk, model.pk])).json()
+    assert found["segmented"] == 3
+    assert [row["cases"] for row in found["scores"]["structures"]] == [2, 2]
 
 
 def test_patients_without_a_split_get_one_that_later_models_share(study):

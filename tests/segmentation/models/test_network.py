@@ -159,3 +159,22 @@ def test_the_default_recipe_mirrors_lesion_crops_and_never_anatomy(network, lesi
     assert bool(masks[..., 17:].any()) == lesion_crops
     samples = draw_samples([network], recipe_named("default"), 0, lesion_crops=lesion_crops)
     assert any(sample.mirror for sample in samples) == lesion_crops
+
+
+def test_the_edges_of_a_lesion_crop_do_not_tell_where_the_lesion_is():
+    mask = np.zeros((8, 24, 24), bool)
+    mask[3:5, 11:13, 11:13] = True
+    plan = small_plan(batch=60, patch=[32, 32, 8], lesion_crops=True)
+    images, masks = batch_of(np.ones(mask.shape, np.float32), mask, plan, recipe_named())
+    middles = [
+        [part.nonzero().float().mean(0) for part in pair]
+        for pair in zip(images, masks, strict=True)
+    ]
+    assert sum((image - lesion)[2:].norm() > 2 for image, lesion in middles) > 10
+    assert plan.channels == 1
+
+
+def test_the_weighted_loss_is_least_at_the_true_probability():
+    target, logits = (torch.arange(10) < 3).float()[None], torch.linspace(-5, 5, 1001)
+    losses = [LOSS_FUNCTIONS["weighted-ce"](logit.expand(1, 10), target) for logit in logits]
+    assert logits[np.argmin(losses)].sigmoid() == pytest.approx(0.3, abs=0.005)

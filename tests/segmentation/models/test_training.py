@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,11 +11,12 @@ import torch
 
 from segmentation.errors import SegmentationError
 from segmentation.metrics.compare import compare
-from segmentation.models import examples, fitting, losses, training
+from segmentation.models import calibration, examples, fitting, losses, training
 from segmentation.models.cases import Case, CaseData, split_patients
 from segmentation.models.description import read_description
 from segmentation.models.prediction import Predictor
 from segmentation.models.recipes import Budget, recipe_named
+from segmentation.models.steps import Learner
 from segmentation.uncertainty import MEASURES
 from segmentation.volume import Volume
 from tests.segmentation.models.blobs import blob, blob_cases, case_of, small_plan, trained
@@ -137,6 +139,42 @@ def test_a_time_budget_ends_training():
     assert Budget(minutes=2).spent(10**6, 60) == 0.5
     assert Budget(minutes=2, steps=10).spent(10, 60) == 1
     assert Budget().minutes == 15
+
+
+@pytest.mark.parametrize("preparing_seconds", [0, 30, 200])
+def test_preparing_and_scoring_come_out_of_the_minutes(preparing_seconds):
+    learning, scoring_seconds = Budget(minutes=15).divided(preparing_seconds)
+    assert preparing_seconds + 60 * learning.minutes + scoring_seconds == pytest.approx(900)
+    assert learning.minutes > 7 and scoring_seconds > 0
+
+
+def test_scoring_stops_with_the_fewest_cases_once_its_time_is_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(Budget, "divided", lambda self, _: (self, 1e-9))
+    assert len(trained(tmp_path, blob_cases(2, 12), steps=1).validation) == 8
+
+
+def test_withheld_cases_are_scored_by_a_network_that_never_saw_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(calibration, "LEAST_PATIENTS_TO_WITHHOLD", 6)
+    taught, step, scored = [], Learner.step, {}
+    monkeypatch.setattr(
+        Learner, "step", lambda s, e, *rest: taught.append(len(e)) or step(s, e, *rest)
+    )
+    fit = training.calibrate_each
+    monkeypatch.setattr(
+        training, "calibrate_each", lambda s, r, c: scored.update(r) or fit(s, r, c)
+    )
+    with pytest.raises(Cancelled):
+        trained(tmp_path, blob_cases(6, 8), steps=4, progress=cancel_at(3))
+    assert trained(tmp_path, blob_cases(6, 8), steps=4).histories[0].joined_at == 2
+    assert taught == [4, 4, 6, 6]
+    counts = {kind: len(rows) for kind, rows in scored.items()}
+    assert counts == {"validation": 8, "degraded": 8, "withheld": 2}
+
+
+def test_a_released_model_that_relies_on_a_centred_lesion_says_to_train_again():
+    folder = Path(__file__).parents[2] / "stored" / "format-1" / "model"
+    assert "Train this model again" in read_description(folder).warnings[0]
+    assert "Train this model again" in predicted(folder, blob(0)).notes["predicted_dice"]
 
 
 def test_a_plain_network_has_no_spread(tmp_path):

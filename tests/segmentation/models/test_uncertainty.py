@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import spearmanr
 
 from segmentation import uncertainty
+from segmentation.models.correlation import spearman
 from segmentation.models.quality import CALIBRATED_MEASURES, calibrate
 from segmentation.models.recipes import RECIPES
 
@@ -141,3 +142,33 @@ def test_with_too_few_cases_to_fit_an_overconfident_model_is_still_marked_down(d
     model, _ = calibrate(given, RECIPES["default"])
     assert "there were 3" in model.note
     assert model.predict({"expected_dice": 0.9}) == pytest.approx(predicted)
+
+
+def unrelated(count, mean, seed):
+    random = np.random.default_rng([seed, 1])
+    return [row | {"dice": random.normal(mean, 0.02)} for row in rows(count, seed)]
+
+
+def test_a_predicted_dice_that_foretells_nothing_is_withheld():
+    models = [calibrate(unrelated(34, 0.88, seed), RECIPES["default"])[0] for seed in range(10)]
+    assert sum(model.foretells for model in models) <= 1
+    model, new = next(model for model in models if not model.foretells), rows(1)[0]
+    assert "withheld" in model.note and "95% CI" in model.evidence
+    assert model.assess(new)[0] == {"predicted_dice": None, "flagged": False}
+    assert model.assess(new | {"pairwise_dice": 0.5})[0]["flagged"]
+
+
+def test_a_poor_model_whose_dice_cannot_be_foretold_flags_every_case():
+    given = [row | {"dice": 0.5} for row in rows(20)]
+    _, assessed = calibrate(given, RECIPES["default"])
+    assert all(measures["flagged"] for measures, _ in assessed)
+
+
+def test_the_interval_of_a_correlation_counts_patients_and_not_their_visits():
+    given = rows(60, noise=0.1)
+    once, thrice = (spearman(given * n, "pairwise_dice", "dice", interval=True) for n in (1, 3))
+    # Bonett and Wright's approximation, for independent cases.
+    half = 1.96 * math.sqrt((1 + once.rho**2 / 2) / 57)
+    expected = np.tanh(np.arctanh(once.rho) + np.array([-half, half]))
+    assert (once.low, once.high) == pytest.approx(expected, abs=0.06)
+    assert (thrice.low, thrice.high) == pytest.approx((once.low, once.high))
