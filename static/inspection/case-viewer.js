@@ -1,11 +1,12 @@
 // The page that shows one case with every structure and source.
 
+/** @import { Outline } from "../viewer/outline.js" */
 /** @import { DrawnOutline } from "../viewer/overlays.js" */
 /** @import { Panel } from "../viewer/panel.js" */
 /** @import { View } from "../viewer/view.js" */
 /** @import { Settings } from "./switches.js" */
 import { bindDialogs } from "../viewer/dialogs.js";
-import { browserSupported, element, embeddedJson, find, isNotShortcut } from "../viewer/dom.js";
+import { browserSupported, element, elements, embeddedJson, find, isNotShortcut } from "../viewer/dom.js";
 import { drawOutline } from "../viewer/overlays.js";
 import { Scan } from "../viewer/scan.js";
 import { Viewer } from "../viewer/viewer.js";
@@ -27,7 +28,8 @@ class CaseViewer {
     this.switches = new Switches(settings, viewer, this.view, (index) => this.#select(index));
     this.#goToLargestDifference();
     element("#save-figure").addEventListener("click", () => this.#saveFigure());
-    document.querySelector("#largest-difference")?.addEventListener("click", () => this.#goToLargestDifference());
+    const largest = document.querySelector("#largest-difference");
+    largest?.addEventListener("click", () => this.#goToLargestDifference());
     addEventListener("keydown", (event) => {
       if (isNotShortcut(event)) return;
       const action = this.#actionOf(event.key.toLowerCase());
@@ -40,7 +42,7 @@ class CaseViewer {
   #actionOf(key) {
     if (/^[1-9]$/.test(key)) return () => this.switches.toggleSource(Number(key) - 1);
     /** @param {string} selector */
-    const click = (selector) => () => /** @type {HTMLElement | null} */ (document.querySelector(selector))?.click();
+    const click = (selector) => () => elements(selector)[0]?.click();
     const count = this.scan.structures.length;
     return {
       g: click("[rel=next]"),
@@ -70,10 +72,13 @@ class CaseViewer {
     return side !== this.settings.reference && this.#pair(view, side)[1] !== undefined;
   }
 
-  /** The side's outline of the current structure, and the reference's. @param {View} view @param {number} side */
+  /**
+   * The side's outline of the current structure, and the reference's.
+   * @param {View} view @param {number} side @returns {[Outline | undefined, Outline | undefined]}
+   */
   #pair({ structure: { sides } }, side) {
     const { reference } = this.settings;
-    return /** @type {const} */ ([sides[side].at(0), reference === null ? undefined : sides[reference].at(0)]);
+    return [sides[side][0], reference === null ? undefined : sides[reference][0]];
   }
 
   /** @param {View} view @param {number} side @returns {DrawnOutline[]} */

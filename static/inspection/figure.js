@@ -9,7 +9,7 @@ import { Panel } from "../viewer/panel.js";
 
 const TILE = 900;
 // Lines are as heavy as on a screen with this many pixels to a CSS pixel, so that they last in print.
-const LINE_SCALE = 3;
+const LINE_SCALE = 2;
 const GAP = 8;
 const LINE = 52;
 const MARGIN = 20;

@@ -35,7 +35,10 @@ export class Switches {
   /** Those that the user switched on, beside the one that was asked for. @type {Set<string>} */
   #chosenSources;
 
-  /** @param {Settings} settings @param {Viewer} viewer @param {View} view @param {(index: number) => void} select */
+  /**
+   * @param {Settings} settings @param {Viewer} viewer @param {View} view
+   * @param {(index: number) => void} select Turns to a structure.
+   */
   constructor(settings, viewer, view, select) {
     this.settings = settings;
     this.viewer = viewer;
@@ -79,7 +82,7 @@ export class Switches {
   captionOf(side) {
     const { sources, values, measure, reference } = this.settings;
     const own = values[this.view.scan.current][side];
-    const name = side === reference ? `${sources[side]} (reference)` : sources[side];
+    const name = side === reference && !/reference/i.test(sources[side]) ? `${sources[side]} (reference)` : sources[side];
     return [name, own ? own[0] && `${measure} ${own[0]}` : "no outline"].filter(Boolean).join(" · ");
   }
 
@@ -93,7 +96,8 @@ export class Switches {
     const { current, structures } = this.view.scan;
     setText(element("#current"), structures[current].name);
     this.#sourceRows.forEach((row, side) => {
-      const own = values[current][side] ?? ["none"];
+      const own = [...(values[current][side] ?? ["none"])];
+      if (side === this.settings.reference) own[0] ||= "reference";
       elements("td", row).forEach((cell, column) => setText(cell, own[column] ?? ""));
     });
     const { leadingSide } = this;

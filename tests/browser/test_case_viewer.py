@@ -56,18 +56,19 @@ def page(open_page):
     return page
 
 
-def check_difference(picture):
+def check_difference(picture, line_pixels):
     """The patient's right is on the left, and the front on top."""
-    much, little = extent(near(picture, TOO_MUCH)), extent(near(picture, TOO_LITTLE))
-    per_mm = (little[1] - much[0]) / 30
-    origin = np.array([much[0], much[0], little[2], little[2]])
-    assert (much - origin) / per_mm == pytest.approx([0, 10, 4, 20], abs=0.5)
-    assert (little - origin) / per_mm == pytest.approx([10, 30, 0, 4], abs=0.5)
+    boxes = np.array([extent(near(picture, colour)) for colour in (TOO_MUCH, TOO_LITTLE)])
+    [much, little], sizes = boxes.reshape(2, 2, 2).mean(axis=2), boxes[:, 1::2] - boxes[:, ::2]
+    per_mm = (little[0] - much[0]) / 15
+    assert (much[1] - little[1]) / per_mm == pytest.approx(10, abs=0.3)
+    # The outlines cover half of their width on each side.
+    assert (sizes + line_pixels).ravel() / per_mm == pytest.approx([10, 16, 20, 4], abs=0.3)
 
 
 def test_it_opens_on_the_largest_difference_among_the_other_structures(page):
     [picture] = pictures(page, AXIAL)
-    check_difference(picture)
+    check_difference(picture, 2)
     assert near(picture, LENS).any()
     page.get_by_label("Difference from the reference").uncheck()
     page.get_by_label("Show lens").uncheck()
@@ -110,7 +111,7 @@ def test_a_figure_names_the_case_only_when_asked(page):
     download, text = figure()
     assert download.suggested_filename == "cord.png"
     assert "first" not in text and "A · Dice 0.50" in text and "lens" in text
-    check_difference(np.asarray(Image.open(download.path()).convert("RGB")).astype(int)[:1000])
+    check_difference(np.asarray(Image.open(download.path()).convert("RGB")).astype(int)[:1000], 4)
     page.get_by_label("with the case’s name").check()
     download, text = figure()
     assert download.suggested_filename == "first cord.png" and "first" in text

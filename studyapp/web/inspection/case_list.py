@@ -107,7 +107,11 @@ class _Links:
     def __init__(self, scope: Scope, shown: list[str], sorted_by: str) -> None:
         self.scope, self.shown, self.sorted_by = scope, shown, sorted_by
         self.structures = scope.study.structures.in_bulk()
-        self.sources = scope.study.sources.in_bulk()
+        self.sources = scope.sources().in_bulk()
+        self.varies = {
+            "structure": not scope.structure and len(self.structures) > 1,
+            "source": len(self.sources) > 1,
+        }
 
     def of(self, case: Case, scores: CaseScores) -> dict[str, Any]:
         cells = {
@@ -116,7 +120,7 @@ class _Links:
         }
         if scores.missing:
             cells[MISSING] = self._cell(case, scores.missing[0], "", str(len(scores.missing)))
-            cells[MISSING]["outline"] += ", …" * (len(scores.missing) > 1)
+            cells[MISSING]["more"] = len(scores.missing) - 1
         pictured = cells.get(self.sorted_by) or next(iter(cells.values()), None)
         return {
             "cells": [cells.get(name) for name in self.shown],
@@ -133,7 +137,7 @@ class _Links:
         ids = {key: each.pk for key, each in known.items()}
         return {
             "text": text,
-            "outline": " · ".join(each.name for each in known.values()),
+            "outline": [each.name for key, each in known.items() if self.varies[key]],
             "url": reverse("case-viewer", args=[study.pk], query=query | {"measure": measure}),
             "picture": reverse("case-close-up", args=[study.pk, case.pk], query=ids),
         }

@@ -45,7 +45,7 @@ def case_viewer(request: StudyRequest, study: Study) -> HttpResponse:
     url = f"{reverse('case', args=[study.pk, case.pk])}viewer/{current.pk}/"
     settings = {
         "url": url,
-        "planes": [plane for plane, axis in reversed(PLANE_AXES.items()) if _has(case, axis)],
+        "planes": _planes(case),
         "study": study.pk,
         "case": case.name,
         "stamp": "Synthetic images" if study.synthetic else "",
@@ -98,9 +98,12 @@ def _among(rows: list[Row], pk: int | None) -> Row:
     return next((row for row in rows if row.pk == pk), rows[0])
 
 
-def _has(case: Case, axis: int) -> bool:
-    """A flat picture is one slice, and has no other plane worth a panel."""
-    return axis == PLANE_AXES["axial"] or min(case.shape) > 1
+def _planes(case: Case) -> list[str]:
+    """All three, or the plane of an image that is one slice."""
+    if min(case.shape) > 1:
+        return list(reversed(PLANE_AXES))
+    across = abs(case.grid.affine[:3, case.shape.index(1)]).argmax()
+    return [plane for plane, axis in PLANE_AXES.items() if axis == across]
 
 
 def _reference_side(outlines: CaseOutlines) -> int | None:
