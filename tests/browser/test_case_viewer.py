@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from segmentation.volume import Volume
 from tests import factories as f
 from tests.browser.reader import extent, loaded, pictures
+from tests.browser.test_reader_accessibility import violations
 
 pytestmark = pytest.mark.browser
 
@@ -115,3 +116,10 @@ def test_a_figure_names_the_case_only_when_asked(page):
     page.get_by_label("with the case’s name").check()
     download, text = figure()
     assert download.suggested_filename == "first cord.png" and "first" in text
+
+
+def test_axe_finds_nothing_in_the_viewer_or_the_list(page):
+    assert violations(page) == []
+    page.get_by_role("link", name="Cases").click()
+    expect(page.locator(".case-list img")).to_have_count(2)
+    assert violations(page) == []
