@@ -165,10 +165,10 @@ def test_a_poor_model_whose_dice_cannot_be_foretold_flags_every_case():
 
 
 def test_the_interval_of_a_correlation_counts_patients_and_not_their_visits():
-    given = rows(60, noise=0.1)
+    given = rows(150, noise=0.3)
     once, thrice = (spearman(given * n, "pairwise_dice", "dice", interval=True) for n in (1, 3))
     # Bonett and Wright's approximation, for independent cases.
-    half = 1.96 * math.sqrt((1 + once.rho**2 / 2) / 57)
+    half = 1.96 * math.sqrt((1 + once.rho**2 / 2) / 147)
     expected = np.tanh(np.arctanh(once.rho) + np.array([-half, half]))
-    assert (once.low, once.high) == pytest.approx(expected, abs=0.06)
+    assert (once.low, once.high) == pytest.approx(expected, abs=0.03)
     assert (thrice.low, thrice.high) == pytest.approx((once.low, once.high))
