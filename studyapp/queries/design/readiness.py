@@ -1,6 +1,5 @@
 """Whether a design can be launched, and what a coordinator should know before it is."""
 
-from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -152,11 +151,12 @@ def _budget_problems(
         f"At {protocol.seconds_per_rating} seconds a rating, a reader would need up to "
         f"{most:,.1f} hours. The budget is {budget:g}."
     )
-    smallest = min(Counter(s for w in work for s in w.reader.case_sets.all()).values(), default=0)
-    fewer = range(2, protocol.readers_per_screen or smallest)
-    fit = bisect(fewer, budget, key=lambda count: max(w.hours for w in workloads(count)))
-    if fit:
-        count = fewer[fit - 1]
+    panels = Counter(s for w in work for s in w.reader.case_sets.all()).values()
+    now = protocol.readers_per_screen
+    # Hours fall no faster than the readers to a screen, so no higher number can fit.
+    highest = int((now or max(panels, default=0)) * budget / most)
+    fewer = range(min(highest, min(panels, default=0)), 1, -1)
+    if count := next((k for k in fewer if max(w.hours for w in workloads(k)) <= budget), 0):
         text += f" It is enough if each screen has {count} readers."
         yield Finding(text, "protocol-edit", f"readers_per_screen={count}")
     else:
