@@ -63,7 +63,7 @@ class BoxMask:
         return self.within(tuple(slice(0, size) for size in self.grid.shape))
 
     def volume(self) -> Volume:
-        return Volume(self.array, self.affine)
+        return Volume(self.array, self.affine, self.grid.scan.of_mask)
 
     def plane(self, k: int) -> Mask:
         """The whole of the grid's slice k, across its third axis."""

@@ -24,6 +24,8 @@ def same_grid(a: Grid, b: Grid) -> bool:
     """Whether each index names the same point of the patient in both grids."""
     if a.shape != b.shape:
         return False
+    if not (a.scan.placed and b.scan.placed):
+        return True
     return np.array_equal(a.affine, b.affine) or _close(_index_map(a, b), np.eye(4), a)
 
 
@@ -47,7 +49,7 @@ def box_on_grid(mask: AnyMask, grid: Grid) -> BoxMask:
 def mask_on_grid(mask: AnyMask, grid: Grid) -> Volume:
     """As `box_on_grid`, for a caller that needs every voxel of the grid."""
     if same_grid(mask.grid, grid):
-        return Volume(mask.array, grid.affine)
+        return Volume(mask.array, grid.affine, grid.scan.of_mask)
     return box_on_grid(mask, grid).volume()
 
 
@@ -104,7 +106,9 @@ def grid_covering(grid: Grid, other: Grid) -> Grid:
     low, high = _extent(other, grid)
     start = np.minimum(np.ceil(low), 0)
     stop = np.maximum(np.floor(high) + 1, grid.shape)
-    return Grid(tuple(int(n) for n in stop - start), _shifted(grid.affine, start))
+    return Grid(
+        tuple(int(n) for n in stop - start), _shifted(grid.affine, start), grid.scan.of_mask
+    )
 
 
 def united(masks: Sequence[BoxMask], grid: Grid) -> BoxMask:
@@ -176,7 +180,20 @@ def _unplaced(grid: Grid) -> bool:
     return not grid.affine[:3][~np.eye(3, 4, dtype=bool)].any()
 
 
+def _require_alike(source: Grid, target: Grid) -> None:
+    """A picture never meets a volume, and one with no position meets only those of its size."""
+    if (source.scan.picture or target.scan.picture) and source.shape[2] != target.shape[2]:
+        raise SegmentationError("One of the two is a 2D picture, and the other a 3D volume.")
+    if not (source.scan.placed and target.scan.placed) and source.shape != target.shape:
+        sizes = ["{} x {}".format(*grid.shape) for grid in (source, target)]
+        raise SegmentationError(
+            f"This picture has {sizes[0]} pixels, and the other {sizes[1]}. A picture has no "
+            "position, so the two must be of one size."
+        )
+
+
 def require_overlap(source: Grid, target: Grid) -> None:
+    _require_alike(source, target)
     for a, b in ((source, target), (target, source)):
         low, high = _extent(a, b)
         margin = 0.5 + TOLERANCE_VOXELS

@@ -13,7 +13,7 @@ import math
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import IO, Any
 
@@ -111,7 +111,7 @@ def framed(parts: Iterable[bytes]) -> bytes:
 
 def pack_image(image: Volume, grid: Grid) -> bytes:
     """Whole numbers that span at most 16 bits are kept exactly; others are scaled to 16 bits."""
-    shown = _on_screen_axes(image_on_grid(image, grid))
+    shown = _on_screen_axes(replace(image_on_grid(image, grid), scan=grid.scan))
     values = _finite(shown.array)
     low, high = float(values.min()), float(values.max())
     exact = high - low <= LEVELS and _whole_numbers(values)
@@ -127,12 +127,12 @@ def pack_image(image: Volume, grid: Grid) -> bytes:
         slope=slope,
         window=window,
         hounsfield=hounsfield,
-        oriented=image.scan.oriented and grid.scan.oriented,
+        oriented=image.scan.oriented and grid.scan.oriented and not grid.scan.picture,
     )
 
 
 def pack_mask(mask: AnyMask) -> bytes:
-    nothing = Volume(np.broadcast_to(False, mask.grid.shape), mask.affine)
+    nothing = Volume(np.broadcast_to(False, mask.grid.shape), mask.affine, mask.grid.scan)
     shown = box_on_grid(mask, _on_screen_axes(nothing).grid)
     bits = np.packbits(shown.inside.ravel(order="F"), bitorder="little")
     return _file(
@@ -151,6 +151,8 @@ def pack_map(uncertainty: Volume) -> bytes:
 
 
 def _on_screen_axes(volume: Volume) -> Volume:
+    if volume.scan.picture:  # which lies so already
+        return volume
     ras = to_ras(volume)
     flip = np.diag([-1.0, -1.0, 1.0, 1.0])
     flip[:2, 3] = np.array(ras.array.shape[:2]) - 1

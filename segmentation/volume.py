@@ -20,6 +20,14 @@ class Scan:
     thickness_mm: float = 0  # of a slice, as declared; 0 if not
     # Of a resampled series: where its own slices lay, as indices along the third axis.
     uneven_slices: tuple[float, ...] = ()
+    picture: bool = False  # 2D: its one slice has no thickness, and is measured in its plane
+    placed: bool = True  # if not, it has no position, and lies on any picture of its size
+    in_pixels: bool = False  # a picture with no pixel size, whose affine counts pixels
+
+    @property
+    def of_mask(self) -> "Scan":
+        """The part that holds for a mask too."""
+        return Scan(picture=self.picture, placed=self.placed, in_pixels=self.in_pixels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +48,9 @@ class Grid:
 
     @property
     def axial(self) -> int:
-        """The axis that runs most nearly from foot to head."""
+        """The axis that runs most nearly from foot to head; of a picture, the one across it."""
+        if self.scan.picture:
+            return 2
         return int(np.abs(self.affine[2, :3] / self.spacing_mm).argmax())
 
 
@@ -51,6 +61,7 @@ class Volume:
     array: NDArray[Any]
     affine: NDArray[np.float64]
     scan: Scan = Scan()
+    rgb: NDArray[np.uint8] | None = None  # of a colour picture, (i, j, 3); `array` is its grey
 
     @property
     def grid(self) -> Grid:

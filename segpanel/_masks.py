@@ -32,6 +32,8 @@ def metrics(
     A mask is a path, a nibabel or SimpleITK image, or an array with its `spacing`: the voxel's size
     in mm along each of the array's axes. `image` gives the grid of an RTSTRUCT or a SEG.
 
+    Pictures are measured in 2D: in pixels, as `hd95_px`, unless they or `spacing` give their size.
+
     `label` is a value, a segment's name or a union such as "1 2 4", and a list scores each in turn.
     Without it, non-zero is foreground. `threshold` turns predicted probabilities into a mask.
     `missing` says whether a reference with no prediction is an "error", a "miss" or to "skip".
@@ -54,4 +56,5 @@ def metrics(
         workers=workers,
     )
     table = pd.DataFrame(row | {"notes": scoring.explained(row)} for row in rows)
-    return table.astype({name: float for name in chosen if table[name].dtype == object})
+    measured = table.columns.drop(["case", "label", "notes"], errors="ignore")
+    return table.astype({name: float for name in measured if table[name].dtype == object})

@@ -1,6 +1,6 @@
 """Load a manifest's case, gathering every problem instead of stopping at the first."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,12 +20,13 @@ from segmentation.io.errors import FileError, NeedsImage, Unusable, file_errors,
 from segmentation.io.formats import probabilities_beside
 from segmentation.io.label_checks import misplaced_labels
 from segmentation.io.masks import MaskFile, label_values
+from segmentation.io.planar import SLICE_AS_PICTURE, SLICE_OF_SCAN
 from segmentation.io.raster import NO_ORIENTATION
 from segmentation.io.read import open_mask, read_image_with_notes
 from segmentation.manifest import CaseEntry, Finding, ImageEntry, MaskEntry
 from segmentation.metrics.alignment import on_one_grid
 from segmentation.models.result import Prediction
-from segmentation.volume import Grid, Volume
+from segmentation.volume import Grid, Scan, Volume
 
 
 @dataclass
@@ -64,7 +65,7 @@ def load_case(entry: CaseEntry, *, grid: Grid | None = None) -> LoadedCase:
                     opened[key].select(mask.label, mask.threshold)
             else:
                 _load_mask(case, mask, opened[key], whole=masks_only)
-                notes = opened[key].notes_on(mask.label)
+                notes = _as_slab(opened[key].notes_on(mask.label))
                 _note(case, mask, (note for note in notes if (mask.path, note) not in told))
                 told.update((mask.path, note) for note in notes)
     if case.grid or masks_only:
@@ -108,8 +109,21 @@ def _note(case: LoadedCase, entry: ImageEntry | MaskEntry, notes: Iterable[str])
     case.notes += [_finding(entry, note) for note in notes]
 
 
+def _as_volume(scan: Scan, notes: Sequence[str]) -> Scan:
+    """A case is 3D. A picture that was saved as a volume of one slice is taken as that."""
+    if scan.picture and SLICE_AS_PICTURE not in notes:
+        raise Unusable("is a 2D picture. Its masks can be scored and fused, but a case must be 3D.")
+    return replace(scan, picture=False, in_pixels=False)
+
+
+def _as_slab(notes: Sequence[str]) -> list[str]:
+    return [SLICE_OF_SCAN if note == SLICE_AS_PICTURE else note for note in notes]
+
+
 def _load_image(case: LoadedCase, entry: ImageEntry) -> None:
     image, notes = read_image_with_notes(entry.path, entry.channel)
+    image = replace(image, scan=_as_volume(image.scan, notes))
+    notes = _as_slab(notes)
     case.grid = case.grid or image.grid
     require_fit(image.grid, case.grid)
     if not same_lattice(image.grid, case.grid):
@@ -124,6 +138,9 @@ def _load_image(case: LoadedCase, entry: ImageEntry) -> None:
 def _load_mask(case: LoadedCase, entry: MaskEntry, file: MaskFile, *, whole: bool) -> None:
     """A mask that is to stay `whole` keeps its own grid, for the case's may have to grow."""
     stored = file.select(entry.label, entry.threshold)
+    stored = replace(
+        stored, grid=replace(stored.grid, scan=_as_volume(stored.grid.scan, file.notes))
+    )
     case.grid = case.grid or stored.grid
     require_fit(stored.grid, case.grid)
     mask = stored if whole else box_on_grid(stored, case.grid)

@@ -10,8 +10,13 @@ from segmentation.io.roots import is_inside
 MAX_FILES = 1_000_000
 
 
-def image_files(folder: Path, roots: Sequence[Path] | None = None) -> dict[Path, Format]:
-    """Every file in a known format, in order. Links are followed, but not out of `roots`."""
+def image_files(
+    folder: Path, roots: Sequence[Path] | None = None, *, pictures: bool = False
+) -> dict[Path, Format]:
+    """Every file in a known format, in order. Links are followed, but not out of `roots`.
+
+    Pictures count only if asked for: beside volumes they are screenshots and plots.
+    """
     found: dict[Path, Format] = {}
     waiting, seen, count = [folder], set(), 0
     while waiting:
@@ -31,6 +36,6 @@ def image_files(folder: Path, roots: Sequence[Path] | None = None) -> dict[Path,
             if (real := path.resolve()) not in seen:  # a link may lead back up
                 seen.add(real)
                 waiting += reversed(visible(path))
-        elif kind := format_of(path):
+        elif (kind := format_of(path)) and (pictures or kind is not Format.PICTURE):
             found[path] = kind
     return found

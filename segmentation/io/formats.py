@@ -6,6 +6,9 @@ from pathlib import Path
 
 from segmentation.io.errors import Unusable
 
+WHOLE_SLIDE = "is a whole slide, which is too large to be one picture. Export the regions you need."
+VIDEO = "is a video, not one picture. Export the frames that you need, one to a file."
+
 
 class Format(Enum):
     NIFTI = (".nii.gz", ".nii", ".hdr", ".hdr.gz")
@@ -13,6 +16,13 @@ class Format(Enum):
     NRRD = (".seg.nrrd", ".seg.nhdr", ".nrrd", ".nhdr")
     METAIMAGE = (".mha", ".mhd")
     DICOM = (".seg.dcm", ".dcm", ".ima", ".dicom")
+    PICTURE = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".gif", ".bmp")
+
+
+_REFUSED = {
+    WHOLE_SLIDE: (".svs", ".ndpi", ".mrxs", ".scn", ".vms", ".vmu", ".bif", ".isyntax", ".svslide"),
+    VIDEO: (".mp4", ".m4v", ".avi", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"),
+}
 
 
 def format_of(path: Path) -> Format | None:
@@ -38,10 +48,14 @@ def require_format(path: Path) -> Format:
     found = format_of(path) if path.is_file() or path.is_dir() else None
     if found is None and path.is_file() and pair_of(path):
         return Format.NIFTI
+    for reason, endings in _REFUSED.items():
+        if found is None and path.suffix.lower() in endings:
+            raise Unusable(reason)
     if found is None:
         raise Unusable(
             "is not in a format that can be read. Use NIfTI (.nii, .nii.gz, .hdr with .img), NRRD "
-            "(.nrrd, .nhdr), MetaImage (.mha, .mhd), FreeSurfer (.mgz, .mgh) or DICOM."
+            "(.nrrd, .nhdr), MetaImage (.mha, .mhd), FreeSurfer (.mgz, .mgh), DICOM, or a picture "
+            "(.png, .jpg, .tif, .gif, .bmp)."
         )
     return found
 
@@ -106,5 +120,5 @@ def _parts(path: Path) -> list[Path]:
             return [p for p in visible(path if path.is_dir() else path.parent) if not p.is_dir()]
         case Format.NIFTI:
             return [other for other in pair_of(path) or () if other != path]
-        case Format.MGH:
+        case Format.MGH | Format.PICTURE:
             return []

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmentation.io.errors import Unusable
+from segmentation.io.planar import check_picture_size, picture_raster
 from segmentation.io.raster import LPS_TO_RAS, Raster, affine_from, volume_shape
 from segmentation.volume import Scan, Volume
 
@@ -22,6 +23,11 @@ def is_bare_array(held: object) -> bool:
 
 def raster_of(held: Any, spacing_mm: Spacing | None = None) -> Raster:
     """`spacing_mm` is an array's voxel size: one number, or one for each axis in its order."""
+    if is_bare_array(held) and np.ndim(held) == 2:
+        check_picture_size(*np.shape(held))
+        return picture_raster(
+            _voxels(held).T, None if spacing_mm is None else sizes_of(spacing_mm, 2)
+        )
     if is_bare_array(held):
         raster = Raster(_voxels(held), _spaced(spacing_mm), scan=Scan(oriented=False))
     elif isinstance(held, Volume):
@@ -40,7 +46,7 @@ def raster_of(held: Any, spacing_mm: Spacing | None = None) -> Raster:
 
 def _voxels(held: Any) -> NDArray[Any]:
     array = np.asarray(held)
-    volume_shape(array.shape)
+    volume_shape(array.shape + (1,) * (array.ndim == 2))
     if array.dtype.kind not in "buif" or array.itemsize > 8:
         raise Unusable(f"holds values of type {array.dtype}, not plain numbers.")
     native = array.astype(array.dtype.newbyteorder("="), copy=False)
@@ -53,10 +59,17 @@ def _spaced(spacing_mm: Spacing | None) -> NDArray[np.float64]:
             "is an array, which has no voxel size. Give spacing, in mm for each of its axes, "
             "such as spacing=(1, 1, 3)."
         )
+    return np.diag([*sizes_of(spacing_mm, 3), 1.0])
+
+
+def sizes_of(spacing_mm: Spacing, axes: int) -> list[float]:
     sizes = np.asarray(spacing_mm).ravel()
-    if sizes.dtype.kind not in "uif" or len(sizes) not in (1, 3) or not (sizes > 0).all():
-        raise Unusable(f"was given spacing={spacing_mm!r}. Give one or three sizes above 0, in mm.")
-    return np.diag([*np.broadcast_to(sizes, 3), 1.0]).astype(np.float64)
+    if sizes.dtype.kind not in "uif" or len(sizes) not in (1, axes) or not (sizes > 0).all():
+        count = {2: "two", 3: "three"}[axes]
+        raise Unusable(
+            f"was given spacing={spacing_mm!r}. Give one or {count} sizes above 0, in mm."
+        )
+    return [float(size) for size in np.broadcast_to(sizes, axes)]
 
 
 def _is_itk(held: object) -> bool:
@@ -76,7 +89,7 @@ def _from_itk(image: Any) -> Raster:
 def _from_nibabel(image: Any) -> Raster:
     from segmentation.io.nifti import described  # a caller with arrays should not wait for nibabel
 
-    array = _voxels(image.dataobj)
+    array = np.atleast_3d(_voxels(image.dataobj))
     if "sizeof_hdr" not in getattr(image.header, "keys", tuple)():
         return Raster(array, np.asarray(image.affine, np.float64))
     # A new image has its own header, brought up to date with the affine as for saving.

@@ -28,7 +28,10 @@ class LabelMap(MaskFile):
         array = raster.array
         self.notes = raster.notes
         self._names = {v: name for v, name in raster.label_names.items() if not label_values(name)}
-        self._segments, self._grid = raster.segments, Grid(array.shape[:3], raster.affine)
+        self._segments, self._grid = (
+            raster.segments,
+            Grid(array.shape[:3], raster.affine, raster.scan.of_mask),
+        )
         self._box = bounding_box(array.max(axis=3) if array.ndim == 4 else array)
         self._stored = array[self._box].copy(order="F")
 

@@ -9,6 +9,7 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -27,6 +28,7 @@ from segmentation.box_mask import BoxMask
 from segmentation.geometry import same_grid
 from segmentation.io.errors import Unusable, file_errors
 from segmentation.io.formats import pair_of
+from segmentation.io.planar import as_picture, check_picture_size
 from segmentation.io.raster import MAX_HEADER_BYTES, Raster, count_channels, read_channel
 from segmentation.volume import Grid, Scan, Volume
 
@@ -103,7 +105,8 @@ def _uncompressed(volume: Volume | BoxMask) -> Iterator[bytes | memoryview]:
         slices = range(volume.grid.shape[2])
         planes = (volume.plane(k).T.view(np.uint8).ravel().data for k in slices)
         return chain(
-            [_header_bytes(Grid(volume.grid.shape, volume.affine), np.dtype("u1"))], planes
+            [_header_bytes(replace(volume.grid, scan=volume.grid.scan.of_mask), np.dtype("u1"))],
+            planes,
         )
     array = volume.array
     if array.dtype == bool:
@@ -116,7 +119,7 @@ def _uncompressed(volume: Volume | BoxMask) -> Iterator[bytes | memoryview]:
 
 def _header_bytes(grid: Grid, dtype: np.dtype[Any]) -> bytes:
     header = Nifti1Header(endianness=dtype.str[0].replace("|", "<"))
-    header.set_data_shape(grid.shape)
+    header.set_data_shape(grid.shape[:2] if grid.scan.picture else grid.shape)
     header.set_data_dtype(dtype)
     header.set_data_offset(352)
     header.set_xyzt_units("mm")
@@ -177,7 +180,10 @@ def _raster(
     if (offset := header.get_data_offset()) > _MAX_EXTENSION_BYTES:
         raise Unusable(f"is damaged: its header puts the voxels {offset:,} bytes into the file.")
     stream.seek(offset)
-    array = read_channel(file, stream, header.get_data_shape(), dtype, channel)
+    if len(sizes := header.get_data_shape()) == 2:
+        check_picture_size(*sizes)
+        sizes = (*sizes, 1)
+    array = read_channel(file, stream, sizes, dtype, channel)
     slope, intercept = header.get_slope_inter()
     if slope is not None and (slope, intercept or 0) != (1, 0):
         array = array.astype(np.float32, copy=False)
@@ -193,6 +199,8 @@ def described(array: NDArray[Any], header: Any, extensions: bytes) -> Raster:
     pixdim = header["pixdim"]
     pixdim[0] = -1 if pixdim[0] < 0 else 1  # many writers leave 0 here, which means 1
     pixdim[1:4] = np.abs(pixdim[1:4])
+    if flat := len(header.get_data_shape()) == 2:
+        pixdim[3] = 1
     has_sform, has_qform = header["sform_code"] > 0, header["qform_code"] > 0
     notes: tuple[str, ...] = ()
     if has_sform:
@@ -202,8 +210,11 @@ def described(array: NDArray[Any], header: Any, extensions: bytes) -> Raster:
     else:
         affine = _qform(header) if has_qform else np.diag([*pixdim[1:4], 1.0])
     affine[:3] *= _MM_PER_UNIT.get(int(header["xyzt_units"]) & 7, 1.0)
+    if flat and not affine[:3, 2].any():
+        affine[:3, 2] = np.cross(affine[:3, 0], affine[:3, 1])
     scan = Scan(oriented=bool((has_sform or has_qform) and header["descrip"] != _UNORIENTED))
-    return Raster(array, affine, notes, label_names=_label_names(extensions), scan=scan)
+    raster = Raster(array, affine, notes, label_names=_label_names(extensions), scan=scan)
+    return as_picture(raster) if flat else raster
 
 
 def _qform(header: Any) -> NDArray[np.float64]:

@@ -16,6 +16,7 @@ MAX_VOXELS = 2**30
 MAX_SIDE = 16_384
 MAX_HEADER_BYTES = 16 * 2**20
 _PIECE_BYTES = 2**20
+_AS_PICTURE = " Save a picture as PNG, TIFF or NIfTI."
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 NO_ORIENTATION = (
@@ -41,6 +42,7 @@ class Raster:
     segments: tuple[Segment, ...] = ()
     label_names: Mapping[int, str] = field(default_factory=dict)
     scan: Scan = field(default_factory=Scan)
+    rgb: NDArray[np.uint8] | None = None
 
     def __post_init__(self) -> None:
         check_affine(self.affine)
@@ -51,7 +53,10 @@ def volume_shape(sizes: Sequence[int]) -> tuple[int, ...]:
     shape = tuple(int(size) for size in sizes)
     check_size(shape)
     if len(shape) < 3:
-        raise Unusable(f"is {len(shape)}D ({_by(shape)}), not a 3D image or mask.")
+        raise Unusable(
+            f"is {len(shape)}D ({_by(shape)}), not a 3D image or mask."
+            + _AS_PICTURE * (len(shape) == 2)
+        )
     count = count_channels(shape)
     return (*shape[:3], count) if count > 1 else shape[:3]
 

@@ -11,9 +11,10 @@ import numpy as np
 from segmentation.geometry import mask_on_grid, require_fit
 from segmentation.io.errors import NeedsChannel, Unusable, file_errors
 from segmentation.io.formats import Format, require_format
-from segmentation.io.in_memory import Spacing, is_bare_array, raster_of
+from segmentation.io.in_memory import Spacing, is_bare_array, raster_of, sizes_of
 from segmentation.io.label_maps import LabelMap, from_one_hot
 from segmentation.io.masks import MaskFile
+from segmentation.io.planar import settle_one_slice, with_pixel_size
 from segmentation.io.raster import NO_ORIENTATION, Raster, chosen_channel
 from segmentation.volume import Grid, Volume
 
@@ -27,6 +28,7 @@ _READERS = {
     Format.NRRD: "segmentation.io.nrrd",
     Format.METAIMAGE: "segmentation.io.metaimage",
     Format.DICOM: "segmentation.io.dicom.read",
+    Format.PICTURE: "segmentation.io.pictures",
 }
 
 
@@ -44,7 +46,8 @@ def read_image(
 ) -> Volume:
     """For DICOM, `path` is a folder that holds one series, or any one file of the series.
 
-    `channel` chooses one volume of a 4D file, counting from 0. `spacing` is an array's, in mm.
+    `channel` chooses one volume of a 4D file, counting from 0. `spacing` is in mm, for an array
+    or for a picture that has no pixel size: across, then down.
     """
     return read_image_with_notes(path, channel, spacing)[0]
 
@@ -62,7 +65,7 @@ def read_image_with_notes(
                 raise Unusable("holds no numbers: every voxel is NaN or infinite.")
             array = np.where(finite, array, array[finite].min())
             notes.append("has voxels that are NaN or infinite. They take its lowest value.")
-    return Volume(array, raster.affine, raster.scan), notes
+    return Volume(array, raster.affine, raster.scan, raster.rgb), notes
 
 
 def read_mask(
@@ -135,13 +138,19 @@ def open_mask(
     if is_path(path) and require_format(Path(path)) is Format.DICOM:
         from segmentation.io.dicom.read import open_dicom_mask
 
-        _require_no_spacing(path, spacing)
+        if grid is None or not grid.scan.picture:  # whose size the mask takes
+            _require_no_spacing(path, spacing)
         return open_dicom_mask(Path(path), grid, channel)
+    if is_path(path) and require_format(Path(path)) is Format.PICTURE:
+        from segmentation.io.pictures import read_labels
+
+        chosen_channel(channel, 1)
+        return LabelMap(_sized(read_labels(Path(path)), path, spacing))
     try:
         return LabelMap(_raster(path, channel, spacing))
     except NeedsChannel:
         if labels := from_one_hot(read_channels(path, spacing)):
-            return LabelMap(_noted(labels, path))
+            return LabelMap(_sized(_noted(labels, path), path, spacing))
         raise
 
 
@@ -169,22 +178,34 @@ def read_channels(path: Readable, spacing: Spacing | None = None) -> Raster:
 
 
 def _raster(path: Readable, channel: int | None, spacing: Spacing | None) -> Raster:
-    _require_no_spacing(path, spacing)
     if is_path(path):
         channel = chosen_channel(channel, _channel_count(path, None))
-        return _noted(_reader(Path(path)).read(Path(path), channel), path)
-    raster = raster_of(path, spacing)
-    channels = raster.array.reshape(*raster.array.shape[:3], -1)
-    array = channels[..., chosen_channel(channel, channels.shape[3])]
-    return _noted(replace(raster, array=array), path)
+        raster = _reader(Path(path)).read(Path(path), channel)
+    else:
+        raster = raster_of(path, spacing)
+        channels = raster.array.reshape(*raster.array.shape[:3], -1)
+        raster = replace(raster, array=channels[..., chosen_channel(channel, channels.shape[3])])
+    return _sized(_noted(raster, path), path, spacing)
+
+
+def _sized(raster: Raster, path: Readable, spacing: Spacing | None) -> Raster:
+    if spacing is not None and raster.scan.in_pixels:
+        return with_pixel_size(raster, sizes_of(spacing, 2))
+    _require_no_spacing(path, spacing)
+    return raster
 
 
 def _require_no_spacing(path: Readable, spacing: Spacing | None) -> None:
     if spacing is not None and not is_bare_array(path):
-        raise Unusable("has a voxel size of its own. Give spacing only with arrays.")
+        raise Unusable(
+            "has a voxel size of its own. Give spacing only with arrays, or with "
+            "pictures that have none."
+        )
 
 
 def _noted(raster: Raster, path: Readable) -> Raster:
-    if raster.scan.oriented or is_bare_array(path):
+    if is_path(path) and require_format(Path(path)) is not Format.DICOM:
+        raster = settle_one_slice(raster)
+    if raster.scan.oriented or raster.scan.picture or is_bare_array(path):
         return raster
     return replace(raster, notes=(*raster.notes, NO_ORIENTATION))

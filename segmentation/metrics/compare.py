@@ -13,6 +13,7 @@ from segmentation.metrics.catalogue import METRICS, SHAPE_METRICS, TOLERANCE_SWE
 from segmentation.metrics.contours import added_path_length_mm
 from segmentation.metrics.overlap import Confusion
 from segmentation.metrics.pair import Pair, middle_slice_mm2
+from segmentation.metrics.picture_names import VOLUME_NAMES, name_on
 
 
 @dataclass(frozen=True)
@@ -38,25 +39,29 @@ def compare(
 
     With `reference_slices`, the prediction counts only on the axial slices that the reference has
     an outline on: where a tube such as the cord ends is a convention.
+
+    Pictures are measured in 2D, under the names of `picture_names`.
     """
-    names = list(METRICS if names is None else names)
+    names = [VOLUME_NAMES.get(name, name) for name in (METRICS if names is None else names)]
     check_request(names, tolerance_mm)
     reference, prediction = on_one_grid([reference, prediction])
     if reference_slices:
         prediction = on_reference_slices(prediction, reference)
     pair = Pair(reference, prediction, tolerance_mm)
     scores = Scores({}, {})
+    measures = _MEASURED | _OF_PICTURES if pair.picture else _MEASURED
     for name in names:
+        shown = name_on(reference.grid.scan, name)
         try:
-            value = _COUNTED[name](pair.confusion) if name in _COUNTED else _MEASURED[name](pair)
+            value = _COUNTED[name](pair.confusion) if name in _COUNTED else measures[name](pair)
         except ZeroDivisionError:
             value = None
         except surfaces.TooIntricate:
-            scores.values[name], scores.notes[name] = None, _TOO_INTRICATE
+            scores.values[shown], scores.notes[shown] = None, _TOO_INTRICATE
             continue
-        scores.values[name] = value
+        scores.values[shown] = value
         if value is None or math.isinf(value) or (name in _ONE_IF_EMPTY and _both_empty(pair)):
-            scores.notes[name] = _reason(pair)
+            scores.notes[shown] = _reason(pair)
     return scores
 
 
@@ -70,7 +75,7 @@ def describe(mask: AnyMask) -> Scores:
 
 
 def check_request(names: Iterable[str], tolerance_mm: float) -> None:
-    if unknown := [name for name in names if name not in METRICS]:
+    if unknown := [name for name in names if VOLUME_NAMES.get(name, name) not in METRICS]:
         raise SegmentationError(
             f"There is no metric {', '.join(unknown)}. The metrics are {', '.join(METRICS)}."
         )
@@ -162,9 +167,15 @@ _MEASURED: dict[str, Callable[[Pair], float]] = {
     "surface_precision": lambda p: p.distances[1].share_within(p.tolerance_mm),
     "boundary_f1": lambda p: surfaces.boundary_f1(p.distances, p.tolerance_mm),
     "added_path_length_mm": lambda p: added_path_length_mm(
-        *p.measurable, p.grid.spacing_mm, p.grid.axial, p.tolerance_mm
+        *p.measurable, p.grid.spacing_mm, p.axial, p.tolerance_mm
     ),
     "surface_area_mm2": _surface_area_mm2,
     "sphericity": _sphericity,
     **{name: partial(_surface_dice_at, mm) for name, mm in TOLERANCE_SWEEP.items()},
+}
+
+_OF_PICTURES: dict[str, Callable[[Pair], float]] = {
+    "reference_volume_ml": _MEASURED["reference_area_mm2"],
+    "prediction_volume_ml": _MEASURED["prediction_area_mm2"],
+    "sphericity": lambda p: 4 * math.pi * middle_slice_mm2(p.masks[1]) / _surface_area_mm2(p) ** 2,
 }

@@ -17,6 +17,7 @@ from segmentation.metrics.surfaces import (
     TooIntricate,
     directed,
     element_areas,
+    element_lengths,
     surface_of,
 )
 from segmentation.volume import Grid
@@ -28,6 +29,8 @@ class Pair:
     def __init__(self, reference: BoxMask, prediction: BoxMask, tolerance_mm: float) -> None:
         self.masks = (reference, prediction)
         self.grid = Grid(reference.grid.shape[::-1], reference.affine[:, [2, 1, 0, 3]])
+        self.axial = 2 - reference.grid.axial
+        self.picture = reference.grid.scan.picture
         self.tolerance_mm = tolerance_mm
 
     @cached_property
@@ -39,6 +42,8 @@ class Pair:
     def basis(self) -> Floats:
         """A voxel's edges as columns: the spacings alone, unless the grid is really sheared."""
         spacing = self.grid.spacing_mm
+        if self.picture:  # so thick that no search leaves its plane
+            return np.diag([10 * spacing[1:].max(), *spacing[1:]])
         edges = self.grid.affine[:3, :3]
         cosines = (edges.T @ edges) / np.outer(spacing, spacing) - np.eye(3)
         return edges if np.abs(cosines).max() > 1e-4 else np.diag(spacing)
@@ -53,7 +58,8 @@ class Pair:
 
     @cached_property
     def _surfaces(self) -> list[Surface | None]:
-        areas = element_areas(self.basis)
+        _, down, across = self.grid.spacing_mm
+        areas = element_lengths(across, down) if self.picture else element_areas(self.basis)
         return [surface_of(mask.inside.T, mask.start[::-1], areas) for mask in self.masks]
 
     @property

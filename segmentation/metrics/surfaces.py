@@ -66,17 +66,36 @@ def element_areas(basis: Floats) -> Floats:
     return np.bincount(kinds, np.linalg.norm(scaled, axis=1)).astype(np.float64)
 
 
+def element_lengths(across: float, down: float) -> Floats:
+    """In a picture, the length of each of the 16 kinds of element: a marching square's line.
+
+    A kind's bits are its pixels at the top left, top right, bottom left and bottom right.
+    """
+    lengths = np.full(16, math.hypot(across, down) / 2)  # one pixel's corner is cut off
+    lengths[[0b0000, 0b1111]] = 0
+    lengths[[0b0011, 0b1100]] = across
+    lengths[[0b0101, 0b1010]] = down
+    lengths[[0b0110, 0b1001]] *= 2
+    return lengths
+
+
 def surface_of(inside: Mask, start: Sequence[int], areas: Floats) -> Surface | None:
-    """None past the limit. `inside` is a mask's box, which begins at `start`."""
-    padded = np.zeros([side + 2 for side in inside.shape], np.uint8)
-    padded[1:-1, 1:-1, 1:-1] = inside
-    # Three shifts of the flat array pack each corner's eight voxels into one byte.
+    """None past the limit. `inside` is a mask's box, which begins at `start`.
+
+    With a picture's 16 `areas`, its plane has no top or bottom, and the surface is its boundary.
+    """
+    flat = int(len(areas) == 16)
+    planes, rows, columns = inside.shape
+    padded = np.zeros((planes + 2 - 2 * flat, rows + 2, columns + 2), np.uint8)
+    padded[1 - flat : 1 - flat + planes, 1:-1, 1:-1] = inside
+    # A shift of the flat array along each axis packs each corner's voxels into one byte.
     kinds: NDArray[np.uint8] = padded.ravel()
-    for step, weight in zip(padded.strides, (16, 4, 2), strict=True):
+    steps = (padded.shape[1] * padded.shape[2], padded.shape[2], 1)
+    for step, weight in zip(steps[flat:], (16, 4, 2)[flat:], strict=True):
         packed = kinds[:-step] * np.uint8(weight)
         packed += kinds[step:]
         kinds = packed
-    mixed = kinds + np.uint8(1) > 1  # 255 wraps to 0
+    mixed = kinds - np.uint8(1) < len(areas) - 2  # neither the first kind nor the last
     if np.count_nonzero(mixed) > MAX_ELEMENTS:
         return None
     (where,) = mixed.nonzero()

@@ -20,7 +20,7 @@ import click
     "--output",
     required=True,
     type=click.Path(dir_okay=False, path_type=Path),
-    help="The NIfTI file to write.",
+    help="The NIfTI file to write; for 2D pictures it may be a PNG file.",
 )
 @click.option("--image", type=click.Path(path_type=Path), help="Gives the grid of the result.")
 @click.option("--label", default="", help='A value, values ("1 2 4") or a segment\'s name.')
@@ -38,6 +38,12 @@ def fuse(masks: tuple[Path, ...], output: Path, **given: Any) -> None:
         raise click.ClickException(f"{output} is one of the inputs. Choose another output file.")
     consensus = fusing.fuse(masks, **given, note=partial(click.echo, err=True))
     output.parent.mkdir(parents=True, exist_ok=True)
-    write_nifti(consensus, output)
-    volume_ml = np.count_nonzero(consensus.array) * consensus.grid.voxel_ml
-    click.echo(f"Wrote {output}: {volume_ml:.3f} mL, from {len(masks)} masks.", err=True)
+    grid, count = consensus.grid, np.count_nonzero(consensus.array)
+    if grid.scan.picture and output.suffix.lower() == ".png":
+        from segmentation.io.pictures import write_png
+
+        write_png(consensus, output)
+    else:
+        write_nifti(consensus, output)
+    size = f"{count:,} pixels" if grid.scan.picture else f"{count * grid.voxel_ml:.3f} mL"
+    click.echo(f"Wrote {output}: {size}, from {len(masks)} masks.", err=True)

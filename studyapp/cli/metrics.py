@@ -40,7 +40,13 @@ Row = dict[str, Any]
     "tolerance_mm",
     default=1.0,
     show_default=True,
-    help="For surface Dice and the other boundary metrics, in mm.",
+    help="For the boundary metrics: in mm, or in pixels where those have no size.",
+)
+@click.option(
+    "--pixel-size",
+    "spacing",
+    type=click.FloatRange(min=0, min_open=True),
+    help="In mm, for 2D pictures that give none. Without it their distances are in pixels.",
 )
 @click.option("--all", "everything", is_flag=True, help="Every metric, not just the usual ones.")
 @click.option("--metric", "chosen", multiple=True, help="Only this metric; may be repeated.")
@@ -87,7 +93,7 @@ def metrics(everything: bool, chosen: tuple[str, ...], output_format: str, **giv
         flat = [row | {"notes": scoring.explained(row)} for row in rows]
         click.echo(csv_bytes(pd.DataFrame(flat, dtype=object)), nl=False)
     else:
-        click.echo(_table(rows, names))
+        click.echo(_table(rows))
         for row in rows:
             if row["notes"]:
                 click.echo(f"{_title(row)}: {scoring.explained(row)}", err=True)
@@ -101,8 +107,14 @@ def _title(row: Row) -> str:
     return f"{row['case']} [{row['label']}]" if row.get("label") else str(row["case"])
 
 
-def _table(rows: list[Row], names: list[str]) -> str:
-    lines = [["case", *names], *([_title(row), *(_shown(row[n]) for n in names)] for row in rows)]
+def _table(rows: list[Row]) -> str:
+    # Pictures name some of the metrics otherwise.
+    keys = dict.fromkeys(key for row in rows for key in row)
+    names = [key for key in keys if key not in ("case", "label", "notes")]
+    lines = [
+        ["case", *names],
+        *([_title(row), *(_shown(row.get(n)) for n in names)] for row in rows),
+    ]
     if len({row["case"] for row in rows}) == 1:
         lines = [list(column) for column in zip(*lines, strict=True)]
     else:
@@ -121,7 +133,7 @@ def _summary(rows: list[Row], names: list[str]) -> list[list[str]]:
     lines = []
     for label in dict.fromkeys(row.get("label") for row in rows):
         alike = [row for row in rows if row.get("label") == label]
-        columns = [[row[name] for row in alike if row[name] is not None] for name in names]
+        columns = [[row[name] for row in alike if row.get(name) is not None] for name in names]
         summaries: dict[str, list[float | None]] = {
             "mean": [fmean(values) if values else None for values in columns],
             "median": [median(values) if values else None for values in columns],

@@ -45,9 +45,9 @@ def fuse(
         OpenMask(masks[n], f"mask {n + 1}", grid, its_channel, spacing)
         for n, its_channel in enumerate(channels_for(masks, channel, spacing))
     ]
-    if method == "staple" and size_unknown(files, grid):
-        raise SegmentationError(f"STAPLE counts the background, but {NO_SIZE}.")
     chosen = [file.select(label, threshold) for file in files]
+    if method == "staple" and size_unknown(files, grid) and not chosen[0][0].grid.scan.picture:
+        raise SegmentationError(f"STAPLE counts the background, but {NO_SIZE}.")
     by_path = {Path(file.name): file for file in files}
     entries = [MaskEntry(0, str(path), "", label, path) for path in by_path]
     require_labels(entries, lambda path, _: by_path[path].values())

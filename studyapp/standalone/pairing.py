@@ -56,6 +56,13 @@ def _pair_folders(
 ) -> tuple[list[CaseFiles], list[Path]]:
     references, predictions = files_by_case(reference), files_by_case(prediction)
     partners = match_cases(references, predictions)
+    if not partners and all(format_of(f) is Format.PICTURE for f in references.values()):
+        references, predictions = (
+            _without_shared_words(references),
+            _without_shared_words(predictions),
+        )
+        if partners := match_cases(references, predictions):
+            note("Matched the pictures without the words that all names of a folder share.")
     endings = {match[0] if (match := _LAST_WORD.search(name)) else "" for name in predictions}
     if not partners and len(endings) == 1 and (ending := endings.pop()):
         partners = match_cases(
@@ -68,7 +75,8 @@ def _pair_folders(
             f"No case name is in both {reference} ({listed(references, 3)}) and {prediction} "
             f"({listed(predictions, 3)}). Give a case's two masks the same name."
         )
-    images = match_cases(references, files_by_case(image, series=True)) if image else {}
+    found = files_by_case(image, series=True) if image else {}
+    images = match_cases(references, found) or match_cases(references, _without_shared_words(found))
     if image and (lacking := [case for case in partners if case not in images]):
         raise SegmentationError(f"{image} has no image named {listed(lacking)}.")
     cases = [
@@ -78,14 +86,31 @@ def _pair_folders(
     return cases, sorted(set(predictions.values()) - set(partners.values()))
 
 
+def _without_shared_words(files: dict[str, Path]) -> dict[str, Path]:
+    """01_manual1 and 02_manual1 become 01 and 02."""
+    words = [re.split(r"[_\-. ]", name) for name in files]
+    shared = {w for w in (words or [[]])[0] if not w.isdecimal() and all(w in own for own in words)}
+    short = ["_".join(word for word in own if word not in shared) for own in words]
+    distinct = all(short) and len(set(short)) == len(short)
+    return dict(zip(short, files.values(), strict=True)) if distinct else files
+
+
 def files_by_case(folder: Path, *, series: bool = False) -> dict[str, Path]:
-    """The folder's files or, if it has none, its subfolders. With `series`, both."""
-    entries = [path for path in visible(folder) if format_of(path)]
+    """The folder's files or, if it has none, its subfolders. With `series`, both.
+
+    Pictures count only where there is nothing else: beside volumes they are screenshots and plots.
+    """
+    kinds = {path: kind for path in visible(folder) if (kind := format_of(path))}
+    others = [path for path, kind in kinds.items() if kind is not Format.PICTURE]
+    pictures = not any(path.is_file() or image_files(path) for path in others)
+    entries = list(kinds) if pictures else others
     files = [path for path in entries if not path.is_dir()]
     found: dict[str, Path] = {}
     for path in entries if series or not files else files:
         for case, file in (
-            _within(path, strict=not files) if path.is_dir() else [(stem(path), path)]
+            _within(path, strict=not files, pictures=pictures)
+            if path.is_dir()
+            else [(stem(path), path)]
         ):
             if (first := found.setdefault(case, file)) != file:
                 names = (one.relative_to(folder) for one in (first, file))
@@ -97,9 +122,9 @@ def files_by_case(folder: Path, *, series: bool = False) -> dict[str, Path]:
     return found
 
 
-def _within(folder: Path, *, strict: bool) -> list[tuple[str, Path]]:
+def _within(folder: Path, *, strict: bool, pictures: bool) -> list[tuple[str, Path]]:
     """A folder named after its case holds one file or a DICOM series. Others hold such folders."""
-    files = image_files(folder)
+    files = image_files(folder, pictures=pictures)
     own = {path: kind for path, kind in files.items() if path.parent == folder}
     if len(files) == 1:
         [file] = files
@@ -114,7 +139,7 @@ def _within(folder: Path, *, strict: bool) -> list[tuple[str, Path]]:
             "not clear which one is meant. Give a folder with one file for each case."
         )
     below = sorted({folder / path.relative_to(folder).parts[0] for path in files} - set(own))
-    return [case for path in below for case in _within(path, strict=strict)]
+    return [case for path in below for case in _within(path, strict=strict, pictures=pictures)]
 
 
 def match_cases(cases: dict[str, Path], others: dict[str, Path]) -> dict[str, Path]:

@@ -203,7 +203,7 @@ def _score(
         masks.append(BoxMask.empty(masks[0].grid))
         notes.append("There is no prediction file, which counts as a miss.")
     scores = compare(masks[0], masks[1], tolerance_mm=request.tolerance_mm, names=request.names)
-    if size_unknown(files, grid):
+    if size_unknown(files, grid) and not masks[0].grid.scan.picture:
         for name in (name for name in request.names if name in WHOLE_IMAGE_METRICS):
             scores.values[name], scores.notes[name] = None, NO_SIZE
     about_files = {"files": " ".join(about_image + notes)} if about_image or notes else {}

@@ -17,8 +17,7 @@ def notes_on_belonging(drawn: Header, scan: Scan, *, on_slices: bool) -> list[st
     spaces = drawn.frames_of_reference
     if not spaces or not scan.frame_of_reference or scan.frame_of_reference in spaces:
         return []
-    if drawn.patient and scan.patient and drawn.patient != scan.patient:
-        raise Unusable("belongs to another patient than its image, by both of their headers.")
+    require_same_patient(drawn, scan)
     # Anonymisers change a frame of reference, but leave the mask on its image's slices.
     if not on_slices:
         raise Unusable(
@@ -26,3 +25,8 @@ def notes_on_belonging(drawn: Header, scan: Scan, *, on_slices: bool) -> list[st
             "both differ. Give the scan that it was drawn on, or register it first."
         )
     return ["lies on its image's slices, but names another frame of reference. Look at it."]
+
+
+def require_same_patient(drawn: Header, scan: Scan) -> None:
+    if drawn.patient and scan.patient and drawn.patient != scan.patient:
+        raise Unusable("belongs to another patient than its image, by both of their headers.")

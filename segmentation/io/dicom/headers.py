@@ -27,6 +27,8 @@ CONTRASTS = (
 )
 COUNTERS = ("AcquisitionNumber", "AcquisitionTime", "TriggerTime", "InstanceNumber")
 
+_UNPLACED, _COLOUR = "a picture with no position in the patient", "a colour picture"
+
 Kind = Literal["image", "SEG", "RTSTRUCT", "other"]
 
 
@@ -51,6 +53,10 @@ class Header:
     automatic: bool
     white_lowest: bool
 
+    @property
+    def is_2d(self) -> bool:
+        return self.what in (_UNPLACED, _COLOUR)
+
     def variant(self, keyword: str) -> str:
         return self.variants[(*CONTRASTS, *COUNTERS).index(keyword)]
 
@@ -68,7 +74,7 @@ def _read_header(path: Path, *_version: int) -> Header:
     kind, what = _kind(dataset)
     frames = frames_of(dataset, path) if kind in ("image", "SEG") else ()
     if kind == "image" and not frames:
-        kind, what = "other", "a picture with no position in the patient"
+        kind, what = "other", _UNPLACED
     references = items(dataset, "ReferencedFrameOfReferenceSequence")
     cited = items(dataset, "ReferencedSeriesSequence") + [
         series
@@ -134,5 +140,5 @@ def _kind(dataset: Any) -> tuple[Kind, str]:
     if "AngularViewVector" in dataset:
         return "other", "a SPECT's projections"
     if dataset.get("SamplesPerPixel") not in (None, 1):
-        return "other", "a colour picture"
+        return "other", _COLOUR
     return ("other", "a dose grid") if dataset.get("Modality") == "RTDOSE" else ("image", "")

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from segmentation.io.dicom.headers import Header, read_header
+from segmentation.io.dicom.pictures import read_picture
 from segmentation.io.dicom.rtstruct import StructureSet
 from segmentation.io.dicom.seg import Seg
 from segmentation.io.dicom.series import Series, group_series
@@ -18,7 +19,8 @@ from segmentation.volume import Grid
 
 
 def read(path: Path, channel: int | None) -> Raster:
-    return series_of(path).image(channel)
+    picture = _picture_header(path)
+    return read_picture(picture) if picture else series_of(path).image(channel)
 
 
 def channel_count(path: Path) -> int:
@@ -34,11 +36,20 @@ def voxel_count(path: Path) -> int:
 
 
 def open_dicom_mask(path: Path, grid: Grid | None, channel: int | None) -> MaskFile:
+    if picture := _picture_header(path):
+        chosen_channel(channel, 1)
+        return LabelMap(read_picture(picture, as_mask=True))
     header = _mask_header(path)
     if header is None:
         return LabelMap(series_of(path).labels(channel))  # some tools save a mask as images
     chosen_channel(channel, 1)
     return Seg(header, grid) if header.kind == "SEG" else StructureSet(header, grid)
+
+
+def _picture_header(path: Path) -> Header | None:
+    """Of a 2D picture, or of a folder that holds just one."""
+    headers = _headers(path) if path.is_dir() else [read_header(path)]
+    return headers[0] if len(headers) == 1 and headers[0].is_2d else None
 
 
 def _mask_header(path: Path) -> Header | None:

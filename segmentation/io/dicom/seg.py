@@ -11,16 +11,19 @@ from pydicom.pixels.utils import pixel_array, unpack_bits
 
 from segmentation.box_mask import BoxMask
 from segmentation.geometry import same_lattice
-from segmentation.io.dicom.belonging import OTHER_SLICES, notes_on_belonging
+from segmentation.io.dicom.belonging import OTHER_SLICES, notes_on_belonging, require_same_patient
 from segmentation.io.dicom.files import read_with_pixels, without_validation
 from segmentation.io.dicom.frames import Frame, group
 from segmentation.io.dicom.headers import Header
+from segmentation.io.dicom.pictures import pixel_size
 from segmentation.io.dicom.slabs import distinct, lie_on, slabs_of
 from segmentation.io.dicom.spacing import POSITION_TOLERANCE
 from segmentation.io.errors import Unusable
+from segmentation.io.formats import WHOLE_SLIDE
 from segmentation.io.masks import MaskFile, choose_segments, unique_labels
+from segmentation.io.planar import picture_grid
 from segmentation.io.raster import LPS_TO_RAS, Segment, affine_from, check_affine, check_size
-from segmentation.volume import Grid
+from segmentation.volume import Grid, Scan
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class _Placing:
 class Seg(MaskFile):
     @without_validation()
     def __init__(self, header: Header, image: Grid | None) -> None:
-        if not header.frames:
+        if not header.frames and len(header.cited_instances) != 1:
             raise Unusable("is a SEG that does not say where its frames lie in the patient.")
         self._header, self._image = header, image
         self._dataset: Any = read_with_pixels(header.path)
@@ -69,6 +72,8 @@ class Seg(MaskFile):
     @cached_property
     def _placing(self) -> _Placing:
         header, image = self._header, self._image
+        if not header.frames:
+            return self._on_picture()
         if not all(header.frames[0].matches(frame) for frame in header.frames):
             raise Unusable("has frames that differ in orientation or pixel spacing.")
         if image and (placing := _on_slices_of(image, header)):
@@ -77,6 +82,25 @@ class Seg(MaskFile):
         on_slices = image is not None and same_lattice(grid, image)
         notes = notes_on_belonging(header, image.scan, on_slices=on_slices) if image else []
         return _Placing(grid, [range(k, k + 1) for k in places], notes)
+
+    @without_validation()
+    def _on_picture(self) -> _Placing:
+        """Its frames have no position, and all lie on the one picture that it cites."""
+        dataset, header = self._dataset, self._header
+        if "TotalPixelMatrixRows" in dataset:
+            raise Unusable(WHOLE_SLIDE)
+        frames = range(int(dataset.get("NumberOfFrames") or 1))
+        owners = (group(dataset, n, "SegmentIdentificationSequence") for n in frames)
+        if len({owner.get("ReferencedSegmentNumber") for owner in owners}) < len(frames):
+            raise Unusable(
+                "is a SEG of a video, or of slices that have no position in the patient."
+            )
+        scan = self._image.scan if self._image else Scan()
+        require_same_patient(header, scan)
+        other = scan.instances and not scan.instances & header.cited_instances
+        notes = ["cites another picture than its image. Look at it."] * bool(other)
+        grid = picture_grid(dataset.Columns, dataset.Rows, pixel_size(dataset)[0])
+        return _Placing(grid, [range(1)] * len(frames), notes)
 
     def _pixels(self, index: int) -> NDArray[Any]:
         dataset = self._dataset

@@ -21,10 +21,11 @@ from segmentation.io.dicom.spacing import SAME_PLACE_MM, even_slices
 from segmentation.io.errors import FileError, Unusable, file_errors
 from segmentation.io.folders import image_files
 from segmentation.io.formats import Format
+from segmentation.io.planar import SLICE_OF_SCAN
 from segmentation.io.raster import Raster, affine_from, check_affine, check_size, chosen_channel
 from segmentation.volume import Grid, Scan
 
-_INVERTED = "shows its lowest value as white (MONOCHROME1), so its values were inverted."
+INVERTED = "shows its lowest value as white (MONOCHROME1), so its values were inverted."
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,7 @@ class Series:
         """As it is meant to be seen: the higher the value, the brighter."""
         array, notes = self._values(channel, blend=True), self._notes
         if self.headers[0].white_lowest:
-            array, notes = array.max() - array + array.min(), (*notes, _INVERTED)
+            array, notes = array.max() - array + array.min(), (*notes, INVERTED)
         return Raster(array, self.grid.affine, notes, scan=self.grid.scan)
 
     def labels(self, channel: int | None = None) -> Raster:
@@ -107,7 +108,7 @@ class Series:
     @property
     def _notes(self) -> tuple[str, ...]:
         if not (places := self.grid.scan.uneven_slices):
-            return ("has only one slice.",) * (self.grid.shape[2] == 1)
+            return (SLICE_OF_SCAN,) * (self.grid.shape[2] == 1)
         step_mm = self.grid.spacing_mm[2]
         gaps = np.diff(places) * step_mm
         return (
