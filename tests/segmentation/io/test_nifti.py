@@ -94,12 +94,12 @@ def test_a_qform_rounded_to_six_digits_is_the_rotation_that_was_meant(tmp_path, 
         axis = axis / np.linalg.norm(axis)
         exact = nib.affines.from_matvec(Rotation.from_rotvec(np.pi * axis).as_matrix())
         header = nib.Nifti1Header()
-        header.set_data_shape((256, 256, 1))
+        header.set_data_shape((256, 256, 2))
         header.set_data_dtype(np.uint8)
         header.set_sform(exact, code=int(sform_too))
         header["qform_code"] = 1
         header["quatern_b"], header["quatern_c"], header["quatern_d"] = axis.round(6)
-        (tmp_path / "a.nii").write_bytes(header.binaryblock + bytes(4 + 256 * 256))
+        (tmp_path / "a.nii").write_bytes(header.binaryblock + bytes(4 + 256 * 256 * 2))
         image, notes = read_image_with_notes(tmp_path / "a.nii", None)
         assert np.allclose(image.affine, exact, atol=1e-5)
         assert not notes

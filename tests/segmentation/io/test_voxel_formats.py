@@ -162,6 +162,6 @@ def test_too_many_voxels_are_refused_from_the_header(tmp_path):
 
 
 def test_an_unknown_format_names_the_known_ones(tmp_path):
-    (tmp_path / "a.png").write_bytes(b"\x89PNG")
+    (tmp_path / "a.pdf").write_bytes(b"%PDF")
     with pytest.raises(SegmentationError, match="Use NIfTI"):
-        read_image(tmp_path / "a.png")
+        read_image(tmp_path / "a.pdf")
