@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from segmentation.anatomy.names import (
     Organ,
@@ -13,6 +13,7 @@ from segmentation.anatomy.names import (
     organ_in,
     organ_of,
     spelling_key,
+    word_set,
     words_of,
 )
 from segmentation.anatomy.vocabulary import (
@@ -45,6 +46,13 @@ def meanings_of(names_by_source: Mapping[str, Collection[str]]) -> dict[str, Mea
             meaning = _meaning(name, affixes, lefts)
             if name not in meanings or (meaning.organ and not meanings[name].organ):
                 meanings[name] = meaning
+    first: dict[Words, str] = {}
+    alike = {
+        meaning.key: first.setdefault(words, meaning.key)
+        for name, meaning in meanings.items()
+        if not meaning.organ and (words := word_set(name))
+    }
+    meanings = {n: replace(one, key=alike.get(one.key, one.key)) for n, one in meanings.items()}
     # Beside a head and a tail, "body" is a part of the pancreas or the hippocampus.
     if any("tail" in words_of(name) for name in meanings):
         meanings |= {n: Meaning(" body", None, False) for n in meanings if n.lower() == "body"}

@@ -18,6 +18,7 @@ from segmentation.anatomy.vocabulary import (
     HELPER_WORDS,
     MANUAL_WORDS,
     PRODUCT_WORDS,
+    QUALIFIERS,
     SHORT_SIDES,
     SIDES,
     SYNONYMS,
@@ -32,8 +33,9 @@ _SPELLINGS = {"tumour": "tumor", "oesophag": "esophag", "oedema": "edema", "haem
 _MINUS = re.compile(
     r"-\s*([0-9]|[gcpi]tv)|[gcpi]tv\w*\s*-|^-|-$|[_\s].*-(?!\s*(l|r|lt|rt|left|right)$)"
 )
+_OPERATORS = {"minus", "not", "sub", "without", "wo", "ohne", "sans", "excl", "ex", "in", "to"}
 _MOST_WORDS = 7
-_LEAST_IN_LONG_WORD = 7
+_LEAST_IN_LONG_WORD = 5
 
 
 @dataclass(frozen=True)
@@ -81,14 +83,27 @@ def organ_of(name: str) -> Organ | None:
     """Whatever the language, the order of the words or a product's usual mark."""
     if re.search(r"-\s*[0-9]+\s*[cm]m", name):
         return None
-    words = words_of(name)
+    return organ_in(words_of(name)) or organ_in(_unmarked(name))
+
+
+def _unmarked(name: str) -> Words:
+    """Its words, without those that say who drew it. Capitals part AIParotid, but not MVision."""
     marks = PRODUCT_WORDS | MANUAL_WORDS
-    return organ_in(words) or organ_in(tuple(word for word in words if word not in marks))
+    rest = re.sub(r"[^\W_]+", lambda word: "" if word[0].lower() in marks else word[0], name)
+    return tuple(word for word in words_of(rest) if word not in marks)
 
 
 def meaning_key(name: str) -> str:
     """Equal for two names of one structure."""
     return organ.name if (organ := organ_of(name)) else f" {spelling_key(name)}"
+
+
+def word_set(name: str) -> Words:
+    """Equal for names whose words differ only in order or language; () if the order may count."""
+    words = words_of(name)
+    if is_target(name) or "-" in name or not "".join(words).isalpha() or _OPERATORS & set(words):
+        return ()
+    return tuple(sorted(SIDES.get(word) or SYNONYMS.get(word, word) for word in words))
 
 
 def side_of(name: str) -> str:
@@ -108,7 +123,7 @@ def is_helper(name: str) -> bool:
     """Whether it is the body, the couch, or a volume that a planner derives from others."""
     if organ_of(name):
         return False
-    words = [word for word in words_of(name) if word not in PRODUCT_WORDS | MANUAL_WORDS]
+    words = _unmarked(name)
     if "".join(word for word in words if word.isalpha()) in HELPER_NAMES:
         return True
     if not {"enhancing", "enhancement", "waldeyer", "nerve", "tract"}.isdisjoint(words):
@@ -175,11 +190,15 @@ def _look_up(words: Words) -> str:
     # The L of L1 stays before its number. Any other is a side, and must not come to stand there.
     parts = re.sub(r"\b([a-z]) (?=[0-9])", r"\1", " ".join(plain)).split()
     orders = [words, *(permutations(parts) if len(parts) < 5 and "l" not in parts else [parts])]
-    base = next(filter(None, (index.get("".join(order)) for order in orders)), "")
-    # Run together, Parotid_S would be Parotids, and Rib_1_1 the eleventh.
-    if ("s" in words and base.endswith("s")) or sum(map(str.isdecimal, words)) > 1:
+    base = next(filter(None, (index.get(_joined(order)) for order in orders)), "")
+    if sum(map(str.isdecimal, words)) > 1:  # Rib_1_1 is not the eleventh
         return ""
     return base if all(re.fullmatch(FILLERS.get(word, ".*"), base) for word in words) else ""
+
+
+def _joined(words: Sequence[str]) -> str:
+    """The S of Constrictor_S stays apart, for it is no plural."""
+    return "".join(words[:-1]) + "_s" if words and words[-1] == "s" else "".join(words)
 
 
 def _plain(words: Sequence[str]) -> Words:
@@ -198,8 +217,8 @@ def _index() -> dict[str, str]:
     """Words are run together, as many names have them."""
     index = {}
     for base, words in _phrases():
-        index["".join(words)] = base
-        if (joined := "".join(plain := _plain(words))) not in AMBIGUOUS:
+        index[_joined(words)] = base
+        if (joined := _joined(plain := _plain(words))) not in AMBIGUOUS:
             index[joined] = base
         if re.fullmatch(GLANDS, base):
             index[f"{joined}gland"] = base
@@ -220,6 +239,13 @@ def _known_words() -> frozenset[str]:
     return frozenset({word for _, words in _phrases() for word in words} | {*SYNONYMS, *FILLERS})
 
 
+@cache
+def _english_words() -> frozenset[str]:
+    """The start of a German compound, such as Thoraxwand, is a word of its own."""
+    first = (phrase for name, others in ORGANS.items() for phrase in (name, *others[:1]))
+    return frozenset({word for phrase in first for word in words_of(phrase)} | {*SYNONYMS.values()})
+
+
 @lru_cache(maxsize=16384)
 def _corrected(word: str) -> str:
     """The one known word of which a long one is a slip or a start, as 16 characters force."""
@@ -227,12 +253,14 @@ def _corrected(word: str) -> str:
     plain = re.sub("([aou])e", r"\1", word)  # Rueckenmark
     if word in known or plain in known:
         return word if word in known else plain
-    if len(word) < _LEAST_IN_LONG_WORD:
+    if len(word) < _LEAST_IN_LONG_WORD or word in QUALIFIERS | HELPER_WORDS:
         return word
     # The ends must agree, since there a letter may be a side or a plural.
     alike = [one for one in known if (one[0], one[-1]) == (word[0], word[-1])]
-    close = [one for one in get_close_matches(word, alike, 3, 0.85) if _one_slip(word, one)]
-    close = close or [one for one in known if one.startswith(word) and one != f"{word}s"]
+    alike = [one for one in alike if min(len(one), len(word)) > _LEAST_IN_LONG_WORD]
+    close = [one for one in get_close_matches(word, alike, 3, 0.8) if _one_slip(word, one)]
+    if not close and word[:-1] not in known:  # "brains" does not start "brainstem"
+        close = [one for one in _english_words() if one.startswith(word) and one != f"{word}s"]
     close = [one for one in close if one[:-1] not in close]  # not its plural too
     meanings = {_index().get(one, one) for one in _plain(close)}
     return min(close) if len(meanings) == 1 else word

@@ -24,9 +24,9 @@ Lobe_Frontal*: frontallappen
 Lobe_Parietal*: parietallappen
 Lobe_Occipital*: okzipitallappen
 OpticChiasm: optic chiasm, chiasm
-OpticNrv*: optic nerve, optic n, opticus, optikus, sehnerv, oogzenuw, synnerv, synsnerve
+OpticNrv*: optic nerve, optic n, on, opticus, optikus, sehnerv, oogzenuw, synnerv, synsnerve
 Eye*: globe, eye globe, eyeball, bulbus oculi, auge, augapfel, oeil, globe oculaire, ojo,
-    globo ocular, occhio, bulbo oculare, olho, oog, oga
+    bulbus, globo ocular, occhio, bulbo oculare, olho, oog, oga
 Eyes: augen, yeux, ojos, occhi, ogen
 Orbit*: orbita, orbite
 Lens*: eye lens, linse, augenlinse, cristallin, cristalino, cristallino, lente, ooglens, lins
@@ -39,7 +39,8 @@ Ear_Internal*: inner ear, innenohr, oreille interne, oido interno, orecchio inte
 Ear_Middle*: mittelohr, oreille moyenne, oido medio, orecchio medio
 Parotid*: parotis, parotide, parotida, parotidea, ohrspeicheldruse
 Parotids: parotides, parotiden, parotidas, parotidi
-Glnd_Submand*: submandibular, smg, unterkieferspeicheldruse
+Glnd_Submand*: submandibular, smg, sous maxillaire, sous max, sous mandibulaire,
+    unterkieferspeicheldruse
 Glnd_Submands: submandibulars, smgs
 Glnd_Subling*: sublingual, sublingualis, sublinguale
 Glnd_Thyroid: thyroid, thyroidea, thyreoidea, schilddruse, thyroide, tiroides, tiroide, tireoide,
@@ -49,7 +50,7 @@ Cricoid: cricoid cartilage, ringknorpel, cricoide
 Arytenoid*: arytenoid cartilage, arytenoide, aritenoide
 Cricopharyngeus: cricopharyngeal, cricopharyngeal inlet
 Bone_Mandible: mandible, mandibula, mandibule, mandibola, mandibel, lower jaw, unterkiefer,
-    onderkaak, underkake
+    jaw, onderkaak, underkake
 Maxilla: upper jaw, oberkiefer, maxillaire
 Bone_Hyoid: hyoid, hyoideum, zungenbein, hyoide, hioides, ioide
 Skull: cranium, schadel, crane, craneo, cranio, schedel
@@ -83,9 +84,9 @@ Pterygoid_Lat*: lateral pterygoid
 Pterygoid_Med*: medial pterygoid
 BrachialPlex*: brachial plexus
 BrachialPlexs: brachial plexuses
-SpinalCord: spinal cord, cord, myelon, myelum, medulla spinalis, ruckenmark, moelle,
-    moelle epiniere, medula, medula espinal, medula espinhal, midollo, midollo spinal, ruggenmerg,
-    ryggmarg
+SpinalCord: spinal cord, s cord, cord, myelon, myelum, medulla spinalis, ruckenmark,
+    moelle, moelle epiniere, medula, medula espinal, medula espinhal, midollo, midollo spinal,
+    ruggenmerg, ryggmarg
 SpinalCanal: spinal canal, vertebral canal, wirbelkanal, ruckenmarkskanal, canal medullaire,
     canal rachidien, canal medular, canal midollare, wervelkanaal
 ThecalSac: thecal sac, dural sac, duralsack

@@ -25,27 +25,28 @@ Key = tuple[str, str]
 
 
 def wrong_sides(masks: Mapping[Key, BoxMask], image: Volume | None) -> dict[Key, str]:
-    """A note for each such mask, by source and structure. All lie on one grid, as does the image.
+    """A note for each such mask, by source and structure. All lie on one grid.
 
     A source's left and right are compared with each other, which holds however the head is
-    turned. Any other organ is compared with the patient's middle.
+    turned. An organ with no partner, or on top of it, is compared with the patient's middle.
     """
-    drawn = {key: mask for key, mask in masks.items() if not mask.is_empty}
+    drawn = [key for key, mask in masks.items() if not mask.is_empty]
     sided = {(key[0], _unsided(key[1]), side): key for key in drawn if (side := side_of(key[1]))}
-    midline = [m for (_, name), m in drawn.items() if _MIDLINE.fullmatch(_unsided(name))]
+    midline = [masks[key] for key in drawn if _MIDLINE.fullmatch(_unsided(key[1]))]
+    points = {key: _points(masks[key]) for key in sided.values()}
     notes = {}
     for (source, base, side), key in sided.items():
-        mask, outwards = drawn[key], 1 if side == "R" else -1  # x grows to the patient's right
-        other = sided.get((source, base, "L" if side == "R" else "R"))
-        beyond_mm = outwards * (_centre(mask)[0] - _centre(drawn[other])[0]) if other else 0
-        wrong = beyond_mm < -_MARGIN_MM
-        if abs(beyond_mm) <= _MARGIN_MM and organ_of(key[1]) and base not in _NOT_LATERAL:
-            middle = _middle(mask, image, midline)
-            wrong = middle is not None and _share_beyond(mask, middle, -outwards) > 0.75
-        if wrong:
-            towards = "left" if side == "R" else "right"
-            where = f'to the {towards} of "{other[1]}"' if other else ""
-            where = where if beyond_mm < -_MARGIN_MM else f"on the patient's {towards}"
+        # x grows to the patient's right.
+        outwards, opposite, towards = (1, "L", "left") if side == "R" else (-1, "R", "right")
+        xs, where = outwards * points[key][:, 0], ""
+        other = sided.get((source, base, opposite))
+        if other and abs(apart := xs.mean() - outwards * points[other][:, 0].mean()) > _MARGIN_MM:
+            where = f'to the {towards} of "{other[1]}"' if apart < 0 else ""
+        elif organ_of(key[1]) and base not in _NOT_LATERAL:
+            middle = _middle(masks[key], image, midline)
+            if middle is not None and np.mean(xs < outwards * middle - _MARGIN_MM) > 0.75:
+                where = f"on the patient's {towards}"
+        if where:
             notes[key] = f'has "{key[1]}" by {source}, which {WRONG_SIDE}: {where}.'
     return notes
 
@@ -54,25 +55,19 @@ def _unsided(name: str) -> str:
     return organ.base if (organ := organ_of(name)) else re.sub(" [LR]$", "", spelling_key(name))
 
 
-def _centre(mask: BoxMask) -> NDArray[np.float64]:
-    others = ((1, 2), (0, 2), (0, 1))
-    counts = [np.count_nonzero(mask.inside, axes) for axes in others]
-    index = [np.average(np.arange(len(one)), weights=one) for one in counts]
-    return np.asarray((mask.affine @ [*np.add(index, mask.start), 1])[:3])
-
-
-def _share_beyond(mask: BoxMask, x: float, direction: int) -> float:
-    step = 1 + round((mask.count / 1e5) ** (1 / 3))
-    sample = np.argwhere(mask.inside[::step, ::step, ::step]) * step + mask.start
-    beyond = direction * (sample @ mask.affine[0, :3] + mask.affine[0, 3] - x) > _MARGIN_MM
-    return float(beyond.mean()) if len(sample) else 0
+def _points(mask: BoxMask) -> NDArray[np.float64]:
+    """Where its voxels lie or, if they are many, a few thousand of them."""
+    step = 1 + int((mask.count / 5000) ** (1 / 3))
+    indices = np.argwhere(mask.inside[::step, ::step, ::step]) * step
+    indices = indices if len(indices) else np.argwhere(mask.inside)
+    return np.asarray((indices + mask.start) @ mask.affine[:3, :3].T + mask.affine[:3, 3])
 
 
 def _middle(mask: BoxMask, image: Volume | None, midline: list[BoxMask]) -> float | None:
     """The x of the nearest organ that lies in the middle or else of the body at this height."""
-    centre = _centre(mask)
     if midline:
-        return float(min(map(_centre, midline), key=lambda one: np.linalg.norm(one - centre))[0])
+        own, *centres = (_points(one).mean(axis=0) for one in (mask, *midline))
+        return float(min(centres, key=lambda centre: float(np.linalg.norm(centre - own)))[0])
     if image is None or not same_grid(image.grid, mask.grid):
         return None
     upwards = int(np.abs(image.affine[2, :3] / image.grid.spacing_mm).argmax())

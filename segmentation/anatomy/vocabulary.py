@@ -24,7 +24,7 @@ SHORT_SIDES = _meanings(
 )
 # S may be superior, and I inferior. They count where a source has the same name with the other.
 DOUBTFUL_SIDES = {"s": "d", "i": "d", "e": "d", "v": "h"}
-BOTH = _words("both bilat bilateral total tot combined whole all bds beide gesamt ges")
+BOTH = _words("both bilat bilateral total tot sum combined whole all bds beide gesamt ges")
 
 SYNONYMS = _meanings(
     {
@@ -39,8 +39,11 @@ SYNONYMS = _meanings(
         "middle": "mid medius moyen",
         "inferior": "inf lower inferieur inferiore",
         "cavity": "cav cavite cavidad cavita cavidade cavo",
+        "cord": "crd",
+        "temporal": "temp temporale",
+        "humerus": "humeral",
         "oral": "orale",
-        "spinal": "spinale spinalis",
+        "spinal": "sp spinale spinalis",
         "canal": "kanal canale kanaal canalis",
         "brachial": "brach brachialis brachiale braquial",
         "plexus": "plex plexo plesso",

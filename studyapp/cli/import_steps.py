@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from segmentation.manifest import Finding, ManifestError
+from segmentation.manifest import DOSE, Finding, ManifestError
 from segmentation.progress import Progress
 from studyapp.cli.progress import progress_bar
 from studyapp.errors import Refused
@@ -145,7 +145,10 @@ def tell_proposal(import_: Import) -> None:
     if import_.layout:
         _note(f"There is no manifest, so the layout was taken to be {import_.layout}.")
         for column in manifests.NAMED:
-            if names := manifests.names_in(rows_as_suggested(import_), column):
+            names = manifests.names_in(rows_as_suggested(import_), column)
+            if column == "sequence":
+                del names[DOSE]
+            if names:
                 _note(f"{column.capitalize()}s: {listed(names, 30)}.")
     for remark in (*_grid_lines(import_), *import_.remarks):
         _note(remark)

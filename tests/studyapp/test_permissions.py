@@ -40,7 +40,7 @@ POLICY = [
         ROLES,
     ),
     (r"\w+ accounts/(<user_id>/)?", {"operator"}),
-    (r"\w+ studies/new/", SIGNED_IN - READERS),
+    (r"\w+ studies/(new|compare)/", SIGNED_IN - READERS),
     (r"\w+ (accounts/.*|api/studies/|(api/)?analyses/|tokens/|)", SIGNED_IN),
     (r"\w+ api/readings/.*", {"reader"}),
     (r"\w+ (S/read/|api/S/sitting/)", READERS),

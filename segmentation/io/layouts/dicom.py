@@ -111,14 +111,9 @@ def _headers(draft: Draft, files: Sequence[Path]) -> tuple[list[Header], list[He
 
 def _name_patients(draft: Draft, patients: Sequence[_Patient]) -> None:
     """As the study knows them; else by their folders, if each has one; else by a code."""
-    folders = [
-        shared_start(
-            [draft.relative(h.path).parent.parts for h in one.headers if h.kind == "image"]
-        )
-        for one in patients
-    ]
+    folders = [_folders(draft, one) for one in patients]
     depths = range(min(map(len, folders), default=0) if len(patients) > 1 else 0)
-    depth = next((d for d in depths if len({f[d] for f in folders}) == len(patients)), None)
+    depth = next((d for d in depths if len({f[d] for f in folders} - {""}) == len(patients)), None)
     for patient, parts in zip(patients, folders, strict=True):
         images = [series for scan in patient.scans for series in scan.images]
         patient.name = draft.stored.patient_of(images, [*parts, draft.name])
@@ -139,6 +134,13 @@ def _name_patients(draft: Draft, patients: Sequence[_Patient]) -> None:
             )
         elif depth is not None:
             patient.name = parts[depth]
+
+
+def _folders(draft: Draft, patient: _Patient) -> list[str]:
+    """At each depth, the folder that all of their images are in, or "". Sources may have copies."""
+    paths = {draft.relative(h.path).parent.parts for h in patient.headers if h.kind == "image"}
+    levels = [set(level) for level in zip(*paths, strict=False)]
+    return [min(level) if len(level) == 1 else "" for level in levels]
 
 
 def _cases(draft: Draft, patient: _Patient) -> list[Case]:

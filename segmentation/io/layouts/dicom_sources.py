@@ -13,11 +13,14 @@ from pathlib import Path
 from pydicom import Dataset, dcmread
 
 from segmentation.anatomy.names import meaning_key
+from segmentation.anatomy.vocabulary import PRODUCT_WORDS
 from segmentation.io.dicom.files import items
 from segmentation.io.dicom.headers import Header
+from segmentation.io.errors import listed
 from segmentation.io.formats import stem
 from segmentation.io.layouts import names
 from segmentation.io.layouts.draft import Draft, Mask, shared_start
+from segmentation.io.layouts.habits import naming_habits
 from segmentation.io.layouts.stored import Case
 from segmentation.manifest import MAX_NAME_LENGTH
 
@@ -61,18 +64,25 @@ class _File:
 
 
 def add_masks(draft: Draft, masks: Sequence[tuple[Mask, Header]], images: Sequence[Header]) -> None:
-    above = shared_start([draft.relative(image.path).parent.parts for image in images])
-    # A mask may be named after the folder of its images, which says nothing of who drew it.
-    homes = {row["case"]: Path(row["file"]).parent.as_posix() for row in reversed(draft.rows)}
-    files = [_file(draft, m, header, above, homes.get(m.case.name, "")) for m, header in masks]
+    every = [*images, *(header for _, header in masks)]
+    above = shared_start([draft.relative(header.path).parent.parts for header in every])
+    homes = _homes(draft, images)
+    files = [_file(draft, m, header, above, homes.get(m.case.name, set())) for m, header in masks]
+    # The folder that was brought may be one source's own, but cannot name several.
+    if any(names.source_words(names.words(draft.name))) and not (images and above):
+        outlines = [(file.mask.case, one) for file in files for one in file.structures]
+        for file in files if len(outlines) == len(set(outlines)) else ():
+            file.place.insert(0, _telling(draft.name, set(names.words(file.patient))))
     ours = [file for file in files if file.makers[0] == _OURS and file.name]
     others = [file for file in files if not (file.makers[0] == _OURS and file.name)]
     _forget_what_varies(others)
     for file in others:
-        told = " ".join(filter(None, file.place)) or next(filter(_names_a_source, file.labels), "")
+        telling = (one for one in file.labels if _names_a_source(one) or _names_a_product(one))
+        told = " ".join(filter(None, file.place)) or next(telling, "")
         file.name = told or next(filter(None, [*file.makers, *file.labels]), "")
     ours, others = _without_copies(ours), _without_copies(others)
     _tell_apart(others)
+    _tell_apart_by_habit(draft, others)
     imaged = {row["case"] for row in draft.rows}
     if not ours and _are_the_only_outlines(draft, others, imaged):
         for file in others:
@@ -80,11 +90,26 @@ def add_masks(draft: Draft, masks: Sequence[tuple[Mask, Header]], images: Sequen
     for file in others:
         file.name = file.name or ("automatic" if file.automatic else names.UNNAMED)
     draft.reference, draft.kinds = _reference(others), _kinds(others)
+    # A study lists its sources, and their structures, in the order in which they come.
+    others.sort(key=lambda file: (file.name != draft.reference, file.name.casefold()))
     for file in (*ours, *others):
         draft.add_mask(replace(file.mask, source=file.name[:MAX_NAME_LENGTH].strip()))
 
 
-def _file(draft: Draft, mask: Mask, header: Header, above: Sequence[str], home: str) -> _File:
+def _homes(draft: Draft, images: Sequence[Header]) -> dict[str, set[str]]:
+    """By case, the words in the folder of its images, or of every copy: they name no source."""
+    folders: dict[str, set[Path]] = defaultdict(set)
+    for image in images:
+        folders[image.series].add(draft.relative(image.path).parent)
+    series = {draft.relative(image.path).as_posix(): image.series for image in images}
+    return {
+        row["case"]: set.intersection(*(set(names.words(str(one))) for one in folders[uid]))
+        for row in reversed(draft.rows)
+        if (uid := series.get(row["file"])) is not None
+    }
+
+
+def _file(draft: Draft, mask: Mask, header: Header, above: Sequence[str], home: set[str]) -> _File:
     keywords = [*_LABELS, *_MAKERS, *_DETAILS, *_OTHERS]
     wanted = [*keywords, *_SEQUENCES]
     dataset = dcmread(mask.path, force=True, stop_before_pixels=True, specific_tags=wanted)
@@ -98,11 +123,9 @@ def _file(draft: Draft, mask: Mask, header: Header, above: Sequence[str], home: 
     # liver.dcm, which holds the liver alone, is named after its structure.
     segments = " ".join(mask.labels) if mask.labels and len(mask.labels) == 1 else ""
     unwanted = set(names.words(f"{private} {segments}"))
-    unwanted |= {word for word in names.words(home) if not names.names_the_reference([word])}
+    unwanted |= {word for word in home if not names.names_the_reference([word])}
     folders = draft.relative(mask.path).parent.parts
-    place = [*folders[len(shared_start([above, folders])) :], stem(mask.path)]
-    if not above and any(names.source_words(names.words(draft.name))):
-        place.insert(0, draft.name)
+    place = [*folders[len(above) :], stem(mask.path)]
     return _File(
         mask,
         mask.case.patient or mask.case.name,
@@ -163,6 +186,10 @@ def _names_a_source(name: str) -> bool:
     return any(names.source_words(words)) or names.names_the_reference(words)
 
 
+def _names_a_product(name: str) -> bool:
+    return not PRODUCT_WORDS.isdisjoint(names.words(name))
+
+
 def _forget_what_varies(files: Sequence[_File]) -> None:
     """Text that only one patient has may be their name or a date. It names no source."""
     patients: dict[str, set[str]] = defaultdict(set)
@@ -204,6 +231,20 @@ def _tell_apart(files: Sequence[_File]) -> None:
             if _confusion(same, endings) < _confusion(same, [""] * len(same)):
                 for file, ending in zip(same, endings, strict=True):
                     file.name = f"{file.name} {ending}".strip() if ending != file.name else ending
+
+
+def _tell_apart_by_habit(draft: Draft, files: Sequence[_File]) -> None:
+    """A planning system may put its own headers on every product's file, but keeps their names."""
+    for name in sorted({file.name for file in files}):
+        same = [file for file in files if file.name == name]
+        if not _confusion(same, [""] * len(same)):
+            continue
+        marks = naming_habits([(file.mask.case.name, file.mask.labels or ()) for file in same])
+        if marks and not _confusion(same, marks):
+            for file, mark in zip(same, marks, strict=True):
+                file.name = f"{name} ({mark})".strip()
+            told = listed(sorted({f'"{file.name}"' for file in same}))
+            draft.notes.append(f"Only their names for the organs tell apart {told}. Name them.")
 
 
 def _how(file: _File) -> str:

@@ -110,6 +110,9 @@ def propose(
         raise SegmentationError(" ".join([_why_nothing(draft), *draft.notes]))
     sources = {row["source"] for row in draft.rows}
     reference = names.REFERENCE if names.REFERENCE in sources else draft.reference
+    clinical = [name for name in sources if "clinical" in names.words(name)]
+    if not reference and len(clinical) == 1 and draft.kinds.get(clinical[0]) != "model":
+        reference = clinical[0]
     rows = _tidy(draft)
     reference = reference if any(row["source"] == reference for row in rows) else ""
     matches = match_structures(rows, reference, draft.unused)

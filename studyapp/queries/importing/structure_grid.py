@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from segmentation.anatomy.names import is_target
 from segmentation.anatomy.sides import WRONG_SIDE
 from segmentation.io.layouts.matches import match_structures
 from studyapp.models import Import, Membership, Study, User
@@ -69,8 +70,12 @@ def structure_grid(import_: Import) -> Grid:
         found_names = list(dict.fromkeys(name for one in outlined.values() for name in one.names))
         first, standards = found_names[0], {match_of[name].standard for name in found_names}
         standard = max(standards) if len(standards - {""}) == 1 else ""
-        name = names.get(first, first) or standard or first
-        expected = _expected(outlined, reference) if included else set()
+        # Under the name of another row, a tick would unite the two.
+        free = "" if (True, standard.casefold()) in groups else standard
+        name = names.get(first, first) or free or first
+        # Products draw organs. A target that only the clinic has is no gap of theirs.
+        compared = included and (len(outlined) > 1 or not is_target(name))
+        expected = _expected(outlined, reference) if compared else set()
         cells_of_row = [_cell(source, outlined.get(source), expected) for source in sources]
         rows.append(GridRow(name, standard, included, found_names, cells_of_row))
     rows += _absent(import_, rows, sources, cases)

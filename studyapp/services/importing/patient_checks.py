@@ -56,7 +56,22 @@ def identify(
             if recogniser.patient_digest(header) not in known
             if uids.isdisjoint(recogniser.digests.of_uids([header.frame_of_reference]))
         ]
+    if stored and entry.dose and not identity.problems and entry.dose.row not in unchanged:
+        identity.problems += _check_dose(recogniser, entry.dose, stored, bool(series))
     return identity
+
+
+def _check_dose(
+    recogniser: Recogniser, dose: ImageEntry, stored: Case, with_image: bool
+) -> list[Finding]:
+    """Without its image, only the digests can tell that a dose is of this scan."""
+    first, header = stored.images.first(), _header(dose)
+    if with_image or not (header and header.frame_of_reference and first and first.uid_digests):
+        return []
+    if recogniser.digests.of_uids([header.frame_of_reference]) & set(first.uid_digests):
+        return []
+    cause = f'was calculated on another scan than the study\'s case "{stored}". Leave it out.'
+    return [Finding(dose.row, f"{dose.file} {cause}")]
 
 
 def _check_new_case(

@@ -62,6 +62,7 @@ def review(request: StudyRequest, study: Study, import_id: int) -> HttpResponse:
         "form": form,
         "case_count": form.splits.total(),
         "counts": counts,
+        "scored": study.reference_id and study.sources.count() > 1,
         "warnings": warnings[:FINDINGS_ON_A_PAGE],
         "may_still_read": may_still_read(request.access),
         "next_step": next_step(request.access, "cases"),

@@ -1,11 +1,15 @@
 """A user's studies, and the start of a new one."""
 
+from itertools import chain, count
+
 from django import forms
 from django.core.exceptions import PermissionDenied
 from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
+from django.utils import timezone
+from django.utils.formats import date_format
 from django.views.decorators.cache import never_cache
 
 from studyapp.models import Study
@@ -62,8 +66,7 @@ def home(request: SignedInRequest) -> HttpResponse:
 
 
 def new_study(request: SignedInRequest) -> HttpResponse:
-    if not request.user.can_create_studies:
-        raise PermissionDenied("Your account may not create studies. Ask the site's operator.")
+    _require_creator(request)
     form = StudyForm(posted(request))
     if form.is_valid():
         with refusals_on(form):
@@ -71,7 +74,25 @@ def new_study(request: SignedInRequest) -> HttpResponse:
     return render(request, "studies/new.html", {"form": form})
 
 
+def compare_contours(request: SignedInRequest) -> HttpResponse:
+    """A scorecard needs no protocol, so this asks nothing and leads straight to the files."""
+    _require_creator(request)
+    if request.method != "POST":
+        return redirect("home")
+    taken = set(studies_of(request.user).values_list("name", flat=True))
+    first = f"Contour comparison, {date_format(timezone.localdate(), 'j F Y')}"
+    names = chain([first], (f"{first} ({number})" for number in count(2)))
+    study = create_study(next(name for name in names if name not in taken), by=request.user)
+    return redirect("import", study.pk)
+
+
+def _require_creator(request: SignedInRequest) -> None:
+    if not request.user.can_create_studies:
+        raise PermissionDenied("Your account may not create studies. Ask the site's operator.")
+
+
 urlpatterns = [
     path("", home, name="home"),
     path("studies/new/", new_study, name="study-new"),
+    path("studies/compare/", compare_contours, name="study-compare"),
 ]

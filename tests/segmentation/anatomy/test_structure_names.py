@@ -14,7 +14,8 @@ SPELLINGS = {
     "Parotid_R": "Rt Parotid, R Parotid, Parotis re, Parotide droite, Parotida dcha, Parotis dx",
     "Parotids": "Parotid_Total, both parotids, Parotis bds",
     "SpinalCord": "cord, Spinal Cord, SPINAL_CORD, Myelon, Rückenmark, Rueckenmark, Médula, "
-    "Moelle épinière, Midollo spinale, Cord_Spinal, SpinalCord_MIM",
+    "Moelle épinière, Midollo spinale, Cord_Spinal, SpinalCord_MVision",
+    "Lobe_Temporal_L": "L Temp Lobe, TemporalLobe_Lt, Lobe temporal G",
     "SpinalCanal": "Spinal-Canal, Spinalkanal, Canal médullaire",
     "Brainstem": "Brain Stem, BRAIN_STEM, BrainStem_AI, Hirnstamm, Tronc cérébral, brainstem",
     "Bone_Mandible": "mandible, Mandibula, Unterkiefer, Mandible_Bone, Mandibule",
@@ -26,7 +27,7 @@ SPELLINGS = {
     "OpticChiasm": "Chiasm, Chiasma, Optic Chiasm, Chiasma opticum",
     "Cavity_Oral": "Oral Cavity, OralCavity, oralcavity, Mundhöhle, Cavité buccale, Cavo orale",
     "Musc_Constrict_S": "PCM_Sup, superior_pharyngeal_constrictor, Constrictor Sup",
-    "Musc_Constrict": "Pharyngeal Constrictors, PharynxConst, pharyngeal consrictors",
+    "Musc_Constrict": "Constrictors, Pharyngeal Constrictors, PharynxConst, pharyngeal consrictors",
     "BrachialPlex_R": "Brachial Plexus R, Plexus brachialis re, BrachialPlexus_Rt",
     "Femur_Head_L": "Femoral Head L, FemHead_L, L Fem Head, Hüftkopf li, Femurkopf links, "
     "Tête fémorale G, FemoralHead_Left",
@@ -74,6 +75,7 @@ def test_every_name_of_the_table_means_its_own_organ_on_its_own_side():
             "Liver_L",
             "liver tumour",
         ),
+        *("liver tumour", "Eye muscles L", "Rib_1_1", "Hip_L", "opt", "Mass_L", "brains", "thorax"),
         *("Cochlear", "Orbital", "Temporal bone L", "Lacrimal bone L", "Ipsi Parotid", "Cord_05"),
         *("Lens_L_Lens_R", "kidney_cyst_left", "Hypophysitis", "Rectum 2", "T1", "Heart-5mm", ""),
     ],
@@ -127,6 +129,13 @@ def test_one_target_is_never_another():
     assert len({meanings[name].key for name in targets}) == len(targets)
     assert meanings["PTV_70_AI"].key == meanings["PTV70"].key
     assert meanings["gtv p"].key == meanings["GTVp"].key
+
+
+def test_other_names_match_in_any_order_unless_they_subtract():
+    same = ["Humeral Head L", "left_head_humerus", "humeralhead_l"]
+    different = ["Humeral Head R", "Heart-Lung", "Lung-Heart", "Lung not Heart", "Heart not Lung"]
+    keys = [one.key for one in meanings_of({"a": [*same, *different]}).values()]
+    assert len(set(keys[:3])) == 1 and len(set(keys)) == 1 + len(different)
 
 
 def test_a_doubtful_letter_is_a_side_only_beside_its_partner():

@@ -31,7 +31,7 @@ def outline(path, patient, names=("GTV",), how=None, **tags):
 
 
 def sources(proposal):
-    return {row["file"]: row["source"] for row in proposal.rows if row["source"]}
+    return dict(sorted((row["file"], row["source"]) for row in proposal.rows if row["source"]))
 
 
 @pytest.mark.parametrize(
