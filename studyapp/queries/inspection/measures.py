@@ -22,9 +22,9 @@ def measures_of(study: Study) -> list[str]:
     """
     compared = ~Q(scored_against="")
     kinds = [Q(), compared, compared & ~Q(scored_with_dose="")]
+    firsts = {f"first_{n}": Min("pk", filter=kind) for n, kind in enumerate(kinds)}
     others = Segmentation.objects.filter(source__in=Scope(study).sources()).values("source")
-    firsts = others.annotate(**{f"first_{n}": Min("pk", filter=q) for n, q in enumerate(kinds)})
-    sample = {pk for row in firsts for name, pk in row.items() if pk and name != "source"}
+    sample = {pk for row in others.annotate(**firsts).values_list(*firsts) for pk in row if pk}
     found = set(MetricValue.objects.filter(segmentation__in=sample).values_list("name", flat=True))
     return [name for name in _OFFERED if name in found]
 

@@ -6,7 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
-from django.db.models.expressions import Combinable
+from django.db.models.expressions import Expression
 from django.db.models.functions import Abs
 
 from segmentation.anatomy.names import is_target
@@ -62,10 +62,10 @@ def measured_worst_first(scope: Scope, measure: str) -> list[Ranked]:
     return [Ranked(*row) for row in values.values_list(*ids, "value")]
 
 
-def loss(measure: str) -> Combinable:
+def loss(measure: str) -> Expression:
     """Of a metric's row: the higher, the worse. A size, which is neither, goes by the largest."""
     better = describe(measure).better
-    return -F("value") if better == "higher" else Abs("value") if better == "zero" else F("value")
+    return Abs("value") if better == "zero" else F("value") * (-1 if better == "higher" else 1)
 
 
 def values_of(scope: Scope, measure: str) -> QuerySet[MetricValue]:

@@ -39,8 +39,8 @@ def case_viewer(request: StudyRequest, study: Study) -> HttpResponse:
     outlines = outlines_of(case)
     if not outlines.structures:
         return redirect("case", study.pk, case.pk)
-    current = _among(outlines.structures, at.structure_id if at else structure and structure.pk)
-    shown = _among(outlines.sources, source.pk if source else at and at.source_id)
+    current = _among(outlines.structures, structure, at.structure_id if at else None)
+    shown = _among(outlines.sources, source, at.source_id if at else None)
     columns = list(dict.fromkeys([measure, *(name for name in COLUMNS if name in offered)]))
     url = f"{reverse('case', args=[study.pk, case.pk])}viewer/{current.pk}/"
     settings = {
@@ -94,7 +94,8 @@ def _first_case(scope: Scope, source: Source | None) -> Case:
     return first.case
 
 
-def _among(rows: list[Row], pk: int | None) -> Row:
+def _among(rows: list[Row], asked: Row | None, ranked_id: int | None) -> Row:
+    pk = asked.pk if asked else ranked_id
     return next((row for row in rows if row.pk == pk), rows[0])
 
 
