@@ -11,6 +11,8 @@ import tempfile
 from itertools import product
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.studies import timed
 from segmentation.metrics.catalogue import DEFAULT_METRICS
 from studyapp.cli.site import open_separate_site
@@ -25,6 +27,7 @@ def scored_study(count, structures):
     rng = random.Random(count)
     with transaction.atomic():
         study = designs.draft(count, sources=["reference"])
+        study.cases.update(shape=[512, 512, 250], affine=np.eye(4).tolist())
         sources = [study.reference, *(study.sources.create(name=f"product {n}") for n in "ABC")]
         organs = [study.structures.create(name=f"organ {n}") for n in range(structures)]
         made = Segmentation.objects.bulk_create(

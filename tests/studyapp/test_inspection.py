@@ -153,6 +153,14 @@ def test_a_case_opens_before_it_has_a_reference_or_a_metric(client):
     assert client.get(url, {"case": "unknown"}).status_code == 404
 
 
+@pytest.mark.parametrize(("shape", "plane"), [((8, 8, 1), "axial"), ((8, 1, 8), "coronal")])
+def test_an_image_of_one_slice_has_only_its_own_plane(client, study, shape, plane):
+    flat = box(0, 4, shape)
+    f.make_segmentation(f.make_case(study, "flat", image=flat), mask=flat)
+    page = client.get(reverse("case-viewer", args=[study.pk]), {"case": "flat"})
+    assert page.context["settings"]["planes"] == [plane]
+
+
 @pytest.mark.parametrize(
     ("query", "cases"),
     [
