@@ -1,5 +1,6 @@
 """Measurements as arrays: a row for each outline of the reference, a column for each source."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -71,7 +72,7 @@ class Grid:
     def structures(self) -> dict[str, Ints]:
         """The rows of each, in alphabetical order, which keeps left beside right."""
         names = np.array([row.reference.structure for row in self.rows])
-        ordered = sorted(set(names.tolist()), key=lambda name: (name.casefold(), name))
+        ordered = sorted(set(names.tolist()), key=lambda name: (_padded(name), name))
         return {name: np.flatnonzero(names == name) for name in ordered}
 
     @cached_property
@@ -178,6 +179,11 @@ def _require_scorable(grid: Grid) -> None:
     if not grid.measures:
         labels = ", ".join(info.label for info in data.measures.values())
         raise NothingToScore(f"No outline has a value of these measures: {labels}.")
+
+
+def _padded(name: str) -> str:
+    """So that rib 7 comes before rib 10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(9), name.casefold())
 
 
 def _in_order(value: str) -> tuple[bool, float, str]:

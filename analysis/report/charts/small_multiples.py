@@ -87,7 +87,6 @@ def _draw_box(
         y, height = at(found.high), at(found.low) - at(found.high)
         look = {"width": 2 * half, "height": height, "fill": "#fff", "stroke": colour}
         sheet.add("rect", "", box.selection, x=x - half, y=y, **look)
-        sheet.line([(x - half, at(found.median)), (x + half, at(found.median))], INK, 1.6)
     for index, dot in enumerate(box.dots):
         place = {"cx": x + 1.6 * half * ((index * GOLDEN + 0.5) % 1 - 0.5), "cy": at(dot.value)}
         if dot.value is None:
@@ -96,6 +95,10 @@ def _draw_box(
             sheet.add(
                 "circle", dot.tip, dot.selection, r=2.2, fill=colour, fill_opacity=0.65, **place
             )
+    if found and drawn:
+        y = at(found.median)
+        look = {"stroke": INK, "stroke_width": 1.6, "pointer_events": "none"}
+        sheet.add("line", "", None, x1=x - half, x2=x + half, y1=y, y2=y, **look)
 
 
 def curve_panels(panels: Sequence[CurvePanel], colours: Mapping[str, str]) -> Drawing:

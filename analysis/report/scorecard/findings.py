@@ -29,9 +29,11 @@ def findings(card: Scorecard, name: str) -> list[Block]:
 def _scope(card: Scorecard) -> str:
     grid, patients = card.grid, len({case.patient for case in card.grid.cases})
     cases = f"{plural(len(grid.cases), 'case')} of " * (len(grid.cases) != patients)
+    name = card.data.reference
+    reference = "the reference" + f", {name}," * (name.casefold() != "reference")
     return (
-        f"{plural(len(card.data.sources), 'source')} against the reference, {card.data.reference}, "
-        f"on {plural(len(grid.structures), 'structure')} in {cases}{plural(patients, 'patient')}."
+        f"{plural(len(card.data.sources), 'source')} against {reference} on "
+        f"{plural(len(grid.structures), 'structure')} in {cases}{plural(patients, 'patient')}."
     )
 
 
@@ -191,7 +193,7 @@ def _measures(card: Scorecard) -> str:
     ]
     cut = [name for name in card.grid.structures if name in data.reference_slices_only]
     return sentences(
-        f"Each outline was compared with that of {data.reference} as a mask of voxels, with "
+        f"Each outline was compared with the reference's as a mask of voxels, with "
         f"{data.software}.",
         "hd95_mm" in names
         and "HD95 is the larger of the two directed 95th percentiles of the distance between the "

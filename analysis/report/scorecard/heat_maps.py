@@ -46,7 +46,8 @@ def continued(figures: Sequence[Figure]) -> list[Figure]:
 def heat_maps(card: Scorecard, name: str, ratings: Ratings | None = None) -> list[Figure]:
     info, data = card.data.measures[name], card.data
     ends = _colour_ends(card, name)
-    tiles = {(s.structure, s.source): _tile(s, name, info, ends) for s in card.summaries}
+    single = len(card.grid.cases) == 1
+    tiles = {(s.structure, s.source): _tile(s, name, info, ends, single) for s in card.summaries}
     sources = list(data.sources)
     for (structure, source), line in ratings.lines.items() if ratings else ():
         to = selection(structure=structure, source=source)
@@ -70,7 +71,7 @@ def heat_maps(card: Scorecard, name: str, ratings: Ratings | None = None) -> lis
             total=rows[0] is None,
         )
         for columns in in_parts(sources, MOST_COLUMNS)
-        for rows in in_parts(structures, int(TALLEST // row_height(3 if ratings else 2)))
+        for rows in in_parts(structures, int(TALLEST // row_height(2 - single + bool(ratings))))
     ]
     caption = sentences(_caption(card, name), ratings and ratings.meaning)
     return continued([Figure("scorecard", caption, drawing) for drawing in drawings])
@@ -80,8 +81,8 @@ def _caption(card: Scorecard, name: str) -> str:
     info = card.data.measures[name]
     worst = {"higher": "counts as 0", "lower": "counts as infinite"}.get(info.better or "")
     return sentences(
-        f"{info.title} of each source on each structure. Cells give the median over cases, with "
-        "the quartiles below it.",
+        f"{info.title} of each source on each structure.",
+        len(card.grid.cases) > 1 and "Cells give the median over cases, with the quartiles below.",
         info.better == "zero" and "The sign is that of the source minus the reference.",
         info.better == "zero" and "The colour shows the median size, whatever the sign.",
         card.grid.missing.any() and info.better and f"A missing outline {worst or 'ranks worst'}.",
@@ -117,7 +118,7 @@ def _key(info: MetricInfo, ends: tuple[float, float]) -> Key:
 
 
 def _tile(
-    summary: Summary, name: str, info: MetricInfo, ends: tuple[float, float] | None
+    summary: Summary, name: str, info: MetricInfo, ends: tuple[float, float] | None, single: bool
 ) -> ScoreTile | None:
     spread, form = summary.measures[name], form_of(info)
     where = f"{summary.source}, {summary.structure or ALL.lower()}"
@@ -136,4 +137,4 @@ def _tile(
     tip = f"{where}: median {form(spread.median)} of {spread.n:,}{missing}"
     tip += "" if spread.mean is None else f"; mean of those drawn {form(spread.mean)}"
     merit = ends and (_coloured(spread) - ends[0]) / (ends[1] - ends[0])
-    return ScoreTile(lines[: 1 + (spread.n > 1)], merit, tip, to)
+    return ScoreTile(lines[: 1 if single or spread.n == 1 else 2], merit, tip, to)

@@ -89,6 +89,8 @@ def grid(card: Scorecard, names: Sequence[str]) -> list[Block]:
 
 
 def means(card: Scorecard, names: Sequence[str]) -> list[Block]:
+    if len(card.grid.cases) == 1:
+        return []
     places = {
         (one.measure, one.structure, rank.source): rank.rank
         for one in card.rankings
