@@ -207,8 +207,8 @@ def _plain(words: Sequence[str]) -> Words:
 
 
 def _phrases() -> Iterator[tuple[str, Words]]:
-    for starred, others in (ORGANS | {lobe: [] for lobe in LOBES.values()}).items():
-        for phrase in (base := starred.rstrip("*"), *others):
+    for starred in (*ORGANS, *LOBES.values()):
+        for phrase in (base := starred.rstrip("*"), *ORGANS.get(starred, ())):
             yield base, words_of(phrase)
 
 

@@ -111,7 +111,7 @@ def match_again(
     other = find_study(like) if like else None
     if like and other is None:
         raise Refused(f'There is no study "{like}" to take the names from.')
-    if reference in manifests.names_in(import_.rows, "source"):
+    if reference and reference in manifests.names_in(import_.rows, "source"):
         imports.revise(import_, splits=None, reference=reference)
     imports.match_again(import_, standard=standard, like=other)
 
@@ -158,7 +158,7 @@ def _grid_lines(import_: Import) -> Iterator[str]:
     """The structures whose names were matched or that have gaps, and those that are left out."""
     rows = structure_grid(import_).structures if import_.suggested else []
     for row in (row for row in rows if row.included):
-        others = [f'"{name}"' for name in row.found if name != row.name]
+        others = [f'"{name}"' for name in row.found if name.casefold() != row.name.casefold()]
         parts = [f"from {listed(others, 20)}"] if others else []
         gaps = [
             f"{one.source} ({counted(one.missing, 'case')})" for one in row.cells if one.missing

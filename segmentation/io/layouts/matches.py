@@ -19,7 +19,7 @@ _LEAST_IN_A_SET = 3
 
 @dataclass(frozen=True)
 class Match:
-    """The names that mean one structure: the reference's first, and then the most common."""
+    """The names of one structure: the reference's first, and those with a product's mark last."""
 
     key: str
     found: list[str]
@@ -43,7 +43,9 @@ def match_structures(
     counts = Counter(row["structure"] for row in masks)
     preferred = {row["structure"] for row in masks if row.get("source") == reference}
     groups: dict[str, list[str]] = defaultdict(list)
-    for name in sorted(counts, key=lambda name: (name not in preferred, -counts[name])):
+    for name in sorted(
+        counts, key=lambda n: (n not in preferred, bool(product_mark(n)), -counts[n])
+    ):
         key = meanings[name].key
         groups[f"{key}\n{name.casefold()}" if key in distinct else key].append(name)
     matches = []

@@ -135,7 +135,7 @@ def from_data(data: dict[str, Any], folder: Path) -> CaseEntry:
 
 def _mask_from_data(data: dict[str, Any], folder: Path) -> MaskEntry:
     samples = [_mask_from_data(sample, folder) for sample in data["samples"]]
-    return MaskEntry(**data | {"path": folder / data["path"], "samples": samples})
+    return replace(MaskEntry(**data), path=folder / data["path"], samples=samples)
 
 
 def files_needed(cases: list[CaseEntry], folder: Path) -> list[str]:

@@ -22,7 +22,7 @@ def propose_names(
 ) -> dict[str, str]:
     """For each name that was found, its structure: as `known`, or else the `usual` one."""
     by_spelling, by_meaning = _by(spelling_key, known), _by(meaning_key, known)
-    names = {}
+    names: dict[str, str] = {}
     for match in matches:
         choices = [by_spelling[spelling_key(name)] for name in match.found if not match.is_apart]
         choices += [by_meaning[match.key] & {match.standard}, by_meaning[match.key]]

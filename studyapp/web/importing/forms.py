@@ -173,7 +173,7 @@ class ReviewForm(forms.Form):
 
     def renaming(self) -> Renaming:
         names = {column: self._typed(column, names) for column, names in self.names.items()}
-        matches = {}
+        matches: dict[str, str] = {}
         for row in self._rows:
             if row.found and (key := _key("structure", row.found[0])) in self.data:
                 # A box that is not ticked is not sent, but the grid's select always is.

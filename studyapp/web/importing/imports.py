@@ -89,7 +89,7 @@ def _act(request: StudyRequest, import_: Import, form: ReviewForm) -> HttpRespon
         )
     if "rows" in request.POST:
         return redirect("import-rows", import_.study_id, import_.pk)
-    if "propose" in request.POST:
+    if "propose" in request.POST or form.cleaned_data["naming"]:
         standard = form.cleaned_data["naming"] != "reference"
         imports.match_again(import_, standard=standard, like=form.other_study())
     elif "separate" in request.POST:

@@ -133,6 +133,17 @@ def test_another_study_lends_its_mapping_and_settings_only_to_its_coordinator(
     assert values(study, "Acme", "Cord")["dice"] == 1
 
 
+def test_a_naming_that_was_chosen_is_shown_before_it_is_imported(
+    study, coordinator, client, tmp_path
+):
+    import_ = opened(study, write_export(tmp_path))
+    url = f"/studies/{study.pk}/cases/import/{import_.pk}/"
+    page = client.post(
+        url, {"naming": "reference", "reference": "Clinic", "store": ""}, follow=True
+    )
+    assert 'value="Parotis li"' in page.text and not study.jobs.filter(kind="importing")
+
+
 def test_the_command_takes_the_same_proposal(command, study, tmp_path):  # noqa: F811
     told = command(study.pk, write_export(tmp_path), "--rename", "BODY=Body").stderr
     assert 'Parotid_R: from "Parotis re" and "R_Parotid_AI"; missing for Zenith (2 cases)' in told
