@@ -49,18 +49,16 @@ def match_lesions(reference: Runs, prediction: Runs) -> Lesions:
 
 
 def _lesion_of_each(runs: Runs) -> Indices:
-    # Slow to import, and the default metrics do not need them.
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
+    """From 0. Each run points to an earlier one of its lesion, and in the end to the first."""
     row, plane = runs.shape[2], runs.shape[1] * runs.shape[2]
-    count, labels = runs.starts.size, np.arange(runs.starts.size)
+    first = np.arange(runs.starts.size)
     # The next row, and the three nearest of the next plane; one at a time, to spare memory.
     for step in (row, plane, plane - row, plane + row):
-        if count > 1:
-            a, b = (labels[n] for n in runs.meeting(runs.starts + step - 1, runs.stops + step + 1))
-            apart = a != b
-            graph = coo_array((apart[apart], (a[apart], b[apart])), shape=(count, count))
-            count, joined = connected_components(graph, directed=False)
-            labels = joined.astype(np.intp)[labels]
-    return labels
+        a, b = runs.meeting(runs.starts + step - 1, runs.stops + step + 1)
+        while (apart := first[a] != first[b]).any():
+            a, b = first[a[apart]], first[b[apart]]
+            np.minimum.at(first, np.maximum(a, b), np.minimum(a, b))
+            while not np.array_equal(further := first[first], first):
+                first = further
+    numbers: Indices = np.cumsum(first == np.arange(first.size)) - 1
+    return numbers[first]

@@ -37,7 +37,6 @@ def test_the_box_is_tight_and_gives_back_any_part_of_the_array():
 def test_a_small_organ_on_a_vast_grid_is_scored_fused_and_stored_in_little_memory():
     grid, cube = Grid((1024, 1024, 1024), np.diag([-1, 1, 1, 1.0])), np.ones((10, 10, 10), bool)
     masks = [BoxMask.of(cube, grid, (500 + shift, 9, 700)) for shift in (0, 2, 4)]
-    compare(masks[0], masks[1])  # loads scipy
     tracemalloc.start()
     try:
         values = compare(masks[0], masks[1]).values
