@@ -8,6 +8,7 @@ from analysis.report.sections import (
     agreement,
     breakdowns,
     conduct,
+    corrections,
     correlations,
     disagreement,
     grras,
@@ -80,6 +81,8 @@ def _main_part(results: Results, scorecard: Sequence[Section]) -> list[Section]:
         sections.append(preferences.main_section(results.preferences))
     if found and items:
         sections.append(sources.main_section(found, items.panel.scale, data.facts))
+    if results.corrections:
+        sections.append(corrections.main_section(results.corrections))
     sections += scorecard
     if found and items:
         sections += [
@@ -100,6 +103,8 @@ def _supplement(results: Results, scorecard: Sequence[Section]) -> list[Section]
         sections.append(preferences.supplement(results.preferences))
     if found and items:
         sections.append(sources.supplement(found, items.panel.scale, results.data.facts))
+    if results.corrections and results.data.corrections:
+        sections.append(corrections.supplement(results.corrections, results.data.corrections))
     sections += scorecard
     sections.append(breakdowns.supplement(results.breakdowns, found.guesses if found else None))
     if found and items:

@@ -7,6 +7,7 @@ from analysis.statistics.inputs import (
     ABSENT_COLUMNS,
     ANSWER_COLUMNS,
     COMPARISON_COLUMNS,
+    CORRECTION_COLUMNS,
     RATING_COLUMNS,
     Dataset,
 )
@@ -34,6 +35,8 @@ def tidy_files(data: Dataset, only: str | None = None) -> dict[str, bytes]:
     }
     if data.absent is not None and not data.facts.sources_hidden:
         tables["absent.csv"] = (data.absent, ABSENT_COLUMNS)
+    if data.corrections:
+        tables["corrections.csv"] = (data.corrections.table, CORRECTION_COLUMNS)
     if not data.facts.metrics_would_unblind:
         tables["metrics.csv"] = (data.metrics, _metric_columns(data))
     frames, entries, notice = {}, [], data.facts.stamp

@@ -100,7 +100,7 @@ def optional_cell(estimate: Estimate | None, form: Format = decimal) -> Cell | N
 
 
 def cell(estimate: Estimate, form: Format = decimal) -> Cell:
-    style = "0.000" if form is decimal else "0.0%"
+    style = "0.000" if form is decimal else "General" if form is measure else "0.0%"
     if estimate.value is None:
         return Cell("undefined", style=style, note=f"Undefined: {estimate.note}.")
     value, low, high = estimate.value, estimate.low, estimate.high

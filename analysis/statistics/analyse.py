@@ -8,6 +8,7 @@ from analysis.scorecard.results import Scorecard, scorecard_of
 from analysis.statistics.breakdowns import breakdowns
 from analysis.statistics.checks import checked
 from analysis.statistics.conduct import answer_counts, conduct_of
+from analysis.statistics.corrections import correction_results
 from analysis.statistics.cutoffs import cutoffs
 from analysis.statistics.failures import expected_ratings
 from analysis.statistics.guesses import guesses
@@ -46,6 +47,7 @@ def analyse(data: Dataset, progress: Progress = no_progress) -> Results:
         items,
         breakdowns(data, items.panel if items else None),
         _scorecard(data),
+        correction_results(data),
     )
     progress(5, 5, "Analysed")
     return results

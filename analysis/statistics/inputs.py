@@ -8,7 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from analysis.scorecard.inputs import Measurements
 from analysis.statistics.metric_info import MetricInfo
@@ -72,6 +74,30 @@ ATTRIBUTE_COLUMNS = {
     "attribute": "Something known about the case, such as its scanner.",
     "value": "The case's value, or the range that holds it.",
 }
+CORRECTION_COLUMNS = {
+    "item": "What was rated, as in the ratings. Empty if it was in no case set.",
+    "reader": "The reader's pseudonym. Those of imported corrections start with E.",
+    "case": "The visit or lesion.",
+    "patient": "The patient's pseudonym.",
+    "structure": "The anatomical structure.",
+    "source": "Who or what drew the original. Empty for an outline from scratch.",
+    "rating": "The grade that the reader gave before correcting.",
+    "outcome": "corrected, accepted (its grade asked for no correction) or from scratch.",
+    "seconds": "Active editing time. 0 for an accepted outline.",
+    "added_path_length_mm": "The length of the correction's contour that the original lacks.",
+    "surface_dice": "Between the original and the correction, at the structure's tolerance.",
+    "dice_with_others": "The mean Dice with other readers' corrections of the same outline.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Corrections:
+    table: pd.DataFrame  # CORRECTION_COLUMNS
+    owed: int = 0  # first reads whose grade asks for a correction that has not been saved
+    # By structure and source: how many corrections, and their mean map of changes, in three views.
+    maps: Mapping[tuple[str, str | None], tuple[int, NDArray[np.float64]]] = field(
+        default_factory=dict
+    )
 
 
 @dataclass(frozen=True)
@@ -153,6 +179,7 @@ class Dataset:
     absent: pd.DataFrame | None = None  # ABSENT_COLUMNS
     attributes: pd.DataFrame = field(default_factory=pd.DataFrame)  # ATTRIBUTE_COLUMNS
     measurements: Measurements | None = None  # for a scorecard, of rated outlines or not
+    corrections: Corrections | None = None
 
     def describe(self, metric: str) -> MetricInfo:
         return self.descriptions.get(metric) or MetricInfo(metric)

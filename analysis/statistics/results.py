@@ -7,6 +7,7 @@ from typing import Any
 from analysis.scorecard.results import Scorecard
 from analysis.statistics.breakdowns import Breakdowns
 from analysis.statistics.conduct import AnswerCount, Conduct
+from analysis.statistics.corrections import CorrectionResults
 from analysis.statistics.cutoffs import Cutoff
 from analysis.statistics.guesses import Guesses
 from analysis.statistics.inputs import Dataset
@@ -63,6 +64,7 @@ class Results:
     items: ItemValues | None
     breakdowns: Breakdowns
     scorecard: Scorecard | None = None
+    corrections: CorrectionResults | None = None
 
     @property
     def alpha(self) -> Estimate:
@@ -98,6 +100,7 @@ class Results:
             "preferences": self.preferences,
             "answers": self.answers,
             "breakdowns": self.breakdowns,
+            "corrections": self.corrections,
             "scorecard": self.scorecard and self.scorecard.as_json(),
         }
         return {**plain(parts), **found.pop("paper", {}), **found}

@@ -22,6 +22,7 @@ TABLES = (
     "comparisons.csv",
     "answers.csv",
     "absent.csv",
+    "corrections.csv",
     "metrics.csv",
     "scale.csv",
     "dictionary.csv",
@@ -65,7 +66,8 @@ def _export_table(study: Study, name: str, *, by: User | None) -> Download:
     """As the study is now, whether or not a report has been made."""
     from analysis.report.tidy import tidy_files  # loads pandas
 
-    data = dataset_for_results(study, with_metrics=name in ("metrics.csv", "dictionary.csv"))
+    measured = name in ("metrics.csv", "corrections.csv", "dictionary.csv")
+    data = dataset_for_results(study, with_metrics=measured)
     if name == "metrics.csv" and data.facts.metrics_would_unblind:
         raise Conflict("Metrics can give a source away, so they open when the study is unblinded.")
     if name == "absent.csv" and data.facts.sources_hidden:

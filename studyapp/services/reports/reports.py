@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlencode
@@ -57,11 +58,13 @@ def stage_study_report(
 
 
 def dataset_for_results(study: Study, *, with_metrics: bool = True) -> "Dataset":
+    from studyapp.queries.reports.corrections import corrections_of
     from studyapp.queries.reports.dataset import dataset_of  # loads pandas
 
     if with_metrics:
         require_measured(study)
-    return dataset_of(study, with_metrics=with_metrics)
+    data = dataset_of(study, with_metrics=with_metrics)
+    return replace(data, corrections=corrections_of(study, data)) if with_metrics else data
 
 
 def require_measured(study: Study) -> None:
