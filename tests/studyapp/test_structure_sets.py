@@ -92,6 +92,7 @@ def test_a_reader_who_stops_within_a_screen_goes_on_where_they_were(client, allo
     again = browser.screen()
     assert [each["answer"] and each["answer"]["rating"] for each in again] == [2, None, 4]
     assert (again[0]["answer"]["comment"], browser.state()["left"]) == ("short", 4)
+    assert (browser.state()["started"], browser.state()["typical_seconds"]) == (True, None)
     facts = parts(browser.get(cord, "opening/"))[0]
     assert (facts["current"], facts["structure"]) == (1, "heart")
 

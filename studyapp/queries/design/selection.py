@@ -29,6 +29,7 @@ class Selection:
 
     # If empty, `usual_sources`.
     sources: Sequence[str] = ()
+    # If empty, `usual_structures`.
     structures: Sequence[str] = ()
     cases: Sequence[str] = ()
     split: str = ""
@@ -65,6 +66,15 @@ def usual_sources(study: Study) -> list[str]:
     others = [source for source in sources if source.pk != study.reference_id]
     enough = len(others) >= (2 if study.kind == Study.Kind.COMPARISON else 1)
     return [source.name for source in (others if enough else sources)]
+
+
+def usual_structures(study: Study) -> list[str]:
+    """All, but on structure sets none that only the reference has: a target would give it away."""
+    structures = study.structures.all()
+    drawn = Segmentation.objects.filter(source__study=study).exclude(source=study.reference_id)
+    if study.protocol.structure_sets and drawn.exists():
+        structures = structures.filter(pk__in=drawn.values("structure"))
+    return list(structures.values_list("name", flat=True))
 
 
 def usual_split(study: Study) -> str:
@@ -122,6 +132,8 @@ def _segmentations(study: Study, selection: Selection) -> list[tuple[tuple[int, 
     rows = Segmentation.objects.filter(source__study=study, source__name__in=set(sources))
     if selection.structures:
         rows = rows.filter(structure__name__in=set(selection.structures))
+    elif len(set(sources)) > 1:
+        rows = rows.filter(structure__name__in=usual_structures(study))
     groups = defaultdict(list)
     for case, structure, _, pk in sorted(
         rows.values_list("case", "structure__name", "source__name", "id")

@@ -47,9 +47,11 @@ def describe_sitting(reader: Reader, sitting: sittings.Sitting) -> dict[str, Any
     withdrawn = sittings.withdrawn_stimuli().filter(pk__in=[s[0].stimulus for s in near.values()])
     gone = set(withdrawn.values_list("pk", flat=True))
     listed = {n: near[n] for n in sorted(near) if near[n][0].stimulus not in gone}
-    seconds = _seconds_per_screen(reader)
+    timed = _seconds_per_screen(reader)
+    unfinished = {screens[number][0].screen for number in left}
+    seconds = [spent for screen, spent in timed.items() if screen not in unfinished]
     return {
-        "started": bool(seconds),
+        "started": bool(timed),
         "practice": sitting.practice,
         "sitting": counts["earlier"] + 1,
         "sittings": counts["sittings"],
@@ -90,12 +92,12 @@ def _first(numbers: list[int], screens: dict[int, list[_Row]], readings: int) ->
     return numbers
 
 
-def _seconds_per_screen(reader: Reader) -> list[float]:
+def _seconds_per_screen(reader: Reader) -> dict[int, float]:
     given = latest_submissions().filter(reading__reader=reader)
     screens = given.values_list(sittings.screen_through("reading__"))
     spent = Sum("active_seconds") + Sum("correction__active_seconds", default=0)
     timed = screens.annotate(last=Max("pk"), seconds=spent).order_by("-last")
-    return [seconds for _, _, seconds in timed[:TIMED]]
+    return {screen: seconds for screen, _, seconds in timed[:TIMED]}
 
 
 def _listed(study: Study, screens: dict[int, list[_Row]], practice: bool) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from studyapp.queries.design.selection import (
     metric_names,
     usual_sources,
     usual_split,
+    usual_structures,
 )
 from studyapp.queries.importing.cases import kept_cases
 from studyapp.web.form_pages import LinesField, ReasonForm, offer
@@ -46,7 +47,7 @@ class SelectionForm(forms.Form):
     def __init__(self, study: Study, data: QueryDict | None) -> None:
         structures = list(study.structures.values_list("name", flat=True))
         usual = {"sources": usual_sources(study), "split": usual_split(study)}
-        super().__init__(data, initial={"structures": structures, **usual})
+        super().__init__(data, initial={"structures": usual_structures(study), **usual})
         splits = dict(study.cases.order_by().values_list("patient__split").annotate(Count("id")))
         self.attributes, self.metrics = attribute_values(study), metric_names(study)
         self._pairs = {

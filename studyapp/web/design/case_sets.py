@@ -123,7 +123,8 @@ def matches(request: StudyRequest, study: Study, case_set_id: int | None = None)
 
 def _tally(study: Study, cases: list[Candidate]) -> str:
     patients = counted(len({case.patient for case in cases}), "patient")
-    count = counted(sum(len(case.keys) for case in cases), "screen")
+    noun = "rating" if study.protocol.structure_sets else "screen"
+    count = counted(sum(len(case.keys) for case in cases), noun)
     text = f"{counted(len(cases), 'case')} of {patients}, {count} in all."
     taken = set(studied_cases(study).values_list("id", flat=True))
     if held := sum(case.id in taken for case in cases):

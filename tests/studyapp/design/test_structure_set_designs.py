@@ -216,7 +216,8 @@ def test_the_usual_instructions_follow_the_kind_of_screen_and_ones_own_stay():
 
 def test_the_commissioning_preset_rates_whole_sets_with_the_clinical_ones_among_them():
     study = create_study("Study", by=f.make_user(), preset="commissioning")
-    d.add_cases(study, 3)
+    [case, *_] = d.add_cases(study, 3)
+    case.segmentations.create(source=study.reference, structure=study.structures.create(name="PTV"))
     assert add_case_set(study, Selection(), by=None).stimuli.count() == 6
     for each in (study, copy_study(study, "Copy", by=None, cases=False)[0]):
         assert each.protocol.structure_sets
