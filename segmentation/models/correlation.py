@@ -48,8 +48,8 @@ def spearman(
 
 
 def _rho(pairs: NDArray[np.float64]) -> float | None:
-    from scipy.stats import rankdata  # slow to load
+    from scipy.stats import spearmanr  # slow to load
 
     if len(pairs) < 3 or (np.ptp(pairs, axis=0) == 0).any():
         return None
-    return float(np.corrcoef(rankdata(pairs, axis=0).T)[0, 1])
+    return float(spearmanr(pairs[:, 0], pairs[:, 1]).statistic)

@@ -53,8 +53,11 @@ def _write(case: Case, plan: Plan, paths: Sequence[Path]) -> None:
     with naming(case):
         data = case.load()
         prepared = prepare(data, plan)
-        labels = labels_of(data, plan.structures, prepared.grid)
-    for path, array in zip(paths, (prepared.array, labels), strict=True):
+        arrays: list[NDArray[Any]] = [
+            prepared.array,
+            labels_of(data, plan.structures, prepared.grid),
+        ]
+    for path, array in zip(paths, arrays, strict=True):
         with atomic_file(path) as file:
             np.save(file, array)
 

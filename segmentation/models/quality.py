@@ -46,6 +46,7 @@ class QualityModel:
     correlation: dict[str, Any] = field(default_factory=dict)
     foretells: bool = True  # False once that has failed to show that it does
     usually_poor: bool = False
+    least_agreement: float = 1.0  # the lowest `pairwise_dice` in the fit
 
     def predict(self, measures: Row) -> float:
         if any(measures[name] is None for name in self.weights):  # the mask is empty
@@ -57,8 +58,10 @@ class QualityModel:
             score = float(np.interp(score, _LEVELS, self.quantiles["dice"]))
             # Ranks cannot tell a result far worse than any in validation from the worst there.
             # Samples that disagree with each other will hardly agree better with the truth.
-            if measures["pairwise_dice"] is not None:
-                score = min(score, measures["pairwise_dice"])
+            if (
+                agreement := measures["pairwise_dice"]
+            ) is not None and agreement < self.least_agreement:
+                score = min(score, agreement)
         return min(max(score, 0.0), 1.0)
 
     def assess(self, measures: Row) -> Assessment:
@@ -141,9 +144,10 @@ def calibrate(
         line = float(np.quantile(poor, TARGET_SENSITIVITY, method="weibull"))
         model = replace(model, flag_below=max(line, recipe.acceptable_dice))
     model = tested(model, rows, recipe.acceptable_dice).with_line(flag_below)
+    verdict = {name: getattr(model, name) for name in ("flag_below", "foretells", "usually_poor")}
     return model, [
-        replace(model, weights=o.weights, intercept=o.intercept, quantiles=o.quantiles).assess(row)
-        for o, row in zip(held_out, validation, strict=True)
+        replace(other, **verdict).assess(row)
+        for other, row in zip(held_out, validation, strict=True)
     ]
 
 
@@ -170,7 +174,7 @@ def tested(model: QualityModel, rows: Sequence[Row], acceptable_dice: float) -> 
     ) + (
         "Most of those results were poor, so every case is flagged."
         if usually_poor
-        else "Only gross failures are flagged."
+        else "Cases are flagged only for other signs, such as samples that disagree."
     )
     return replace(
         model, flag_below=acceptable_dice, note=note, foretells=False, usually_poor=usually_poor
@@ -214,6 +218,7 @@ def _fit(sets: Sequence[Sequence[Row]], recipe: Recipe) -> QualityModel:
         float(means[-1] - weights @ means[:-1]),
         recipe.acceptable_dice,
         quantiles,
+        least_agreement=quantiles.get("pairwise_dice", [1.0])[0],
     )
 
 

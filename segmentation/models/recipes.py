@@ -82,7 +82,7 @@ RECIPES = {
         Recipe(
             name="default",
             summary="Spacing, normalisation and patch size chosen from your data",
-            samples=16,
+            samples=8,
             dropout=0.1,
             dropout_from_level=1,
             mirrored_samples=True,

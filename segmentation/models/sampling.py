@@ -75,7 +75,7 @@ class Sampler:
             try:
                 found = np.empty((len(batch), len(structures), *array.shape[1:]), np.float32)
                 for tile in tiles:
-                    kept = (..., *(span.kept for span in tile))
+                    kept = (slice(None), slice(None), *(span.kept for span in tile))
                     torch.from_numpy(found)[kept] = self._tile(batch, array, tile)[:, structures]
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
@@ -103,7 +103,7 @@ class Sampler:
             joined([sample.masks for sample in batch]),
         )
         found = torch.stack([_mirrored(p, s.mirror) for p, s in zip(found, batch, strict=True)])
-        return found[(..., *(span.kept_within for span in tile))]
+        return found[(slice(None), slice(None), *(span.kept_within for span in tile))]
 
 
 def _mirrored(x: torch.Tensor, axes: tuple[int, ...]) -> torch.Tensor:

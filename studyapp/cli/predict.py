@@ -36,7 +36,7 @@ def echo_results(table: "pd.DataFrame", output: Path) -> None:
     from studyapp.standalone.model_results import CASES_FILE, REPORT_FILE
 
     def cases_with(column: str) -> int:
-        return table.loc[table[column], "case"].nunique()
+        return len(set(table.loc[table[column], "case"]))
 
     click.echo(
         f"Cases: {table['case'].nunique()}, of which {cases_with('flagged')} flagged for review"

@@ -14,7 +14,7 @@ def _by_name(
 ) -> dict[str, Any]:
     """A value without a name is its own name."""
     pairs = [text.rpartition("=")[::2] for text in given]
-    kind = click.INT if option.name == "channels" else click.STRING
+    kind: Any = click.INT if option.name == "channels" else click.STRING
     named = {name or value: kind.convert(value, option, context) for name, value in pairs}
     if len(named) < len(pairs):
         raise click.BadParameter("Name each structure only once.")

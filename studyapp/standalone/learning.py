@@ -114,7 +114,8 @@ def predict(
     description = read_description(model)
     reference = reference_in(listing, description, source, structure, brain_mask)
     cases = cases_to_predict(listing, description, split, reference, brain_mask)
-    inputs = [entry.path for case in listing.cases for entry in (*case.images, *case.masks)]
+    inputs = [image.path for case in listing.cases for image in case.images]
+    inputs += [one.path for c in listing.cases for mask in c.masks for one in (mask, *mask.samples)]
     predictor = Predictor(model, **options)
     evaluations = start_evaluations(model.resolve().name, predictor.description)
     results = Results(output, evaluations, [Path(manifest), *inputs], entropy=entropy)

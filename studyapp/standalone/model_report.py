@@ -82,7 +82,9 @@ def _blocks(evaluation: Evaluation) -> list[Block]:
 
 def _summary(evaluation: Evaluation) -> str:
     rows, flags = evaluation.reported, flagging(evaluation)
-    text = f"Scored on {ROLES[evaluation.role]} (n = {len(rows)})."
+    outside = not evaluation.splits  # so whom it learnt from is not known
+    cases = "the cases that have a reference" if outside else ROLES[evaluation.role]
+    text = f"Scored on {cases} (n = {len(rows)})."
     if _predicts(rows):
         found = spearman(rows, "predicted_dice", "dice", interval=True)
         text += (
@@ -96,7 +98,7 @@ def _summary(evaluation: Evaluation) -> str:
         text += others_passed if flags.good else "."
     else:
         text += f" No case had {line}, and the flag passed {flags.good_passed} of the {flags.good}."
-    if evaluation.role != "train" and not (evaluation.role == "test" and evaluation.splits):
+    if outside or evaluation.role == "validation":
         text += " The flag was calibrated on these cases, so expect a little less on new ones."
     if others := len(evaluation.rows) - len(rows):
         text += f" Cases used in making the model are left out (n = {others})."

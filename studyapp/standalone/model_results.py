@@ -79,7 +79,9 @@ class Results:
         return table
 
     def _write(self, case: Case, data: CaseData, found: Prediction) -> None:
-        volumes = filter(None, [found.mask, found.uncertainty, self.entropy and found.entropy])
+        volumes = filter(
+            None, [found.mask, found.uncertainty, found.entropy if self.entropy else None]
+        )
         for path, volume in zip(self._paths(found.structure, case.name), volumes, strict=False):
             path.parent.mkdir(parents=True, exist_ok=True)
             write_nifti(volume, path)

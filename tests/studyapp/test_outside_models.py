@@ -5,11 +5,19 @@ import pytest
 from django.urls import reverse
 
 from studyapp import storage
-from studyapp.jobs.runner import run_now
-from studyapp.models import Job, MetricValue
+from studyapp.models import MetricValue
 from studyapp.services.importing.renames import rename_source
 from tests.factories import make_member, make_study, stored_voxels
-from tests.imports import HEADER, cube, imported, opened, stored, write_case, write_manifest
+from tests.imports import (
+    HEADER,
+    cube,
+    imported,
+    opened,
+    run_jobs,
+    stored,
+    write_case,
+    write_manifest,
+)
 from tests.segmentation.io.samples import save
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -20,11 +28,6 @@ def study(client):
     study = make_study()
     client.force_login(make_member(study, "coordinator"))
     return study
-
-
-def run_jobs():
-    while job := Job.objects.filter(state="queued", parent=None).last():
-        assert (run_now(job).state, job.error) == ("done", "")
 
 
 def values(name, source):
@@ -42,7 +45,7 @@ def test_imported_samples_become_a_model_with_maps_a_flag_and_a_report(study, cl
             np.savez(tmp_path / f"{fold}/{case}.npz", probabilities=softmax)
             rows.append(f"{case},{case},test,,net,tumour,,{fold}/{case}.npz")
     imported(study, write_manifest(tmp_path, rows))
-    run_jobs()
+    run_jobs(study)
     model = study.trained_models.get()
     assert (model.name, model.outside, model.source.kind) == ("net", True, "model")
     assert values("pairwise_dice", "net") == pytest.approx({"sure": 1, "unsure": 0.2})
@@ -62,7 +65,7 @@ def test_sources_that_are_folds_are_combined_and_later_cases_join(study, client,
     url = reverse("model-outside", args=[study.pk])
     assert "two or more" in client.post(url, {"name": "net", "samples": ["one"]}).text
     assert client.post(url, {"name": "net", "samples": ["one", "two", "three"]}).status_code == 302
-    run_jobs()
+    run_jobs(study)
     model = study.trained_models.get()
     np.testing.assert_array_equal(stored_voxels(model.source.segmentations.get()), cube(1))
     assert values("pairwise_dice", "net") == pytest.approx({"a": (0.9 + 0.9 + 0.8) / 3})
@@ -71,7 +74,7 @@ def test_sources_that_are_folds_are_combined_and_later_cases_join(study, client,
     folds["first"] = folds.pop("one")
     imported(study, write_manifest(tmp_path, write_case(tmp_path, "b", **folds)))
     assert client.post(reverse("api-model-assess", args=[study.pk, model.pk])).status_code == 202
-    run_jobs()
+    run_jobs(study)
     assert set(values("predicted_dice", "net")) == {"a", "b"}
     assert "Outside model" in client.get(reverse("models", args=[study.pk])).text
     assert client.delete(reverse("api-model", args=[study.pk, model.pk])).status_code == 204
