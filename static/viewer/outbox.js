@@ -1,7 +1,7 @@
 /** @import { Feedback, Reading, State } from "./sitting.js" */
-/** @import { Answer, PendingSubmission } from "./store.js" */
+/** @import { Answer, Correction, PendingSubmission } from "./store.js" */
 import { HttpError, backOff, isAccessError, request } from "./network.js";
-import { SubmissionStore } from "./store.js";
+import { SubmissionStore, randomKey } from "./store.js";
 
 const KEPT_FOR_REOPENING =
   "This computer keeps what you answered, and sends it if the study is reopened.";
@@ -11,11 +11,11 @@ const KEPT_FOR_REOPENING =
  * @typedef {"saved" | "saving" | "offline" | "signed-out" | "blocked"} SaveState
  *
  * @typedef {object} OutboxHooks What the outbox needs of the page.
- * @property {(token: string) => string} urlOf
+ * @property {(submission: PendingSubmission) => string} urlOf
  * @property {() => string} csrf
  * @property {() => Promise<State>} fetchState Renews the CSRF token; fails unless this reader is signed in.
  * @property {() => void} onChange
- * @property {(token: string, feedback: Feedback | null) => void} onReceipt
+ * @property {(submission: PendingSubmission, feedback: Feedback | null) => void} onReceipt
  * @property {() => void} onSettled Every answer has been stored, refused or blocked.
  */
 
@@ -54,10 +54,9 @@ export class Outbox {
     this.hooks.onChange();
   }
 
-  /** Returns the answer's key. @param {Reading} reading @param {string} name @param {Answer} answer */
+  /** Returns the answer's key. @param {Reading} reading @param {string} name @param {Answer | Correction} answer */
   post({ token, revision, key: previous_key }, name, answer) {
-    const bytes = crypto.getRandomValues(new Uint8Array(16));
-    const key = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+    const key = randomKey();
     // Strictly in order, whatever the clock does: a correction must arrive after the answer that
     // it corrects, and before the one that ends its sitting.
     const written = Math.max(Date.now(), (this.pending.all().at(-1)?.written ?? 0) + 1);
@@ -127,9 +126,10 @@ export class Outbox {
   }
 
   /** @param {PendingSubmission} submission */
-  async #attempt({ token, body }) {
+  async #attempt(submission) {
+    const { body } = submission;
     try {
-      const response = await request(this.hooks.urlOf(token), {
+      const response = await request(this.hooks.urlOf(submission), {
         method: "POST",
         headers: { "Content-Type": "application/json", "X-CSRFToken": this.hooks.csrf() },
         body: JSON.stringify(body),
@@ -137,7 +137,7 @@ export class Outbox {
       // A proxy's sign-in page answers 200 too. Only our own key coming back is a receipt.
       const receipt = await response.json();
       if (receipt.key !== body.key) throw new Error("That was no receipt.");
-      this.hooks.onReceipt(token, receipt.feedback);
+      this.hooks.onReceipt(submission, receipt.feedback);
       return null;
     } catch (error) {
       if (error instanceof HttpError) return error;

@@ -1,8 +1,11 @@
 // The reading page: which case comes next, and what happens to an answer.
 
+/** @import { CorrectionController } from "../editor/correcting.js" */
 /** @import { Rated, Rules } from "./controller.js" */
 /** @import { HttpError } from "./network.js" */
 /** @import { Feedback, Reading, State } from "./sitting.js" */
+/** @import { Scan } from "./scan.js" */
+/** @import { Correction, PendingSubmission } from "./store.js" */
 import { ReadingController } from "./controller.js";
 import { bindDialogs, openDialog } from "./dialogs.js";
 import { browserSupported, element, embeddedJson, isNotShortcut } from "./dom.js";
@@ -11,7 +14,7 @@ import * as interval from "./interval.js";
 import { backOff, isAccessError } from "./network.js";
 import { Outbox } from "./outbox.js";
 import { ScanCache } from "./scan-cache.js";
-import { Sitting, screensOf } from "./sitting.js";
+import { Sitting, awaitsOutline, screensOf } from "./sitting.js";
 import * as status from "./status.js";
 import { Drafts } from "./store.js";
 
@@ -26,6 +29,8 @@ const LOOK_AGAIN_MS = 60_000;
  * @property {string} readings_url A token and a slash after it give one reading's address.
  * @property {boolean} allow_revision
  * @property {boolean} feedback Whether practice may show the coordinator's grades.
+ * @property {boolean} editor Whether any reading may ask for an outline.
+ * @property {number[]} grades_to_correct
  * @property {boolean} preview
  */
 
@@ -43,16 +48,22 @@ class ReadingPage {
   #signedOut = false;
   /** The practice readings just answered, while the page stays on them for their feedback. @type {string[]} */
   #held = [];
+  /** Whether the current reading is in the editor. */
+  #editing = false;
 
-  /** @param {Settings & Rules} settings @param {State} state */
-  constructor(settings, state) {
+  /**
+   * @param {Settings & Rules} settings @param {State} state
+   * @param {typeof CorrectionController} [Corrections] Loaded only for a study that needs it.
+   */
+  constructor(settings, state, Corrections) {
     this.settings = settings;
     this.outbox = new Outbox(state.owner, {
-      urlOf: (token) => `${settings.readings_url}${token}/submissions/`,
+      urlOf: ({ token, body }) =>
+        `${settings.readings_url}${token}/${"bits" in body ? "correction" : "submissions"}/`,
       csrf: () => this.sitting.state.csrf,
       fetchState: () => this.#fetchState(),
       onChange: () => this.#outboxChanged(),
-      onReceipt: (token, feedback) => this.#received(token, feedback),
+      onReceipt: (submission, feedback) => this.#received(submission, feedback),
       // Cases are loaded ahead, so only the state tells of a pause or a withdrawn patient.
       onSettled: () => (this.#current ? this.#refresh() : this.#refreshUntilKnown()),
     });
@@ -63,6 +74,12 @@ class ReadingPage {
       onDone: () => this.#done(),
       onChoose: (structure) => this.#choose(structure),
     });
+    this.corrections =
+      Corrections &&
+      new Corrections(this.controller.viewer, state.owner, {
+        onCorrected: (reading, correction, structure) => this.#corrected(reading, correction, structure),
+        onRegrade: (reading) => this.#open(reading, [], false),
+      });
     this.#bind();
     this.outbox.send();
     if (!state.started) openDialog("instructions");
@@ -111,6 +128,17 @@ class ReadingPage {
     this.#held = taught ? rated.map((each) => each.reading.token) : [];
   }
 
+  /** @param {Reading} reading @param {Correction} correction @param {string} structure */
+  #corrected(reading, correction, structure) {
+    const { sitting, settings } = this;
+    const name = `${sitting.name(reading)} (outline of ${structure})`;
+    const key = settings.preview ? undefined : this.outbox.post(reading, name, correction);
+    sitting.corrected.set(reading.token, key);
+    status.showLast(`${name}: done`);
+    this.#advance();
+    if (settings.preview) this.corrections?.dropDrafts();
+  }
+
   /** The coordinator's grade is shown while its outline is still on screen. */
   #done() {
     const answered = this.sitting.answered.find(({ token }) => token === this.#held[0]);
@@ -118,8 +146,9 @@ class ReadingPage {
     else this.#advance();
   }
 
-  /** @param {string} token @param {Feedback | null} feedback */
-  #received(token, feedback) {
+  /** @param {PendingSubmission} submission @param {Feedback | null} feedback */
+  #received({ token, body }, feedback) {
+    if ("bits" in body) return this.corrections?.dropDrafts(token);
     const known = this.sitting.feedback.set(token, feedback);
     if (feedback) this.controller.update();
     else if (this.#held.length && this.#held.every((each) => known.get(each) === null)) this.#advance();
@@ -145,7 +174,7 @@ class ReadingPage {
   }
 
   #goOn() {
-    if (this.#current?.revision && this.controller.leave()) this.#advance();
+    if (this.#current?.revision && !this.#editing && this.controller.leave()) this.#advance();
   }
 
   /** @param {number} index Of a structure on the screen. */
@@ -153,6 +182,7 @@ class ReadingPage {
     const current = this.#current;
     if (!current || index === current.structure) return;
     const reading = this.sitting.screen(current.screen).readings.find((each) => each.structure === index);
+    if (reading?.from_scratch && reading.corrected) return;
     if (reading && this.controller.leave()) this.#open(reading, reading.revision ? this.#held : []);
   }
 
@@ -186,12 +216,13 @@ class ReadingPage {
   }
 
   /** @param {Reading | null} reading @param {string[]} held */
-  #turnTo(reading, held = []) {
+  #turnTo(reading, held = [], editing = false) {
+    this.corrections?.clear();
     const scan = this.controller.viewer.view?.scan;
     const here = reading && scan?.url === this.#urlOf(reading.screen);
     if (here && scan.structures[reading.structure].sides.length) this.controller.release();
     else this.controller.clear("Loading the case…");
-    [this.#current, this.#held] = [reading, held];
+    [this.#current, this.#held, this.#editing] = [reading, held, editing];
     element("#revising").hidden = !reading?.revision || this.#locked;
     element("#locked").hidden = !this.#locked;
     this.#showPlace();
@@ -199,6 +230,7 @@ class ReadingPage {
   }
 
   get #locked() {
+    if (this.#current?.corrected) return true;
     return Boolean(this.#current?.revision) && (this.#held.length > 0 || !this.settings.allow_revision);
   }
 
@@ -218,15 +250,16 @@ class ReadingPage {
   }
 
   /** @param {Reading} reading @param {string[]} [held] */
-  async #open(reading, held) {
+  async #open(reading, held = [], editing = awaitsOutline(reading) && !held.length) {
     this.#following = null;
-    const turn = this.#turnTo(reading, held);
+    const turn = this.#turnTo(reading, held, editing);
     interval.showScreen("case");
     for (let failures = 0; turn === this.#turn; failures++) {
       try {
         const scan = await this.scans.get(this.#urlOf(reading.screen));
         if (!scan.structures[reading.structure].sides.length) await scan.loadOutlines();
         if (turn !== this.#turn) return;
+        if (editing) return await this.#edit(reading, scan);
         const awaited = this.#held.includes(reading.token) && !this.sitting.feedback.has(reading.token);
         if (awaited) status.showFeedback("Asking for the coordinator's grade…");
         return this.controller.present(reading, scan, this.#locked);
@@ -239,6 +272,16 @@ class ReadingPage {
         await backOff(failures);
       }
     }
+  }
+
+  /** @param {Reading} reading @param {Scan} scan */
+  #edit(reading, scan) {
+    const { form, list } = this.controller;
+    list?.show(scan.structures, this.sitting.screen(reading.screen).readings, reading.structure);
+    return this.corrections?.present(reading, scan, {
+      wording: form.wordingOf(ratingOf(reading.answer)),
+      mayChange: this.settings.allow_revision && !reading.from_scratch,
+    });
   }
 
   #endSitting() {
@@ -291,15 +334,15 @@ class ReadingPage {
     const current = this.#current;
     /** @param {Reading[]} readings */
     const among = (readings) => readings.some((each) => each.token === current?.token);
-    const correcting = current?.revision && current !== missing;
+    const revising = current?.revision && !this.#editing && current !== missing;
     // A finished practice screen may be listed no more, but its feedback has yet to be read.
     if (this.#held.length && state.status !== "closed" && !among(state.readings)) return true;
     if (!sitting.continuesIn(state)) {
-      if (!correcting || state.status === "closed") this.#showFollowing(state);
+      if (!revising || state.status === "closed") this.#showFollowing(state);
       return true;
     }
     sitting.state = state;
-    if (among(correcting ? sitting.readings : sitting.pending)) this.#showPlace();
+    if (among(revising ? sitting.readings : sitting.pending)) this.#showPlace();
     else if (current || sitting.pending.length) this.#advance();
     else return false;
     return true;
@@ -312,6 +355,8 @@ class ReadingPage {
     this.#turnTo(null);
     if (this.outbox.busy) return interval.showWaiting(true);
     const allSaved = !this.outbox.unstored.length;
+    const over = state.status === "finished" || state.reason === "withdrawn";
+    if (over && allSaved) this.corrections?.dropDrafts();
     interval.showFollowing(state, ended.status === "open" ? ended : null, allSaved);
   }
 
@@ -324,7 +369,7 @@ class ReadingPage {
 
   /** @param {State} state @returns {Sitting} */
   #sittingOf(state) {
-    return new Sitting(state, this.outbox.pending.all());
+    return new Sitting(state, this.outbox.pending.all(), this.settings.grades_to_correct);
   }
 
   /** @param {string} screen */
@@ -333,4 +378,8 @@ class ReadingPage {
   }
 }
 
-if (browserSupported()) new ReadingPage(embeddedJson("settings"), embeddedJson("state"));
+if (browserSupported()) {
+  const settings = embeddedJson("settings");
+  const editor = settings.editor ? await import("../editor/correcting.js") : null;
+  new ReadingPage(settings, embeddedJson("state"), editor?.CorrectionController);
+}

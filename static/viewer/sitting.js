@@ -9,6 +9,9 @@ import { HttpError, request } from "./network.js";
  * @property {number} number Its screen's place in the sitting, from 1.
  * @property {number} structure Its place on the screen, from 0.
  * @property {number} revision How many answers it has had.
+ * @property {boolean} from_scratch It takes an outline, and no rating.
+ * @property {boolean} correction_due
+ * @property {boolean} corrected Its outline has been saved, and its rating is final.
  * @property {Answer | null} answer
  * @property {Feedback | null} feedback
  * @property {string} [key] That of its answer, if only this page knows of it so far.
@@ -43,20 +46,31 @@ import { HttpError, request } from "./network.js";
 /** Each token once, in order. @param {Reading[]} readings */
 export const screensOf = (readings) => [...new Set(readings.map(({ screen }) => screen))];
 
+/** @param {Reading} reading */
+export const awaitsOutline = (reading) =>
+  reading.correction_due || (reading.from_scratch && !reading.corrected);
+
+/** @param {Reading} reading */
+const unfinished = (reading) => !reading.revision || reading.correction_due;
+
 /** The readings of one sitting, or of the practice, with the answers given here laid over them. */
 export class Sitting {
   /** The latest last. @type {Map<string, GivenAnswer>} */
   #given = new Map();
+  /** The keys of the corrections saved here, by token. @type {Map<string, string | undefined>} */
+  corrected = new Map();
   /** What receipts have brought. @type {Map<string, Feedback | null>} */
   feedback = new Map();
   /** Of the screens finished here, by token. @type {Map<string, number>} */
   #seconds = new Map();
 
-  /** @param {State} state @param {PendingSubmission[]} unsent */
-  constructor(state, unsent) {
+  /** @param {State} state @param {PendingSubmission[]} unsent @param {number[]} gradesToCorrect */
+  constructor(state, unsent, gradesToCorrect) {
+    this.gradesToCorrect = gradesToCorrect;
     this.state = state;
     for (const { token, body } of unsent) {
-      this.record(token, { revision: body.revision + 1, answer: body, key: body.key });
+      if ("bits" in body) this.corrected.set(token, body.key);
+      else this.record(token, { revision: body.revision + 1, answer: body, key: body.key });
     }
   }
 
@@ -65,7 +79,12 @@ export class Sitting {
     return this.state.readings.map((listed) => {
       const reading = { ...listed, feedback: listed.feedback ?? this.feedback.get(listed.token) ?? null };
       const given = this.#given.get(reading.token);
-      return given && given.revision > reading.revision ? { ...reading, ...given } : reading;
+      if (given && given.revision > reading.revision) {
+        const asked = this.gradesToCorrect.some((grade) => grade === given.answer.rating);
+        Object.assign(reading, given, { correction_due: asked && !reading.corrected });
+      }
+      if (!this.corrected.has(reading.token)) return reading;
+      return { ...reading, revision: reading.revision || 1, correction_due: false, corrected: true };
     });
   }
 
@@ -78,11 +97,16 @@ export class Sitting {
     return { readings, answer: unlisted.at(-1)?.answer.screen ?? this.state.screen_answers[token] ?? null };
   }
 
-  /** The next one to rate: on down the list of its screen, and then from the top. @param {Reading | null} reading */
+  /**
+   * What comes next: its own correction, then on down its screen's list, and then from the top.
+   * @param {Reading | null} reading
+   */
   after(reading) {
     const { pending } = this;
     const own = pending.filter(({ screen }) => screen === reading?.screen);
-    return own.find(({ structure }) => structure > (reading?.structure ?? 0)) ?? own.at(0) ?? pending.at(0);
+    const due = own.find(({ token, correction_due }) => token === reading?.token && correction_due);
+    const below = own.find(({ structure }) => structure > (reading?.structure ?? 0));
+    return due ?? below ?? own.at(0) ?? pending.at(0);
   }
 
   /** The answered ones that Back leads to, nearest first. @param {Reading | null} reading */
@@ -99,15 +123,15 @@ export class Sitting {
   }
 
   get pending() {
-    return this.readings.filter((reading) => !reading.revision);
+    return this.readings.filter(unfinished);
   }
 
   get answered() {
-    return this.readings.filter((reading) => reading.revision);
+    return this.readings.filter((reading) => reading.revision && !reading.corrected);
   }
 
   get left() {
-    const listed = this.state.readings.filter((reading) => !reading.revision);
+    const listed = this.state.readings.filter(unfinished);
     return this.state.left - (screensOf(listed).length - screensOf(this.pending).length);
   }
 
@@ -120,7 +144,9 @@ export class Sitting {
   get minutesLeft() {
     const times = [...this.#seconds.values()].slice(-15);
     const median = times.sort((a, b) => a - b)[times.length >> 1];
-    const typical = times.length >= 3 ? median : this.state.typical_seconds;
+    if (this.gradesToCorrect.length && this.state.total - this.left < 3) return null;
+    // Only the site's figure includes the time for corrections.
+    const typical = times.length >= 3 && !this.gradesToCorrect.length ? median : this.state.typical_seconds;
     return typical === null ? null : Math.ceil((typical * this.left) / 60);
   }
 
@@ -136,6 +162,7 @@ export class Sitting {
 
   /** Tells whether the answer had been recorded here. @param {PendingSubmission} refused */
   retract({ token, body }) {
+    if (this.corrected.get(token) === body.key) return this.corrected.delete(token);
     return this.#given.get(token)?.key === body.key && this.#given.delete(token);
   }
 

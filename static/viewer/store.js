@@ -8,16 +8,23 @@
 /**
  * @typedef {FormValues & {marks: Mark[], active_seconds: number, slices_seen: Record<string, number[]>, rest?: boolean, screen?: ScreenAnswer}} Answer
  *
+ * @typedef {{shape: number[], box: number[][], bits: string, active_seconds: number}} Correction
+ *
  * @typedef {object} PendingSubmission An answer that has no receipt.
  * @property {string} token
  * @property {string} name What the reader calls the case.
  * @property {number} written
- * @property {Answer & {key: string, revision: number, previous_key?: string}} body
+ * @property {(Answer | Correction) & {key: string, revision: number, previous_key?: string}} body
  * @property {string} [reason] Why it was not stored.
  */
 
 /** @param {string} owner @param {"outbox" | "refused" | "draft"} kind */
 const storagePrefix = (owner, kind) => `segpanel.1.${owner}.${kind}.`;
+
+export function randomKey() {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
 
 /** Each case once. @param {PendingSubmission[]} submissions */
 export const namesOf = (submissions) => [...new Set(submissions.map(({ name }) => name))];

@@ -19,13 +19,19 @@ def demo(port: int, no_browser: bool, data_dir: Path | None) -> None:
     folder = given_data_dir() or usual_data_dir() / "demo"
     open_separate_site(folder)
 
-    from studyapp.demo.study import open_commissioning_demo, open_demo, visitor_link
+    from studyapp.demo.study import (
+        open_commissioning_demo,
+        open_correction_demo,
+        open_demo,
+        visitor_link,
+    )
     from studyapp.queries.accounts.demo import coordinator_link
     from studyapp.server.serve import serve_site
 
     with progress_bar() as progress:
         study = open_demo(progress)
         structures = visitor_link(open_commissioning_demo(progress))
+        correct = visitor_link(open_correction_demo(progress))
     rate, coordinate = visitor_link(study), coordinator_link(study.pk)
 
     def announce(url: str) -> None:
@@ -39,6 +45,7 @@ def demo(port: int, no_browser: bool, data_dir: Path | None) -> None:
         click.echo(f"Rate: {to_read(rate)}")
         click.echo(f"Coordinate: {url}{coordinate}")
         click.echo(f"Structures: {to_read(structures)}")
+        click.echo(f"Correct: {to_read(correct)}")
         if not no_browser:
             # In a thread, because a text browser would keep the server from starting.
             threading.Thread(target=webbrowser.open, args=[url + coordinate], daemon=True).start()

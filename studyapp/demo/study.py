@@ -9,9 +9,10 @@ from django.utils import timezone
 from segmentation.progress import Progress
 from studyapp.demo import cases, readers
 from studyapp.demo.commissioning import build_commissioning
+from studyapp.demo.correcting import build_correcting
 from studyapp.errors import Refused
 from studyapp.jobs.runner import run_now
-from studyapp.models import Source, Study, User
+from studyapp.models import Protocol, Source, Study, User
 from studyapp.queries.accounts.demo import COORDINATOR, demo_coordinator
 from studyapp.queries.design.selection import Selection
 from studyapp.services.design.assignments import balance_readers
@@ -47,9 +48,17 @@ def open_commissioning_demo(progress: Progress) -> Study:
     return study
 
 
-def _built(*, structure_sets: bool) -> Study | None:
+def open_correction_demo(progress: Progress) -> Study:
+    """After `open_demo`."""
+    built = _built(structure_sets=False, correcting=Protocol.Correcting.ALWAYS)
+    return built or build_correcting(demo_coordinator(), progress)
+
+
+def _built(*, structure_sets: bool, correcting: str = Protocol.Correcting.NEVER) -> Study | None:
     samples = Study.objects.filter(synthetic=True, readers__name=readers.VISITOR)
-    return samples.filter(protocol__structure_sets=structure_sets).last()
+    return samples.filter(
+        protocol__structure_sets=structure_sets, protocol__correcting=correcting
+    ).last()
 
 
 def visitor_link(study: Study) -> str:

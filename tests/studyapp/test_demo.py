@@ -6,7 +6,12 @@ import pytest
 from django.test import Client
 
 from analysis.statistics.analyse import analyse
-from studyapp.demo.study import open_commissioning_demo, open_demo, visitor_link
+from studyapp.demo.study import (
+    open_commissioning_demo,
+    open_correction_demo,
+    open_demo,
+    visitor_link,
+)
 from studyapp.errors import Refused
 from studyapp.models import Reading, Study
 from studyapp.queries.accounts.demo import coordinator_link
@@ -59,6 +64,15 @@ def test_the_second_demo_has_structure_sets_a_dose_and_one_weak_spot():
     visitor = Client()
     visitor.post(visitor_link(study))
     assert len(visitor.get(f"/api/studies/{study.pk}/sitting/").json()["readings"]) == 7
+
+
+def test_the_third_demo_begins_with_an_outline_to_rate_and_correct(client):
+    study = open_correction_demo(quietly)
+    assert open_correction_demo(quietly) == study
+    assert 'id="editor"' in client.post(visitor_link(study), follow=True).text
+    readings = client.get(f"/api/studies/{study.pk}/sitting/").json()["readings"]
+    scratch = [reading["from_scratch"] for reading in readings]
+    assert (len(scratch), sum(scratch), scratch[:2]) == (13, 3, [False, False])
 
 
 def test_the_demo_keeps_out_of_a_real_site(client):

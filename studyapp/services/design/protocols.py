@@ -10,6 +10,7 @@ from studyapp.errors import Refused
 from studyapp.models import Protocol, Study, User
 from studyapp.models.audit import Action
 from studyapp.presets import instructions_for
+from studyapp.queries.design.correcting import correcting_problem
 from studyapp.services.changes import DRAFT, lock, validate
 from studyapp.wording import listed
 
@@ -24,6 +25,7 @@ LIMITS = {
     "readers_per_screen": 200,
     "budget_hours": 10_000,
     "seconds_per_rating": 3600,
+    "scratch_percent": 100,
 }
 EDITABLE = (
     "instructions",
@@ -37,6 +39,8 @@ EDITABLE = (
     "show_uncertainty",
     "allow_revision",
     "require_all_slices",
+    "correcting",
+    "correct_below",
     "noninferiority_margin",
 )
 
@@ -84,6 +88,8 @@ def _check(protocol: Protocol) -> None:
             "An uncertainty map belongs to one outline, and cannot be shown on a structure set. "
             "Hide the map, or show one outline at a time."
         )
+    if problem := correcting_problem(protocol):
+        raise Refused(problem)
     if not 0 < protocol.noninferiority_margin < 1:
         raise Refused("The non-inferiority margin is a share between 0 and 1, such as 0.1.")
 

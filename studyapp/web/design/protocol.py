@@ -9,6 +9,7 @@ from django.urls import path, reverse
 from studyapp.models import Question, Study
 from studyapp.presets import QUESTIONS, SCALE_TITLES, SCALES, RatingScale
 from studyapp.queries.access import Permission
+from studyapp.queries.reading.corrections import grades_to_correct
 from studyapp.services.design import questions
 from studyapp.services.design.protocols import update_protocol
 from studyapp.web.design.protocol_forms import ProtocolForm, QuestionForm, ScaleForm
@@ -30,6 +31,7 @@ def protocol(request: StudyRequest, study: Study) -> HttpResponse:
         "margin_percent": 100 * study.protocol.noninferiority_margin,
         "main": main,
         "grades": [(option, _acceptable(main, option.value)) for option in main.options.all()],
+        "corrected_grades": grades_to_correct(study.protocol),
         "further": further,
         "offered": offered,
         "next_step": next_step(request.access, "protocol"),

@@ -10,9 +10,21 @@ from studyapp.models import Image, Protocol, Study
 from studyapp.services.design.protocols import EDITABLE, LIMITS, PLANES
 from studyapp.web.form_pages import LinesField, offer
 
+Correcting = Protocol.Correcting
+
 
 def _count(name: str, label: str, help_text: str) -> forms.IntegerField:
     return forms.IntegerField(label=label, help_text=help_text, min_value=0, max_value=LIMITS[name])
+
+
+def _correcting_choices(study: Study) -> list[tuple[str, str]]:
+    scale = study.questions.get(position=0)
+    _, *better = scale.options.order_by("value" if scale.higher_is_better else "-value")
+    below = [
+        (f"{Correcting.BELOW} {grade.value}", f"After a grade worse than “{grade.label}”")
+        for grade in better
+    ]
+    return [(Correcting.NEVER, "Never"), *below, (Correcting.ALWAYS, "Always")]
 
 
 class ProtocolForm(forms.Form):
@@ -79,11 +91,23 @@ class ProtocolForm(forms.Form):
         required=False,
         choices=[("", "To suit each image"), *((name, f"CT {name}") for name in CT_WINDOWS)],
     )
-    allow_revision = forms.BooleanField(label="Readers may go back and correct", required=False)
+    allow_revision = forms.BooleanField(label="Readers may go back to a rating", required=False)
     require_all_slices = forms.BooleanField(
         label="Every outlined slice must be seen before rating", required=False
     )
     show_uncertainty = forms.BooleanField(label="Show the model's uncertainty map", required=False)
+    correcting = forms.ChoiceField(
+        label="Readers correct the outline",
+        required=False,
+        help_text="They rate it first. The study measures how long correcting takes.",
+    )
+    scratch_percent = forms.IntegerField(
+        label="Cases also outlined from scratch, in %",
+        required=False,
+        min_value=0,
+        max_value=LIMITS["scratch_percent"],
+        help_text="Mixed among the others, to give the time that an outline takes by hand.",
+    )
     margin_percent = forms.FloatField(
         label="Non-inferiority margin, in percentage points",
         min_value=0.1,
@@ -98,7 +122,10 @@ class ProtocolForm(forms.Form):
             "budget_hours": f"{protocol.budget_hours:g}",
             "margin_percent": f"{100 * protocol.noninferiority_margin:g}",
         }
+        if protocol.correcting == Correcting.BELOW:
+            initial["correcting"] = f"{Correcting.BELOW} {protocol.correct_below}"
         super().__init__(data, initial=initial)
+        self.fields["correcting"].choices = _correcting_choices(study)  # type: ignore[attr-defined]
         stored = Image.objects.filter(case__study=study).order_by("sequence")
         # Those already chosen come first, so that saving keeps their order.
         names = dict.fromkeys(
@@ -110,6 +137,9 @@ class ProtocolForm(forms.Form):
         fields = dict(self.cleaned_data)
         for name in [name for name, value in fields.items() if value is None]:
             fields[name] = Protocol._meta.get_field(name).get_default()  # type: ignore[union-attr]
+        rule, _, grade = fields["correcting"].partition(" ")
+        fields["correcting"] = rule or Correcting.NEVER.value
+        fields["correct_below"] = int(grade) if grade else None
         fields["washout_hours"] = ceil(round(24 * fields.pop("washout_days"), 1))
         fields["noninferiority_margin"] = fields.pop("margin_percent") / 100
         fields["instructions"] = fields["instructions"].replace("\r\n", "\n")
