@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from django.utils import timezone
 
-from studyapp.models import Segmentation
+from studyapp.models import Segmentation, Source
 from studyapp.queries.design.selection import Selection
 from studyapp.queries.reports.dataset import dataset_of
 from studyapp.services.design.assignments import assign
@@ -196,6 +196,15 @@ def test_an_absence_is_a_failure_unless_the_design_explains_it():
         (c2, "lens", "reference", True),  # the case has no lens
         *((case, "lens", "resident", True) for case in (c0, c1, c2)),  # draws no lenses
     }
+
+
+@pytest.mark.parametrize(("kind", "by_design"), [(Source.Kind.UNSTATED, True), ("model", False)])
+def test_a_person_by_name_fails_at_no_case_that_the_scorecard_excuses(kind, by_design):
+    study = designs.draft(4, sources=("reference", "model", "observer2"))
+    study.sources.filter(name="observer2").update(kind=kind)
+    Segmentation.objects.filter(source__name="observer2", case__name="c0003").delete()
+    absent = read_by_one(study, Selection(sources=["model", "observer2"])).absent
+    assert cells(absent, "source", "by_design") == [("observer2", by_design)]
 
 
 def test_a_source_that_a_set_does_not_show_is_not_expected_there():

@@ -9,6 +9,7 @@ from django.db.models import Count, QuerySet
 from studyapp.models import Case, CaseSet, Segmentation, Source, Study
 from studyapp.queries.design.case_sets import CaseSetStimulus
 from studyapp.queries.reports.ratings import counted_readers
+from studyapp.queries.reports.scorecard import people
 
 
 class Absence(NamedTuple):
@@ -35,8 +36,8 @@ def absences(study: Study) -> list[Absence]:
         drawn[case].add((structure, source))
     offered = set().union(*drawn.values())
     reference = study.reference.name if study.reference else None
-    by_people = study.sources.filter(kind__in=[Source.Kind.PERSON, Source.Kind.CONSENSUS])
-    people = {reference, *by_people.values_list("name", flat=True)}
+    fused = study.sources.filter(kind=Source.Kind.CONSENSUS).values_list("name", flat=True)
+    by_people = {reference, *people(study), *fused}
     found = set()
     for cases, structures, sources in _contents(study):
         for case, patient in cases:
@@ -50,7 +51,7 @@ def absences(study: Study) -> list[Absence]:
                     source,
                     (structure, source) not in offered
                     or (reference in took_part and (structure, reference) not in here)
-                    or (source in people and source not in took_part),
+                    or (source in by_people and source not in took_part),
                 )
                 for structure, source in product(structures & present, sources)
                 if (structure, source) not in here
