@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -43,6 +44,22 @@ def test_a_stored_study_opens(sample, stored, tmp_path):
     assert results["ac2"]["value"] == pytest.approx(0.86885, abs=1e-5)
     dice = pd.read_csv(bundle / "data" / "metrics.csv")["dice"]
     assert sorted(dice) == pytest.approx([(6 / 8) ** 3, (7 / 8) ** 3, 1, 1])
+
+
+@each_sample
+def test_a_site_is_backed_up_and_replaced_before_it_has_been_upgraded(sample, tmp_path):
+    site, saved = tmp_path / "site", tmp_path / "saved.zip"
+    shutil.unpack_archive(sample / "data.zip", site)
+    stacks = sorted(site.rglob("*.stack"))
+
+    segpanel("backup", saved, "--data-dir", site)
+    stacks[0].unlink()
+    segpanel("restore", saved, "--replace", "--data-dir", site)
+
+    assert sorted(site.rglob("*.stack")) == stacks
+    [replaced] = site.glob("backups/before-restore-*.zip")
+    [missing] = json.loads(zipfile.ZipFile(replaced).read("manifest.json"))["missing"]
+    assert missing.endswith(stacks[0].name)
 
 
 @each_sample

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 
 from django.apps import apps
-from django.db import models
+from django.db import connections, models
 
 from studyapp import storage
 from studyapp.config.folder import StoredFile
@@ -22,7 +22,7 @@ from studyapp.models import (
     TrainedModel,
 )
 from studyapp.models.audit import Action
-from studyapp.queries.importing.files import volume_keys
+from studyapp.queries.importing.files import VOLUME_COLUMNS, Column, volume_keys
 from studyapp.queries.reports.reports import BUNDLE, KEY, PAGE, RESULTS
 
 # The random part of a key, as `storage.new_key` makes it.
@@ -37,13 +37,26 @@ NO_FILES = (Answer, MetricValue, Reading, Submission)
 
 def needed(using: str = "default") -> set[str]:
     """The files that rows name, and that the site cannot make again."""
-    volumes = volume_keys(Case.objects.using(using))
+    volumes = volume_keys(Case.objects.using(using), _volume_columns(using))
     analyses = Report.objects.using(using).filter(study=None).values_list("key", flat=True)
     return {
         *(name for key in volumes for name in storage.volume_files(key)),
         *model_files(using),
         *(f"{key}/{name}" for key in analyses for name in (PAGE, RESULTS, BUNDLE, KEY)),
     }
+
+
+def _volume_columns(using: str) -> Iterator[Column]:
+    """Those that the database has: a site is backed up before it is upgraded, too."""
+    introspection = connections[using].introspection
+    with connections[using].cursor() as cursor:
+        tables = {model._meta.db_table for model, _ in VOLUME_COLUMNS}
+        present = {
+            (table, field.name)
+            for table in tables.intersection(introspection.table_names(cursor))
+            for field in introspection.get_table_description(cursor, table)
+        }
+    return (each for each in VOLUME_COLUMNS if (each[0]._meta.db_table, each[1]) in present)
 
 
 def model_files(using: str = "default") -> list[str]:
