@@ -4,7 +4,7 @@ from django.db import transaction
 
 from studyapp import audit
 from studyapp.errors import Refused
-from studyapp.models import Job, Source, Structure, Study, User
+from studyapp.models import Job, Source, Structure, Study, Submission, User
 from studyapp.models.audit import Action
 from studyapp.queries.importing.scores import fused_sources
 from studyapp.services.changes import DRAFT, lock, log
@@ -44,7 +44,17 @@ def rename_structure(structure: Structure, name: str, *, by: User | None) -> Non
         raise Refused(f'There is already a structure named "{name}". Choose another name.')
     _rename(structure, "structure", name, ("structure", "structures", "brain_mask"), by)
     if study.state != DRAFT:
+        _rename_missing(study, old, name)
         log(study, by, Action.STRUCTURE_RENAMED, f'Readers now see "{old}" as "{name}".')
+
+
+def _rename_missing(study: Study, old: str, new: str) -> None:
+    """Readers name what a structure set lacks."""
+    said = Submission.objects.filter(reading__reader__study=study, about_screen=True)
+    changed = [each for each in said.only("missing") if old in each.missing]
+    for submission in changed:
+        submission.missing = _swapped(submission.missing, old, new)
+    Submission.objects.bulk_update(changed, ["missing"], batch_size=500)
 
 
 def _hold(study: Study) -> None:
