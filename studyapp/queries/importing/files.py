@@ -13,7 +13,7 @@ _IMPORTED: tuple[Column, ...] = (
     (Segmentation, "key"),
     (Segmentation, "uncertainty_key"),
 )
-VOLUME_COLUMNS = (*_IMPORTED, (Correction, "key"))
+VOLUME_COLUMNS: tuple[Column, ...] = (*_IMPORTED, (Correction, "key"))
 
 
 def volume_keys(cases: QuerySet[Case], columns: Iterable[Column] = VOLUME_COLUMNS) -> set[str]:
