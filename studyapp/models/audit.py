@@ -41,6 +41,9 @@ class Action(StrEnum):
     CASES_ROUTED = "cases.routed"
     CONSENSUS_ADDED = "consensus.added"
     CORRECTION_SUBMITTED = "correction.submitted"
+    CORRECTIONS_IMPORTED = "corrections.imported"
+    CORRECTIONS_MADE_SOURCE = "corrections.made_source"
+    CORRECTIONS_REMOVED = "corrections.removed"
     EARLY_UNBLINDING = "early.unblinding"
     EXPORT_AUDIT_LOG = "export.audit_log", False
     EXPORT_COPY = "export.copy", False

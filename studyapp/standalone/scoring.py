@@ -157,7 +157,7 @@ def _entries(request: _Request, cases: list[CaseFiles], sources: list[str]) -> I
 def _workers_for(cases: list[CaseFiles]) -> int:
     if len(cases) < 2:
         return 1
-    files = [([case.image] if case.image else [], [case.reference]) for case in cases]
+    files = [([Path(case.image)] if case.image else [], [Path(case.reference)]) for case in cases]
     return worker_count(bytes_for_files(files))
 
 

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from studyapp.api.importing import cases, exports, imports, uploads
+from studyapp.api.importing import cases, corrections, exports, imports, uploads
 
 _in_study = [
     path("uploads/", uploads.Uploads.as_view(), name="api-uploads"),
@@ -30,6 +30,19 @@ _in_study = [
     path("sources/", cases.Sources.as_view(), name="api-sources"),
     path("sources/<int:source_id>/", cases.SourceDetail.as_view(), name="api-source"),
     path("consensus/", cases.Consensus.as_view(), name="api-consensus"),
+    path(
+        "corrections/import/",
+        corrections.CorrectionImports.as_view(),
+        name="api-corrections-import",
+    ),
+    path(
+        "corrections/remove/",
+        corrections.CorrectionRemoval.as_view(),
+        name="api-corrections-remove",
+    ),
+    path(
+        "corrections/source/", corrections.CorrectedSource.as_view(), name="api-corrections-source"
+    ),
     path("reference/", cases.Reference.as_view(), name="api-reference"),
     path("structures/", cases.Structures.as_view(), name="api-structures"),
     path("structures/<int:structure_id>/", cases.StructureDetail.as_view(), name="api-structure"),

@@ -27,7 +27,7 @@ Row = dict[str, Any]
 
 def corrections_of(study: Study, data: Dataset) -> Corrections | None:
     """Of first reads. `data` has the study's ratings."""
-    if not (stored := _counted(study)):
+    if not (stored := counted_corrections(study)):
         return None
     items = dict(study.stimuli.filter(other=None).values_list("segmentation", "id"))
     names = dict.fromkeys(one.reader_name for one in sorted(stored, key=lambda one: one.pk))
@@ -49,7 +49,7 @@ def corrections_of(study: Study, data: Dataset) -> Corrections | None:
     return Corrections(_with_ratings(study, pd.DataFrame(rows), data.ratings), owed, maps)
 
 
-def _counted(study: Study) -> list[Correction]:
+def counted_corrections(study: Study) -> list[Correction]:
     first_read = Q(
         submission__reading__reader__in=counted_readers(study),
         submission__reading__phase__in=[Reading.Phase.MAIN, Reading.Phase.SCRATCH],

@@ -5,7 +5,17 @@ from django.db.models import Q, QuerySet
 
 from studyapp import audit, storage
 from studyapp.errors import Refused
-from studyapp.models import Case, Reading, Segmentation, Source, Stimulus, Structure, Study, User
+from studyapp.models import (
+    Case,
+    Correction,
+    Reading,
+    Segmentation,
+    Source,
+    Stimulus,
+    Structure,
+    Study,
+    User,
+)
 from studyapp.models.audit import Action
 from studyapp.queries.importing.scores import fused_sources, unfused
 from studyapp.queries.reports.pseudonyms import case_pseudonym, patient_pseudonym
@@ -28,6 +38,8 @@ def remove_case(case: Case, *, by: User | None) -> None:
     storage.remove_volumes_on_commit([*case.images.values_list("key", flat=True), case.dose_key])
     for export in study.exports.filter(with_images=True):
         exports.remove_export(export)
+    storage.remove_volumes_on_commit(case.corrections.values_list("key", flat=True))
+    case.corrections.all().delete()
     _remove_segmentations(study, case.segmentations.all(), by)
     case.delete()
     # A withdrawal outlives the cases, so that importing them again does not undo it.
@@ -40,6 +52,7 @@ def remove_source(source: Source, *, by: User | None) -> None:
     study = source.study
     lock(study)
     _require_unscheduled(source)
+    _require_uncorrected(source, Correction.objects.filter(original__source=source))
     for consensus in fused_sources(study):
         if source.name in consensus.provenance["fused_from"]:
             raise Refused(f'"{consensus}" was made from "{source}". Remove that first.')
@@ -56,6 +69,7 @@ def remove_structure(structure: Structure, *, by: User | None) -> None:
     study = structure.study
     lock(study)
     _require_unscheduled(structure)
+    _require_uncorrected(structure, structure.corrections.all())
     for model in study.trained_models.all():
         if structure.name in (*model.structures, model.training.get("brain_mask")):
             raise Refused(f'The model "{model}" rests on "{structure}". Remove that first.')
@@ -65,7 +79,7 @@ def remove_structure(structure: Structure, *, by: User | None) -> None:
 
 def remove_empty(study: Study, *, by: User | None) -> None:
     """The structures and sources that have no segmentation left, and none on its way."""
-    study.structures.filter(segmentations=None).delete()
+    study.structures.filter(segmentations=None, corrections=None).delete()
     to_come = [source.pk for source in fused_sources(study) if unfused(source)]
     empty = study.sources.filter(segmentations=None).exclude(pk__in=to_come)
     if study.reference_id and empty.filter(pk=study.reference_id).exists():
@@ -83,6 +97,11 @@ def _require_unscheduled(owner: Source | Structure) -> None:
         stimulus__in=_showing(owner.study, owner.segmentations.all())
     ).exists():
         raise Refused(f'"{owner}" is in a reader\'s schedule, so it cannot be removed.')
+
+
+def _require_uncorrected(owner: Source | Structure, corrections: QuerySet[Correction]) -> None:
+    if corrections.exists():
+        raise Refused(f'"{owner}" has imported corrections. Remove those first.')
 
 
 def _showing(study: Study, segmentations: QuerySet[Segmentation]) -> QuerySet[Stimulus]:

@@ -11,7 +11,7 @@ from studyapp.services.changes import DRAFT, lock, log
 from studyapp.services.importing.sources import checked_name, free_name
 
 # They carry masks under their names, and would store them under the old one.
-_JOBS_WITH_NAMES = ("importing", "measure", "train", "predict", "assess", "export")
+_JOBS_WITH_NAMES = ("importing", "measure", "train", "predict", "assess", "export", "corrections")
 
 
 @transaction.atomic

@@ -2,7 +2,7 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
-from studyapp.web.importing import cases, exports, imports, sources
+from studyapp.web.importing import cases, corrections, exports, imports, sources
 
 _one_import = [
     path("", imports.review, name="import-review"),
@@ -21,6 +21,9 @@ _tab: list[URLPattern | URLResolver] = [
     path("sources/consensus/", sources.consensus, name="consensus"),
     path("sources/remove/", sources.remove_source, name="source-remove"),
     path("structures/remove/", sources.remove_structure, name="structure-remove"),
+    path("corrections/", corrections.index, name="corrections"),
+    path("corrections/import/", corrections.start_import, name="corrections-import"),
+    path("corrections/remove/", corrections.remove, name="corrections-remove"),
     path("import/", imports.start, name="import"),
     path("import/<int:import_id>/", include(_one_import)),
     path("export/", exports.index, name="export-segmentations"),
