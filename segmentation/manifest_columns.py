@@ -7,13 +7,17 @@ from difflib import SequenceMatcher
 
 from segmentation.io.errors import listed
 from segmentation.manifest import KNOWN_COLUMNS, SAMPLE, CaseEntry, Finding
-from segmentation.metrics.catalogue import METRICS
+from segmentation.metrics.catalogue import DOSE_METRICS, METRICS
 from segmentation.uncertainty import MEASURES
 
 Rows = Sequence[tuple[int, Mapping[str, str]]]
 
 MAX_MEASURE_NAME_LENGTH = 48
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|[-+]?inf", re.IGNORECASE)
+
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+# What SegPanel computes, and the columns beside which measures stand in a study's tables.
+_TAKEN = {*METRICS, *DOSE_METRICS, "item", "reader", "rating", "missing", "notes"}
 
 # Words that leave a heading's meaning as it is, as in "patient no" or "mask label".
 _FILLERS = re.compile(
@@ -68,21 +72,24 @@ def add_measures(cases: Sequence[CaseEntry], rows: Rows) -> tuple[list[str], lis
         filled = [(c, m, cell) for c, m in masks if (cell := cells_of[m.row].get(column))]
         odd = [(mask.row, cell) for _, mask, cell in filled if not _NUMBER.fullmatch(cell)]
         of_images = any(cells.get(column) and cells.get("sequence") for _, cells in rows)
-        varies = len({(case, cell) for case, _, cell in filled}) > len(
-            {case for case, *_ in filled}
-        )
+        distinct = {(case, cell) for case, _, cell in filled}
+        varies = len(distinct) > len(dict(distinct))
+        commas = [cell for *_, cell in filled if "," in cell]
         if 2 * len(odd) >= len(filled) or (of_images and not varies):
             continue
         if odd:
             text = f'The column "{column}" is no measure, because "{odd[0][1]}" is not a number.'
             notes.append(Finding(odd[0][0], text))
+        elif commas and all(map(_MAYBE_THOUSANDS.fullmatch, commas)):
+            text = f'"{column}" is no measure: the comma in "{commas[0]}" may mark thousands.'
+            notes.append(Finding(_header_row(rows), text))
         elif len(column) > MAX_MEASURE_NAME_LENGTH:
             text = f'"{column}" is no measure: its name has over {MAX_MEASURE_NAME_LENGTH} letters.'
             notes.append(Finding(_header_row(rows), text))
         else:
             measured.append(column)
             # The user's Dice must not pass for ours.
-            ours = column in METRICS or (column in MEASURES and any(m.samples for _, m in masks))
+            ours = column in _TAKEN or (column in MEASURES and any(m.samples for _, m in masks))
             for _, mask, cell in filled:
                 mask.measures[column + " (manifest)" * ours] = float(cell.replace(",", "."))
     if measured:

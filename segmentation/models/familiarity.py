@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ class Familiar:
     layout: list[Any]  # (sequence, z, y, x), or empty if the images share none
     least_likeness: float
     most_mirrored: list[float]
+    copies: bool  # whether a case gave one image as two sequences
 
     def objection(self, array: NDArray[Any], sequences: Sequence[str]) -> str:
         """How a prepared image differs from the training images; empty if it does not."""
@@ -45,6 +46,8 @@ class Familiar:
             return "the image is far larger than the training images"
         if (shape < np.array(self.shortest) / SIZE_RATIO).any():
             return "the image is far smaller than the training images"
+        if not self.copies and _has_copies(_layout(array)):
+            return "two sequences are the same image"
         known = zip(sequences, array, self.profiles, self.whitening, self.farthest, strict=False)
         for name, image, mean, whitening, farthest in known:
             if np.linalg.norm((_profile(image) - mean) @ whitening) > farthest:
@@ -93,6 +96,7 @@ def learn_familiar(arrays: Iterable[NDArray[Any]], plan: Plan) -> Familiar | Non
         layout=[] if plan.lesion_crops else (total / len(seen)).round(4).tolist(),
         least_likeness=min(1 - margin * (1 - least), least / 2),
         most_mirrored=most_mirrored.tolist(),
+        copies=any(map(_has_copies, layouts)),
     )
 
 
@@ -121,6 +125,10 @@ def _layout(array: NDArray[Any]) -> Floats:
         counts = np.diff(starts, append=layout.shape[axis]).clip(1)
         layout = np.add.reduceat(layout, starts, axis) / counts.reshape(-1, *[1] * (3 - axis))
     return layout
+
+
+def _has_copies(layout: Floats) -> bool:
+    return any(np.allclose(one, other, atol=1e-3) for one, other in combinations(layout, 2))
 
 
 def _likeness(layout: Floats, usual: Floats) -> list[float]:

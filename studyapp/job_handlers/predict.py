@@ -66,13 +66,16 @@ def run_part(context: JobContext) -> None:
     staged, failures = [], []
     for done, row in enumerate(chosen.select_related("patient", "study")):
         case, heartbeat = cases[row.name], partial(context.progress, done, len(cases))
+        own = []  # all of a case's structures or none, so that a failed case is tried again
         try:
             for data, found in predictor.predict_case(case, heartbeat):
                 evaluations[found.structure].add(case, data, found)
                 new = learning.as_new(model, names[found.structure], found)
-                staged.append(asdict(stage_segmentations(row, [new])))
+                own.append(asdict(stage_segmentations(row, [new])))
         except SegmentationError as error:
             failures.append(str(error))
+        else:
+            staged += own
     with context.finishing() as result:
         result.update(
             staged=staged, failures=failures, evaluation=evaluations_to_json(evaluations.values())

@@ -80,3 +80,18 @@ def test_one_cases_slip_costs_the_others_nothing(read):
     assert str(manifest.notes[-1]).startswith(
         'row 3: Case "a" has age "16" here, but "61" in row 2'
     )
+
+
+@pytest.mark.parametrize(
+    ("cells", "measures", "note"),
+    [
+        (["1,250", "0,5", "2e1"], [1.25, 0.5, 20], "kept as measures"),
+        (["1,250", "700", ""], [None] * 3, "may mark thousands"),
+        (["1", "2", "failed"], [None] * 3, '"failed" is not a number'),
+    ],
+)
+def test_a_column_is_a_measure_only_if_its_numbers_are_beyond_doubt(read, cells, measures, note):
+    rows = [f'a,model {n},tumour,a.nii,"{cell}"' for n, cell in enumerate(cells)]
+    manifest = read("case,source,structure,file,voxels", *rows)
+    assert [mask.measures.get("voxels") for mask in manifest.cases[0].masks] == measures
+    assert any(note in finding.text for finding in manifest.notes)

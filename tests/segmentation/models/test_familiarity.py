@@ -39,6 +39,16 @@ def test_an_unfamiliar_scan_is_told_how(change, objection):
     assert objection in FAMILIAR.objection(change(scan(99)), ["T1"])
 
 
+def test_one_image_given_as_two_sequences_is_unfamiliar():
+    def pair(seed, noise):
+        first = scan(seed)
+        return np.vstack([first, first + np.random.default_rng(seed).normal(0, noise, first.shape)])
+
+    familiar = learn_familiar((pair(seed, 0.1) for seed in range(10)), small_plan())
+    assert not familiar.objection(pair(99, 0.1), ["T1", "T1c"])
+    assert "same image" in familiar.objection(pair(99, 0), ["T1", "T1c"])
+
+
 def test_another_sequence_is_flagged_whatever_its_predicted_dice(model):
     image = blob(99).images["FLAIR"]
     inverted = CaseData({"FLAIR": Volume(300 - image.array, image.affine)})
