@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import numpy as np
 from django.apps import apps
-from playwright.sync_api import Page
+from playwright.sync_api import CDPSession, Page
 
 from benchmarks.viewer import volumes
 from benchmarks.viewer.run import (
@@ -47,6 +47,12 @@ TIME_STROKE = """async ([canvas, places]) => {
 }"""
 
 
+def busy_ms(devtools: CDPSession) -> float:
+    """The processor time of the page's thread, which other programs do not lengthen."""
+    metrics = devtools.send("Performance.getMetrics")["metrics"]
+    return float(next(1000 * each["value"] for each in metrics if each["name"] == "ThreadTime"))
+
+
 def time_stroke(page: Page, plane: str) -> list[float]:
     """Once round a circle that crosses the outline."""
     canvas = page.locator(f"[data-plane={plane}] .picture")
@@ -68,22 +74,30 @@ def time_stroke(page: Page, plane: str) -> list[float]:
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 def main(data: Path) -> None:
-    with temporary_site(), reading_bench(make_readers(*volumes.ct(data))) as bench:
+    with temporary_site():
+        readers = make_readers(*volumes.ct(data))
         apps.get_model("studyapp", "Protocol").objects.update(correcting="always")
-        with bench.reading("three planes", viewport=FULL_HD, slow=False) as page:
+        with (
+            reading_bench(readers) as bench,
+            bench.reading("three planes", viewport=FULL_HD, slow=False) as page,
+        ):
             page.wait_for_selector(READY)
             page.keyboard.press("1")
             wait_until_loaded(page)
             page.get_by_label("Brush, mm").fill("20")
             page.keyboard.press("Enter")
+            devtools = page.context.new_cdp_session(page)
+            devtools.send("Performance.enable")
             for plane in PLANES["three planes"]:
                 for name, key in TOOLS.items():
                     page.keyboard.press(key)
+                    before = busy_ms(devtools)
                     *moves, lift = time_stroke(page, plane)
+                    busy = (busy_ms(devtools) - before) / len(moves)
                     usual, slow = np.percentile(moves, [50, 95])
                     print(
                         f"{plane}, {name}: median {usual:.1f} ms, 95th percentile {slow:.1f} ms, "
-                        f"lifting {lift:.1f} ms"
+                        f"lifting {lift:.1f} ms; processor {busy:.1f} ms a frame"
                     )
                 page.keyboard.press("v")
 

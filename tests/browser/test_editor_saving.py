@@ -8,6 +8,7 @@ from playwright.sync_api import Error, expect
 
 from studyapp.models import Correction
 from studyapp.queries.reading.corrections import mask_of
+from tests import factories as f
 from tests.browser.editor import (
     CORRECTIONS,
     Ruler,
@@ -22,6 +23,7 @@ from tests.browser.editor import (
     start_correcting,
 )
 from tests.browser.reader import rate, ratings, ready, refocus, saved, start_reading, unsaved
+from tests.browser.test_reader_accessibility import violations
 from tests.structure_sets import ORGANS, SOURCES, organ, study_of_sets
 
 pytestmark = pytest.mark.browser
@@ -163,6 +165,42 @@ def test_from_scratch_the_editor_opens_at_once_with_nothing_outlined(open_page):
     expected = ruler.distances((20, 21), (20, 21)) < 2.25
     assert (finish(page) == expected).all()
     assert (Correction.objects.get().original, ratings(reader)) == (None, [])
+
+
+def test_a_preview_has_the_editor_and_stores_nothing(open_page, reader):
+    study = reader.study
+    study.case_sets.create(name="A").stimuli.add(study.stimuli.get())
+    page = open_page(f.make_member(study, "coordinator"))
+    page.goto(f"/studies/{study.pk}/preview/")
+    page.get_by_role("button", name="Start", exact=True).click()
+    rate(page, 1)
+    editing(page)
+    page.keyboard.press("Delete")
+    save(page)
+    expect(page.locator("#interval")).to_contain_text("Nothing was stored")
+    assert (Correction.objects.count(), page.evaluate(COUNT_DRAFTS)) == (0, 0)
+
+
+def test_axe_finds_nothing_in_the_editor(open_page, reader):
+    page = start_correcting(open_page(reader.user), reader)
+    page.keyboard.press("5")
+    expect(page.get_by_label("Lowest intensity")).to_be_visible()
+    assert violations(page) == []
+
+
+def test_practice_shows_the_coordinators_grade_and_then_the_editor(open_page):
+    reader = correcting_reader(practice_feedback=True)
+    add_phantom(reader, phase="practice")
+    add_phantom(reader)
+    reader.study.stimuli.update(practice_grade=3)
+    page = start_reading(open_page(reader.user), reader)
+    rate(page, 2)
+    expect(page.locator("#feedback")).to_contain_text("a different grade")
+    rate(page, "Enter")
+    editing(page)
+    page.keyboard.press("Delete")
+    save(page)
+    expect(page.locator("#interval h2")).to_have_text("Practice complete")
 
 
 def test_each_structure_of_a_set_is_corrected_after_its_own_grade(open_page):

@@ -13,7 +13,7 @@ from segmentation.volume import Volume
 from studyapp import models as m
 from studyapp import storage
 from studyapp.jobs.runner import run_now
-from studyapp.maintenance import files
+from studyapp.maintenance import files, restore
 from studyapp.queries.reading.corrections import mask_of
 from studyapp.queries.reports.ratings import counted_readings, latest_submissions
 from studyapp.queries.running.progress import reader_progress
@@ -22,6 +22,7 @@ from studyapp.services.running.withdrawals import withdraw_patient
 from studyapp.services.studies.copies import copy_study
 from studyapp.services.studies.deletion import delete_study
 from tests import factories as f
+from tests.studyapp.test_backup import run, wipe
 
 pytestmark = pytest.mark.django_db
 
@@ -247,6 +248,16 @@ def test_erasing_a_patient_erases_their_corrections():
     erase_patient(m.Patient.objects.get(), by=None)
     assert not m.Correction.objects.exists()
     assert name not in stored_files(study)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_backup_brings_a_correction_back(tmp_path, monkeypatch):
+    monkeypatch.setattr(restore, "live_workers", m.Worker.objects.none)
+    corrected()
+    assert run("backup", tmp_path / "site.zip").exit_code == 0
+    wipe()
+    assert run("restore", tmp_path / "site.zip").exit_code == 0
+    assert mask_of(m.Correction.objects.get()).count == 2
 
 
 def test_a_copy_has_the_rule_and_no_correction_and_a_deleted_study_leaves_none():

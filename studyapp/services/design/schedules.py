@@ -64,7 +64,7 @@ def append_readings(
     )
     protocol = study.protocol
     repeats = not phases and reader.double_reads and not so_far["main"]
-    scratch = [] if phases else scratch_items(study, items)
+    scratch = [] if phases else scratch_items(study, items, reader)
     slots = make_schedule(
         items,
         stream(study.seed, "order", reader.pseudonym, so_far["position"]),

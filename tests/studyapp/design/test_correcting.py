@@ -1,11 +1,18 @@
+import zlib
+
 import pytest
 
 from studyapp.errors import Refused
+from studyapp.models import Reading
 from studyapp.presets import RatingScale
+from studyapp.queries.design.items import items_of
 from studyapp.queries.design.readiness import check_readiness
+from studyapp.queries.reports.dataset import dataset_of
 from studyapp.services.design.launch import launch_study
 from studyapp.services.design.protocols import update_protocol
 from studyapp.services.design.questions import set_scale
+from studyapp.services.design.schedules import append_readings
+from studyapp.services.reading.corrections import CorrectionInput, submit_correction
 from studyapp.web.design.protocol_forms import ProtocolForm
 from tests import factories as f
 from tests.structure_sets import ORGANS, draft_of_sets, study_of_sets
@@ -36,6 +43,29 @@ def test_outlines_from_scratch_are_mixed_among_the_ratings_and_never_repeated():
         assert scratch[-1] - scratch[0] > 5
         places.add(tuple(scratch))
     assert len(places) == 3
+
+
+def test_a_further_source_on_the_same_cases_brings_no_second_outline_from_scratch():
+    study = study_of_sets(2, scratch_percent=100)
+    reader = study.readers.get()
+    before = drawn(reader)
+    later = [
+        f.make_stimulus(f.make_segmentation(case, "later", "Cord")) for case in study.cases.all()
+    ]
+    items = items_of(study, study.stimuli.filter(pk__in=[each.pk for each in later]))
+    assert append_readings(study, reader, items, []) == 2
+    assert drawn(reader) == before
+
+
+def test_outlines_from_scratch_enter_no_table_of_ratings():
+    study = study_of_sets(2, scratch_percent=50)
+    for reading in Reading.objects.all():
+        if reading.from_scratch:
+            sent = CorrectionInput("key", 0, [24, 20, 16], [[0, 0]] * 3, zlib.compress(b""), 60)
+            submit_correction(reading, sent)
+        else:
+            f.make_rating(reading, 3)
+    assert len(dataset_of(study).ratings) == 2 * 2 * 3
 
 
 def test_a_set_from_scratch_lists_every_structure_that_any_source_has():
