@@ -6,10 +6,11 @@ from django.db import transaction
 from django.urls import reverse
 
 from segmentation import fusion
+from studyapp import storage
 from studyapp.errors import USER_ERRORS, Refused
 from studyapp.jobs.context import JobContext
 from studyapp.models import Study, Upload
-from studyapp.queries.reading.corrections import mask_of
+from studyapp.queries.importing.reader_outlines import reader_outlines
 from studyapp.services.importing import corrections, uploads
 from studyapp.services.importing.correction_tables import stage_table
 from studyapp.services.importing.staging import NewSegmentation, StagedCase, stage_segmentations
@@ -49,17 +50,17 @@ def _import(context: JobContext, study: Study) -> None:
 
 def _make_source(context: JobContext, study: Study) -> None:
     given, by = context.job.parameters, context.job.created_by
-    used = corrections.chosen(study, given["readers"], given["original"])
+    used = reader_outlines(study, given["readers"], given["original"])
     if not used:
         raise Refused("These corrections have been removed.")
     staged: list[StagedCase] = []
     count = len({one.case_id for one in used})
-    for case, of_case in groupby(used, lambda one: one.case):
+    for case_id, of_case in groupby(used, lambda one: one.case_id):
         context.progress(len(staged), count, "Making the source")
-        new = []
+        case, new = study.cases.get(pk=case_id), []
         for structure, alike in groupby(of_case, lambda one: one.structure):
-            fused = fusion.METHODS["staple"]([mask_of(one) for one in alike])
-            new.append(NewSegmentation(given["name"], structure.name, fused))
+            fused = fusion.METHODS["staple"]([storage.get_mask(one.key, case.grid) for one in alike])
+            new.append(NewSegmentation(given["name"], structure, fused))
         staged.append(stage_segmentations(case, new))
     with context.finishing() as result:
         source = corrections.add_source(

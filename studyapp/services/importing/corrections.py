@@ -10,7 +10,7 @@ from studyapp.errors import Conflict, Refused
 from studyapp.jobs.queue import enqueue
 from studyapp.models import Correction, Job, Segmentation, Source, Study, Upload, User
 from studyapp.models.audit import Action
-from studyapp.queries.reports.corrections import counted_corrections
+from studyapp.queries.importing.reader_outlines import ReaderOutline, reader_outlines
 from studyapp.services.changes import lock
 from studyapp.services.importing import cases, scores, sources, uploads
 from studyapp.services.importing.staging import StagedCase
@@ -20,22 +20,6 @@ _CHANGED = "The study changed in the meantime, so nothing was added. Try again."
 
 def imported(study: Study) -> QuerySet[Correction]:
     return Correction.objects.filter(case__study=study, submission=None)
-
-
-def reader_of(correction: Correction) -> str:
-    """The pseudonym of a reader of the study, or the name in an imported table."""
-    made_here = correction.submission
-    return made_here.reading.reader.pseudonym if made_here else correction.reader_name
-
-
-def chosen(study: Study, readers: Collection[str], original: int | None) -> list[Correction]:
-    """Those that count in the results: by these readers, or any; of this source, or any."""
-    return [
-        one
-        for one in counted_corrections(study)
-        if not readers or reader_of(one) in readers
-        if original is None or (one.original and one.original.source_id == original)
-    ]
 
 
 @transaction.atomic
@@ -89,14 +73,14 @@ def start_source(
     as_reference: bool = False,
     by: User | None,
 ) -> Job:
-    """A job makes a source of the corrections: their STAPLE consensus where there are several."""
+    """A job makes a source of readers' outlines: their STAPLE consensus where they are several."""
     lock(study)
     _require_no_readers_at_work(study)
     name = sources.free_name(study, name)
-    if unknown := set(readers).difference(map(reader_of, counted_corrections(study))):
+    if unknown := set(readers).difference(one.reader for one in reader_outlines(study)):
         raise Refused(f'There is no correction by "{min(unknown)}".')
     choice = {"readers": sorted(readers), "original": original.pk if original else None}
-    if not chosen(study, readers, original.pk if original else None):
+    if not reader_outlines(study, readers, original.pk if original else None):
         raise Refused("There is no such correction to make a source of.")
     return enqueue(
         "corrections", study=study, by=by, name=name, as_reference=as_reference, **choice
@@ -108,19 +92,19 @@ def add_source(
     study: Study,
     name: str,
     staged: Sequence[StagedCase],
-    used: Collection[Correction],
+    used: Collection[ReaderOutline],
     *,
     as_reference: bool,
     by: User | None,
 ) -> Source:
-    """`staged` holds the masks that were made from the corrections `used`."""
+    """`staged` holds the masks that were made from the outlines `used`."""
     lock(study)
     _require_no_readers_at_work(study)
-    if not {one.pk for one in used} <= {one.pk for one in counted_corrections(study)}:
+    if not set(used) <= set(reader_outlines(study)):
         raise Conflict(_CHANGED)
-    readers = len(set(map(reader_of, used)))
+    readers = len({one.reader for one in used})
     kind = Source.Kind.PERSON if readers == 1 else Source.Kind.CONSENSUS
-    provenance = {"corrections": len(used), "readers": readers}
+    provenance = {"reader_outlines": len(used), "readers": readers}
     source = sources.ensure_source(study, sources.free_name(study, name), kind, provenance)
     audit.record(study, by, Action.CORRECTIONS_MADE_SOURCE, source=name, **provenance)
     cases.insert_staged(study, staged, by=by)

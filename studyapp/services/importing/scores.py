@@ -85,7 +85,7 @@ def _drop_values(segmentations: QuerySet[Segmentation]) -> None:
 
 
 def _drop_unless_shown(segmentations: QuerySet[Segmentation]) -> None:
-    unused = segmentations.filter(stimuli=None).exclude(
+    unused = segmentations.filter(stimuli=None, corrections=None).exclude(
         pk__in=Stimulus.objects.exclude(other=None).values("other")
     )
     storage.remove_volumes_on_commit(unused.values_list("key", flat=True))

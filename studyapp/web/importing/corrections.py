@@ -10,9 +10,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from segmentation.manifest import MAX_NAME_LENGTH
-from studyapp.models import Correction, Job, Study
+from studyapp.models import Job, Study
 from studyapp.queries.access import Permission
-from studyapp.queries.reports.corrections import counted_corrections
+from studyapp.queries.importing.reader_outlines import ReaderOutline, reader_outlines
 from studyapp.services.importing import corrections
 from studyapp.web.form_pages import posted
 from studyapp.web.importing.forms import FilesForm
@@ -20,10 +20,10 @@ from studyapp.web.views import StudyRequest, refusals_on, study_view
 
 
 class SourceForm(forms.Form):
-    def __init__(self, data: Any, study: Study, stored: list[Correction]) -> None:
+    def __init__(self, data: Any, study: Study, stored: list[ReaderOutline]) -> None:
         super().__init__(data)
-        readers = sorted(set(map(corrections.reader_of, stored)))
-        corrected = {one.original.source_id for one in stored if one.original}
+        readers = sorted({one.reader for one in stored})
+        corrected = {one.source_id for one in stored if one.source_id}
         self.fields = {
             "name": forms.CharField(initial="Corrected", max_length=MAX_NAME_LENGTH),
             "readers": forms.MultipleChoiceField(
@@ -43,19 +43,19 @@ class SourceForm(forms.Form):
 
 @study_view(Permission.CURATE)
 def index(request: StudyRequest, study: Study) -> HttpResponse:
-    stored = counted_corrections(study)
+    stored = reader_outlines(study)
     form = SourceForm(posted(request), study, stored)
     if form.is_valid():
         with refusals_on(form):
             job = corrections.start_source(study, **form.cleaned_data, by=request.user)
             return redirect("job", job.pk)
-    counts = Counter((corrections.reader_of(one), not one.submission_id) for one in stored)
+    counts = Counter((one.reader, one.how) for one in stored)
     imports = study.jobs.filter(kind="corrections", state=Job.State.DONE, result__has_key="added")
     context = {
         "study": study,
         "form": form,
         "readers": [(*key, count) for key, count in sorted(counts.items())],
-        "imported_readers": sorted(name for name, imported in counts if imported),
+        "imported_readers": sorted(name for name, how in counts if how == "imported"),
         "running": study.state == Study.State.RUNNING,
         "last_import": imports.values_list("result", flat=True).first(),
     }

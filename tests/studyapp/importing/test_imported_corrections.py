@@ -13,6 +13,7 @@ from studyapp.services.reports.reports import dataset_for_results
 from tests import factories as f
 from tests.imports import cube, files_of, imported, kept_files, upload, write_cases, zipped
 from tests.segmentation.io.samples import save
+from tests.studyapp.test_corrections import correct, rate
 
 HEADER = "case,structure,source,reader,minutes,file,label"
 ROWS = [
@@ -105,6 +106,20 @@ def test_corrections_become_the_reference(study, send, readers, shifts, kind):
         assert np.array_equal(f.stored_voxels(made), cube(shift) > 0)
         model = made.case.segmentations.get(source__name="model")
         assert model.metrics.get(name="dice").value == 1 - (2 - shift) / 10
+
+
+def test_an_accepted_outline_is_its_readers_version(db):
+    study = f.make_study(correcting="below", correct_below=3)
+    reader, shown = f.make_reader(study), {}
+    for name, grade in (("mended", 1), ("accepted", 4), ("never mended", 2)):
+        shown[name] = f.make_segmentation(f.make_case(study, name), "net")
+        rate(reading := f.make_reading(reader, f.make_stimulus(shown[name])), grade)
+        if name == "mended":
+            correct(reading)
+    Study.objects.filter(pk=study.pk).update(state=Study.State.CLOSED)
+    assert not run_now(corrections.start_source(study, "Mended", by=None)).error
+    made = {s.case.name: s.digest for s in study.sources.get(name="Mended").segmentations.all()}
+    assert made == {"mended": Correction.objects.get().digest, "accepted": shown["accepted"].digest}
 
 
 def test_no_source_is_made_while_readers_are_at_work(study, send):
