@@ -59,7 +59,9 @@ def _make_source(context: JobContext, study: Study) -> None:
         context.progress(len(staged), count, "Making the source")
         case, new = study.cases.get(pk=case_id), []
         for structure, alike in groupby(of_case, lambda one: one.structure):
-            fused = fusion.METHODS["staple"]([storage.get_mask(one.key, case.grid) for one in alike])
+            fused = fusion.METHODS["staple"](
+                [storage.get_mask(one.key, case.grid) for one in alike]
+            )
             new.append(NewSegmentation(given["name"], structure, fused))
         staged.append(stage_segmentations(case, new))
     with context.finishing() as result:
