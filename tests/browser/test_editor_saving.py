@@ -227,3 +227,22 @@ def test_each_structure_of_a_set_is_corrected_after_its_own_grade(open_page):
         )
         assert not (mask & ~original).any()
         assert sorted(np.count_nonzero(original & ~mask, axis=(0, 1)))[-2:] == [0, 16]
+
+
+def test_a_set_from_scratch_keeps_each_structures_edits_while_the_reader_jumps_about(open_page):
+    reader = study_of_sets(1, scratch_percent=100).readers.get()
+    for reading in reader.readings.exclude(phase="scratch"):
+        f.make_rating(reading, 3)
+    page = reopen(open_page(reader.user), reader)
+    for name in ["Cord", "Lung", "heart"]:
+        page.locator("#structures .choose", has_text=name).click()
+        expect(page.locator("#editor h2")).to_have_text(f"Outline: {name}")
+        editing(page)
+        expect(page.locator("#volume")).to_have_text("0 mL")
+        page.locator(".picture:visible").first.click()
+    for name in ["heart", "Lung", "Cord"]:
+        expect(page.locator("#editor h2")).to_have_text(f"Outline: {name}")
+        editing(page)
+        save(page)
+    expect(page.locator("#interval h2")).to_have_text("You have finished")
+    assert [mask_of(each).is_empty for each in Correction.objects.all()] == [False] * 3

@@ -46,8 +46,9 @@ def scratch_items(study: Study, items: Sequence[Item], reader: Reader | None = N
     given = {subjects[reading.stimulus_id] for reading in earlier}
     drawn = []
     for at in stream(study.seed, "scratch").permutation(len(offered))[:count]:
+        case, patient, _ = offered[at]
         stimuli = screens[offered[at]]
         listed = (stimuli[name] for name in sorted(stimuli, key=list_order))
         if ids := tuple(pk for pk in listed if subjects[pk] not in given):
-            drawn.append(Item(-ids[0], *offered[at][:2], ids))
+            drawn.append(Item(-ids[0], case, patient, ids))
     return drawn
