@@ -8,7 +8,7 @@ import io
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -177,9 +177,23 @@ def next_case(bench: Bench) -> None:
 
 
 def measure_frames(page: Page, name: str, keys: list[str]) -> None:
+    cpu_ms = cpu_clock(page)
     timed = page.evaluate("timeFrames", keys)
-    slow = np.percentile(timed["times"], 95)
-    print(f"{name}: 95th percentile {slow:.1f} ms, {timed['rate']:.0f} frames/s")
+    slow, cpu = np.percentile(timed["times"], 95), cpu_ms() / len(keys)
+    print(f"{name}: 95th percentile {slow:.1f} ms, {timed['rate']:.0f} frames/s, CPU {cpu:.1f} ms")
+
+
+def cpu_clock(page: Page) -> Callable[[], float]:
+    """The main thread's CPU milliseconds from now on, to which a busy host adds little."""
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def now() -> float:
+        metrics = devtools.send("Performance.getMetrics")["metrics"]
+        return 1000 * float(next(each["value"] for each in metrics if each["name"] == "ThreadTime"))
+
+    start = now()
+    return lambda: now() - start
 
 
 def frames(bench: Bench) -> None:

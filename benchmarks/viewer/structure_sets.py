@@ -21,6 +21,7 @@ from benchmarks.viewer.run import (
     READY,
     SCROLL,
     Bench,
+    cpu_clock,
     held_bytes,
     measure_frames,
     own_first_image,
@@ -65,6 +66,7 @@ def next_structure(bench: Bench) -> None:
         wait_until_loaded(page)
         before, times = pixel_requests(page), []
         print(f"whole screen: {before} requests; the tab holds {held_bytes(page)[0] / 1e6:.0f} MB")
+        cpu_ms = cpu_clock(page)
         for shown in range(2, page.locator("#structures li").count()):
             page.wait_for_selector(READY)
             page.keyboard.press("3")
@@ -72,7 +74,8 @@ def next_structure(bench: Bench) -> None:
             times.append(page.evaluate("shownAt.at(-1) - pressedAt"))
         print(
             f"next structure: median {median(times):.0f} ms, longest {max(times):.0f} ms"
-            f" of {len(times)}; {pixel_requests(page) - before} requests for pixels"
+            f" of {len(times)}, CPU {cpu_ms() / len(times):.0f} ms;"
+            f" {pixel_requests(page) - before} requests for pixels"
         )
 
 

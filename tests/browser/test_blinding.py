@@ -169,7 +169,7 @@ def test_nothing_hidden_reaches_a_readers_browser(open_page, tmp_path, kind, set
         *m.Segmentation.objects.values_list("uncertainty_key", flat=True),
     ]
     hidden = [MARKER, FIRST_ID, METRIC, SEED, ORIGIN_MM, theirs.token]
-    for secret in [*hidden, *(key.rsplit("/", 1)[1] for key in keys)]:
+    for secret in [*hidden, *(key.rsplit("/", 1)[1] for key in keys if key)]:
         assert str(secret).encode() not in everything, secret
     for word in [b"repeat", b"swapped", b"source", b"patient", b"model"]:
         assert word not in b"\n".join(data).lower(), word

@@ -137,7 +137,7 @@ def test_a_smooth_outline_takes_no_voxel_in_and_leaves_none_out(open_page):
         rate(page, 3)
 
 
-def test_a_smooth_outline_of_a_disc_is_nearer_the_circle_than_its_voxels_are(open_page):
+def test_a_smooth_outline_of_a_disc_has_the_circles_radius_and_length(open_page):
     x, y, _ = np.ogrid[:30, :30, :1]
     disc = np.hypot(x - 14.5, y - 14.5) < 11.3
     reader = reader_with_cases(0, smooth_outlines=True)
@@ -146,9 +146,10 @@ def test_a_smooth_outline_of_a_disc_is_nearer_the_circle_than_its_voxels_are(ope
     height, width, _ = picture.shape
     rows, columns = np.nonzero(picture[..., 0] > 128)
     radii = np.hypot(rows + 0.5 - height / 2, columns + 0.5 - width / 2) * 30 / height
-    # The voxels' corners lie up to 0.7 from the circle.
-    assert np.abs(radii - 11.3).max() < 0.35
     assert radii.mean() == pytest.approx(11.3, abs=0.1)
+    # The line is 2 pixels wide. Along the voxels' edges it would be a quarter longer.
+    length = picture[..., 0].sum() / 255 / 2 * 30 / height
+    assert length == pytest.approx(2 * np.pi * 11.3, rel=0.03)
 
 
 def test_each_structure_of_a_set_comes_centred_and_zoomed_in_every_plane(open_page):
