@@ -66,11 +66,19 @@ class Bench:
     @contextmanager
     def reading(self, layout: str = "axial", **options: Any) -> Iterator[Page]:
         path, cookie = self.readers[layout]
-        with self.tab(**options) as page:
-            page.context.add_cookies([{**cookie, "url": self.site}])
-            page.goto(self.site + path, wait_until="commit")
-            wait_until_shown(page, 1)
-            yield page
+        for _ in range(3):
+            with self.tab(**options) as page:
+                page.context.add_cookies([{**cookie, "url": self.site}])
+                try:
+                    page.goto(self.site + path, wait_until="domcontentloaded", timeout=15_000)
+                except PlaywrightTimeout:
+                    # On a busy host, a throttled Chromium can stop reading the server's replies.
+                    print("The page's scripts did not load. Trying again.")
+                    continue
+                wait_until_shown(page, 1)
+                yield page
+                return
+        raise click.ClickException(f"{self.site + path} does not load.")
 
 
 def wait_until_shown(page: Page, count: int) -> None:

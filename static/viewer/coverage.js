@@ -61,7 +61,7 @@ export class Coverage {
 }
 
 /** @param {Region} a @param {Region} b */
-const overlap = (a, b) =>
+export const overlap = (a, b) =>
   a.left <= b.right && b.left <= a.right && a.top <= b.bottom && b.top <= a.bottom;
 
 /** @param {Region} outer @param {Region} inner */

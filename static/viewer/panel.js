@@ -2,7 +2,7 @@
 /** @import { DrawnOutline, Placement } from "./overlays.js" */
 /** @import { Plane } from "./planes.js" */
 /** @import { View } from "./view.js" */
-import { contains } from "./coverage.js";
+import { contains, overlap } from "./coverage.js";
 import { element, elements, find, fitCanvas, setText } from "./dom.js";
 import * as overlays from "./overlays.js";
 import { SlicePicture } from "./pixels.js";
@@ -181,7 +181,11 @@ export class Panel {
   /** @param {CanvasRenderingContext2D} ctx @param {View} view @param {Style} style @param {DrawnOutline[]} drawn */
   #drawOverlays(ctx, view, style, drawn) {
     if (style.crosshair) overlays.drawCrosshair(ctx, this.pixelOf(view.voxel));
+    const region = this.#region();
     for (const each of [...drawn].reverse()) {
+      const { box } = each.outline;
+      const [[left, right], [top, bottom]] = [box[this.plane.across], box[this.plane.down]];
+      if (!overlap(region, { left, top, right, bottom })) continue;
       overlays.drawOutline(ctx, this, view.voxel[this.plane.through], each, style);
     }
   }

@@ -146,10 +146,11 @@ def test_a_smooth_outline_of_a_disc_has_the_circles_radius_and_length(open_page)
     height, width, _ = picture.shape
     rows, columns = np.nonzero(picture[..., 0] > 128)
     radii = np.hypot(rows + 0.5 - height / 2, columns + 0.5 - width / 2) * 30 / height
-    assert radii.mean() == pytest.approx(11.3, abs=0.1)
+    radius = np.sqrt(disc.sum() / np.pi)
+    assert radii.mean() == pytest.approx(radius, abs=0.05)
     # The line is 2 pixels wide. Along the voxels' edges it would be a quarter longer.
     length = picture[..., 0].sum() / 255 / 2 * 30 / height
-    assert length == pytest.approx(2 * np.pi * 11.3, rel=0.03)
+    assert length == pytest.approx(2 * np.pi * radius, rel=0.03)
 
 
 def test_each_structure_of_a_set_comes_centred_and_zoomed_in_every_plane(open_page):
