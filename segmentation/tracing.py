@@ -26,7 +26,7 @@ def polygons_around(pixels: NDArray[np.bool_]) -> list[NDArray[np.float64]]:
             if (i, j) in on_outline:
                 break
     circuits = (_circuit(onward, start) for start in list(onward) if onward[start])
-    return [_turns(np.array(circuit)) - 1.5 for circuit in circuits]
+    return [np.asarray(_turns(np.array(circuit)) - 1.5, np.float64) for circuit in circuits]
 
 
 def _edges(padded: NDArray[np.bool_]) -> defaultdict[Corner, list[Corner]]:

@@ -157,9 +157,10 @@ def _predictors(corrected: pd.DataFrame, data: Dataset) -> list[Predictor]:
     if corrected.empty:
         return []
     levels = {grade: float(level) for level, grade in enumerate(_grades(data))}
-    columns = {"The reader's grade": corrected["rating"].map(levels).to_numpy(float)}
+    columns: dict[str, Floats] = {}
+    columns["The reader's grade"] = np.asarray(corrected["rating"].map(levels), np.float64)
     for name, label in _CHANGES.items():
-        columns[f"{label}, against the correction"] = corrected[name].to_numpy(float)
+        columns[f"{label}, against the correction"] = np.asarray(corrected[name], np.float64)
     if len(data.metrics) and not data.facts.metrics_would_unblind:
         values = data.metrics.set_index("item").reindex(corrected["item"])
         metrics = {str(name): column.to_numpy(float) for name, column in values.items()}
@@ -168,7 +169,7 @@ def _predictors(corrected: pd.DataFrame, data: Dataset) -> list[Predictor]:
         patient_groups(_codes(corrected["patient"])),
         _codes(corrected["structure"]),
     )
-    seconds = corrected["seconds"].to_numpy(float)
+    seconds = np.asarray(corrected["seconds"], np.float64)
     samples = [Sample(column, seconds, groups, structures) for column in columns.values()]
     counted = zip(columns, concordances(samples, int(groups.max()) + 1), strict=True)
     found = [Predictor(label, pairs.tau(label, "the time")) for label, pairs in counted]

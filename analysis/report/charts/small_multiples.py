@@ -136,7 +136,8 @@ def _frames(
     """The sheet with its titles, and each plot's left, top, right and bottom."""
     across = min(across, max(2, len(titles)))
     width = WIDTH / across
-    sheet, frames = Drawing(WIDTH, PANEL_HEIGHT * ceil(len(titles) / across)), []
+    sheet = Drawing(WIDTH, PANEL_HEIGHT * ceil(len(titles) / across))
+    frames: list[tuple[float, float, float, float]] = []
     for index, title in enumerate(titles):
         x, y = index % across * width, index // across * PANEL_HEIGHT
         sheet.text(x + width / 2 + 16, y + 10, shortened(title, width - 34), "middle", bold=True)

@@ -45,15 +45,15 @@ def main_section(found: CorrectionResults) -> Section:
 
 def supplement(found: CorrectionResults, data: Corrections) -> Section:
     every = [_row(cost) for cost in found.costs] if len(found.costs) > MOST_ROWS else []
-    scratch = [
+    scratch: list[Row] = [
         {"Structure": name, "Outlines": count(time.n), "Time (s)": cell(time, measure)}
         for name, time in found.seconds_from_scratch.items()
     ]
-    grades = [
+    grades: list[Row] = [
         {"Grade": grade, "Corrections": count(time.n), "Time (s)": cell(time, measure)}
         for grade, time in found.seconds_by_grade.items()
     ]
-    predictors = [
+    predictors: list[Row] = [
         {"Measure": one.label, "Corrections": count(one.tau.n), "Kendall's tau": cell(one.tau)}
         for one in found.predictors
     ]
@@ -92,6 +92,7 @@ def _finding(total: Cost, costs: Sequence[Cost]) -> str:
 
 
 def _row(cost: Cost) -> Row:
+    agreement = cost.dice_between_readers
     return {
         "Source": cost.source,
         "Structure": cost.structure or "All",
@@ -102,7 +103,7 @@ def _row(cost: Cost) -> Row:
         else cell(cost.seconds_saved, measure),
         "Added path (mm)": cell(cost.added_path_length_mm, measure),
         "Surface Dice": cell(cost.surface_dice),
-        "Dice between readers": cost.dice_between_readers and median(cost.dice_between_readers),
+        "Dice between readers": median(agreement) if agreement else None,
     }
 
 

@@ -117,7 +117,8 @@ def _packed(seg: Any, masks: Sequence[BoxMask], slices: Mapping[Frame, int]) -> 
     positions, numbers = np.array([frame.position for frame in slices]), list(slices.values())
 
     def pixels(index: int) -> Mask:
-        mask = masks[group(seg, index, "SegmentIdentificationSequence").ReferencedSegmentNumber - 1]
+        number = group(seg, index, "SegmentIdentificationSequence").ReferencedSegmentNumber
+        mask = masks[int(number) - 1]
         position = np.array(group(seg, index, "PlanePositionSequence").ImagePositionPatient, float)
         return mask.plane(numbers[np.abs(positions - position).sum(axis=1).argmin()]).T
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from studyapp.models import Stimulus, Study
-from studyapp.queries.reading.review import Opinion, opinions_in, sides_of
+from studyapp.queries.reading.blinded import sides_of
+from studyapp.queries.reading.review import Opinion, opinions_in
 from studyapp.queries.reports.pseudonyms import case_pseudonym, item_pseudonym, patient_pseudonym
 from studyapp.queries.reports.ratings import counted_readers, latest_submissions
 
