@@ -18,7 +18,7 @@ def insert_rows(model: type[Model], names: Sequence[str], rows: Iterable[Sequenc
     others = [field for field in fields.values() if field.get_default() is not None]
     defaults = [field.get_db_prep_save(field.get_default(), connection) for field in others]
     quote = connection.ops.quote_name
-    columns = [quote(field.column) for field in (*given, *others)]
+    columns = [quote(str(field.column)) for field in (*given, *others)]
     with connection.cursor() as cursor:
         cursor.executemany(
             f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(columns)}) "

@@ -47,7 +47,7 @@ def _allocate(
     blocks = [blocks[index] for index in rng.permutation(len(blocks))]
     # Those with the least choice go first, so that the others can even out the load.
     blocks.sort(key=lambda block: len(eligible[block[0].id]) - wanted[block[0].id])
-    panels = {}
+    panels: dict[int, list[int]] = {}
     for block in blocks:
         free = rng.permutation(np.array(eligible[block[0].id], int))
         panel: list[int] = []

@@ -28,10 +28,10 @@ def telling_structures(study: Study) -> Iterator[str]:
         everything = set().union(*sources.values())
         for source, structures in sources.items():
             lacking[source].update(sorted(everything - structures))
-    for source, structures in sorted(lacking.items()):
+    for source, lacked in sorted(lacking.items()):
         gaps = [
             f"{structure} in {count} of {counted(cases[source], 'case')}"
-            for structure, count in structures.most_common()
+            for structure, count in lacked.most_common()
         ]
         if gaps:
             yield (

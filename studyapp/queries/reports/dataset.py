@@ -196,8 +196,8 @@ def _further(
     frames = [given, comments.assign(per_screen=False)]
     if sets := "screen" in readings:
         missed = readings.explode("missing").dropna(subset="missing")
-        said = {"question": SAID_MISSING, "answer": missed["missing"], "free_text": False}
-        frames.append(missed.assign(**said, per_screen=True))
+        missed = missed.assign(question=SAID_MISSING, answer=missed["missing"])
+        frames.append(missed.assign(free_text=False, per_screen=True))
     used = {"per_screen": sets, "number": any(q.kind == Question.Kind.NUMBER for q in questions)}
     columns = [name for name in ANSWER_COLUMNS if used.get(name, True)]
     return pd.concat([frame.reindex(columns=columns) for frame in frames])
