@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from studyapp.models import Study
+from studyapp.models import Membership, Study
 from studyapp.queries.design.case_sets import studied_stimuli
 from studyapp.wording import counted, listed
 
 _MOST_NAMED = 6
+_REMEDY = "To prevent that, make the case sets of structures that every source has."
 
 
 def telling_structures(study: Study) -> Iterator[str]:
@@ -28,6 +29,14 @@ def telling_structures(study: Study) -> Iterator[str]:
         everything = set().union(*sources.values())
         for source, structures in sources.items():
             lacking[source].update(sorted(everything - structures))
+    coordinators = study.memberships.filter(role=Membership.Role.COORDINATOR).values("user")
+    if any(lacking.values()) and study.readers.filter(user__in=coordinators).exists():
+        yield (
+            "Readers may recognise a source by what its structure sets lack, above all a "
+            "coordinator who reads and has seen the import. For their sake it is not named here. "
+            + _REMEDY
+        )
+        return
     for source, lacked in sorted(lacking.items()):
         gaps = [
             f"{structure} in {count} of {counted(cases[source], 'case')}"
@@ -36,6 +45,5 @@ def telling_structures(study: Study) -> Iterator[str]:
         if gaps:
             yield (
                 f"Readers may recognise {source} by what its structure sets lack: "
-                f"{listed(gaps, _MOST_NAMED)}. To prevent that, make the case sets of structures "
-                "that every source has."
+                f"{listed(gaps, _MOST_NAMED)}. {_REMEDY}"
             )
