@@ -20,6 +20,7 @@ from typing import IO, Any
 import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
+from zlib_ng import zlib_ng
 
 from segmentation.box_mask import AnyMask, BoxMask
 from segmentation.errors import SegmentationError
@@ -137,7 +138,7 @@ def pack_mask(mask: AnyMask) -> bytes:
     bits = np.packbits(shown.inside.ravel(order="F"), bitorder="little")
     return _file(
         shown.grid,
-        [zlib.compress(bits.tobytes())],
+        [zlib_ng.compress(bits.tobytes())],
         box=[[side.start, side.stop] for side in shown.box],
         areas=slice_areas(shown),
     )

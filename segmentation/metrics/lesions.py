@@ -54,6 +54,8 @@ def _lesion_of_each(runs: Runs) -> Indices:
     first = np.arange(runs.starts.size)
     # The next row, and the three nearest of the next plane; one at a time, to spare memory.
     for step in (row, plane, plane - row, plane + row):
+        if not first.any():  # all are one lesion already
+            break
         a, b = runs.meeting(runs.starts + step - 1, runs.stops + step + 1)
         while (apart := first[a] != first[b]).any():
             a, b = first[a[apart]], first[b[apart]]

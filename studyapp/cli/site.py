@@ -1,5 +1,6 @@
 """What the commands that work on a site share: finding its data folder and starting Django."""
 
+import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -42,6 +43,7 @@ def start_django(data_dir: Path | None) -> None:
         django.setup()
     except ImproperlyConfigured as error:
         raise click.ClickException(str(error)) from error
+    gc.freeze()  # what Django has loaded stays, so no collection need search it
 
 
 def open_site(data_dir: Path | None) -> None:
