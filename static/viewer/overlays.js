@@ -20,7 +20,7 @@ export const OUTLINE_COLOURS = ["#ffb000", "#00d2ff"];
 export const MARK_COLOUR = "#ff5470";
 const CROSSHAIR_COLOUR = "#7fe0a080";
 const FILL_OPACITY = 0.25;
-const DIMMED_OPACITY = 0.6;
+const DIMMED_OPACITY = 0.75;
 export const MARK_RADIUS = 11;
 
 /** @param {number} size In CSS pixels. */
