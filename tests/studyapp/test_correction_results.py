@@ -15,6 +15,7 @@ from segmentation.volume import Volume
 from studyapp.jobs.runner import run_now
 from studyapp.services.importing import scores
 from studyapp.services.reports.reports import dataset_for_results
+from studyapp.services.running.withdrawals import withdraw_reader
 from studyapp.services.studies.studies import unblind_study
 from tests import factories as f
 from tests.studyapp.test_corrections import correct, packed, rate
@@ -100,3 +101,16 @@ def test_a_studys_report_counts_accepted_outlines_at_no_time():
     files = bundle_files(results)
     assert b"Where readers edited" in files["report.html"]
     assert sorted(pd.read_csv(io.BytesIO(files["data/corrections.csv"]))["seconds"]) == [0, 30, 90]
+
+
+@pytest.mark.django_db
+def test_a_correction_that_a_dropout_never_saved_is_counted_as_left_out():
+    study = f.make_study(correcting="always")
+    stimulus = f.make_stimulus(f.make_segmentation(f.make_case(study)))
+    done, owing = (f.make_reading(f.make_reader(study), stimulus) for _ in range(2))
+    rate(done, 1)
+    rate(owing, 1)
+    correct(done)
+    withdraw_reader(owing.reader, by=None)
+    run_now(scores.refresh(study, by=None))
+    assert dataset_for_results(study).corrections.owed == 1

@@ -19,7 +19,7 @@ from studyapp import storage
 from studyapp.models import Correction, Reading, Study
 from studyapp.queries.reading.corrections import grades_to_correct, mask_of
 from studyapp.queries.reports.pseudonyms import case_pseudonym, item_pseudonym, patient_pseudonym
-from studyapp.queries.reports.ratings import counted_readers, counted_readings
+from studyapp.queries.reports.ratings import counted_readers, counted_readings, latest_submissions
 
 _CHANGES = ("added_path_length_mm", "surface_dice")
 Row = dict[str, Any]
@@ -45,7 +45,13 @@ def corrections_of(study: Study, data: Dataset) -> Corrections | None:
                 edited[one.structure.name, source].append(cells)
     maps = {key: (len(cells), np.mean(cells, axis=0)) for key, cells in edited.items()}
     first_reads = counted_readings(study).filter(phase=Reading.Phase.MAIN, repeat=False)
-    owed = first_reads.filter(correction_due=True).count()
+    # By the grade: a withdrawn reader's corrections are no longer due, but are as much left out.
+    asking = latest_submissions().filter(
+        reading__in=first_reads.exclude(submissions__correction__isnull=False),
+        answers__question__position=0,
+        answers__option__value__in=grades_to_correct(study.protocol),
+    )
+    owed = asking.count()
     return Corrections(_with_ratings(study, pd.DataFrame(rows), data.ratings), owed, maps)
 
 
