@@ -79,11 +79,17 @@ def start_source(
     name = sources.free_name(study, name)
     if unknown := set(readers).difference(one.reader for one in reader_outlines(study)):
         raise Refused(f'There is no correction by "{min(unknown)}".')
-    choice = {"readers": sorted(readers), "original": original.pk if original else None}
-    if not reader_outlines(study, readers, original.pk if original else None):
+    source_id = original.pk if original else None
+    if not reader_outlines(study, readers, source_id):
         raise Refused("There is no such correction to make a source of.")
     return enqueue(
-        "corrections", study=study, by=by, name=name, as_reference=as_reference, **choice
+        "corrections",
+        study=study,
+        by=by,
+        name=name,
+        readers=sorted(readers),
+        original=source_id,
+        as_reference=as_reference,
     )
 
 
