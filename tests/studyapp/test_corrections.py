@@ -241,6 +241,14 @@ def test_a_withdrawn_patient_is_not_corrected():
     assert state(reading.reader)["status"] == "finished"
 
 
+def test_erasing_a_patient_clears_the_file_names_that_jobs_quote():
+    study = corrected().reader.study
+    study.jobs.create(kind="corrections", state="failed", error="MRN-4711.nii is empty.")
+    study.jobs.create(kind="corrections", state="done", result={"notes": ["MRN-4711.nii is odd."]})
+    erase_patient(m.Patient.objects.get(), by=None)
+    assert "MRN-4711" not in str(list(study.jobs.values()))
+
+
 def test_erasing_a_patient_erases_their_corrections():
     study = corrected().reader.study
     name = f"{m.Correction.objects.get().key}.stack"

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from segmentation.models.evaluation import evaluations_from_json, evaluations_to_json
 from studyapp import storage
-from studyapp.models import Patient, Reading, User
+from studyapp.models import Patient, Reading, Study, User
 from studyapp.models.audit import Action
 from studyapp.queries.importing.files import volume_keys
 from studyapp.queries.reports.pseudonyms import patient_pseudonym
@@ -52,6 +52,7 @@ def erase_rows(patient: Patient, *, by: User | None, reason: str = "") -> None:
     )
     log(study, by, Action.PATIENT_ERASED, summary, reason, patient=patient_pseudonym(patient.pk))
     _erase_from_models(patient)
+    _erase_from_jobs(study)
     storage.remove_volumes_on_commit(volume_keys(patient.cases.all()))
     remember_images(patient)
     delete_cases(patient.cases.all())
@@ -60,6 +61,14 @@ def erase_rows(patient: Patient, *, by: User | None, reason: str = "") -> None:
     remove_reports(study.reports.all())
     for export in study.exports.all():
         exports.remove_export(export)
+
+
+def _erase_from_jobs(study: Study) -> None:
+    """Their errors and notes quote files and cases, and nothing says whose."""
+    study.jobs.exclude(error="").update(error="Its message was removed when a patient was erased.")
+    for job in study.jobs.filter(result__has_key="notes"):
+        job.result["notes"] = []
+        job.save(update_fields=["result"])
 
 
 def _erase_from_models(patient: Patient) -> None:

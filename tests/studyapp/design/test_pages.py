@@ -185,7 +185,8 @@ def test_a_member_who_reads_cannot_watch_their_repeats_count_down(client):
 def test_the_protocol_form_takes_days_and_percentages(client):
     study = d.draft()
     user = Coordinator(client, study)
-    typed = user.get("protocol-edit").context["form"].initial
+    shown = user.get("protocol-edit").context["form"].initial
+    typed = {name: "" if value is None else value for name, value in shown.items()}
     user.post("protocol-edit", **typed | {"washout_days": "1.5", "margin_percent": "5"})
     study.refresh_from_db()
     assert (study.protocol.washout_hours, study.protocol.noninferiority_margin) == (36, 0.05)
