@@ -4,35 +4,47 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('studyapp', '0011_structure_sets'),
+        ("studyapp", "0011_structure_sets"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='protocol',
-            name='correct_below',
+            model_name="protocol",
+            name="correct_below",
             field=models.SmallIntegerField(blank=True, null=True),
         ),
         migrations.AddField(
-            model_name='protocol',
-            name='correcting',
-            field=models.CharField(choices=[('never', 'Never'), ('below', 'Below'), ('always', 'Always')], default='never', max_length=10),
+            model_name="protocol",
+            name="correcting",
+            field=models.CharField(
+                choices=[("never", "Never"), ("below", "Below"), ("always", "Always")],
+                default="never",
+                max_length=10,
+            ),
         ),
         migrations.AddField(
-            model_name='protocol',
-            name='scratch_percent',
+            model_name="protocol",
+            name="scratch_percent",
             field=models.PositiveSmallIntegerField(default=0),
         ),
         migrations.AddField(
-            model_name='reading',
-            name='correction_due',
+            model_name="reading",
+            name="correction_due",
             field=models.BooleanField(default=False),
         ),
         migrations.AlterField(
-            model_name='reading',
-            name='phase',
-            field=models.CharField(choices=[('practice', 'Practice'), ('main', 'Main'), ('extra', 'Extra'), ('filler', 'Filler'), ('scratch', 'Scratch')], max_length=10),
+            model_name="reading",
+            name="phase",
+            field=models.CharField(
+                choices=[
+                    ("practice", "Practice"),
+                    ("main", "Main"),
+                    ("extra", "Extra"),
+                    ("filler", "Filler"),
+                    ("scratch", "Scratch"),
+                ],
+                max_length=10,
+            ),
         ),
     ]
