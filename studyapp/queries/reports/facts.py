@@ -11,7 +11,7 @@ from studyapp.queries.design.case_sets import practice_stimuli, shows_one_source
 from studyapp.queries.reports.absences import cases_without_segmentations, read_case_sets
 from studyapp.queries.reports.exceptions import exception_sentences
 from studyapp.queries.reports.ratings import counted_readers, counted_readings, latest_submissions
-from studyapp.standalone.agreement import SOFTWARE
+from studyapp.standalone.descriptions import SOFTWARE
 from studyapp.wording import counted, listed
 
 _ORIGINS: dict[str, Literal["person", "model"]] = {
