@@ -93,6 +93,7 @@ def loaded(page):
 
 def pictures(page, selector=".picture"):
     """Each visible panel's canvas after the next frame, as rows of RGB."""
+    page.evaluate("new Promise(requestAnimationFrame)")  # A frame may show or hide panels.
     urls = page.locator(f"{selector}:visible").evaluate_all(
         """async (canvases) => {
             await new Promise(requestAnimationFrame);

@@ -16,7 +16,7 @@ AFFINE = np.diag([1, 1, 3, 1])
 AXIAL = ".panel[data-plane=axial] .picture"
 # The difference's colours at 60%, over black.
 TOO_MUCH, TOO_LITTLE = (153, 73, 16), (28, 93, 153)
-LENS = (0, 153, 0)
+LENS = (0, 191, 0)  # dimmed to 75%
 
 
 def block(x, y, z):
