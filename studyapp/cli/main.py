@@ -1,6 +1,8 @@
 """The entry point. A command's module loads only when it is called, so start-up stays short."""
 
+import io
 import os
+import sys
 from pkgutil import resolve_name
 from typing import Any
 
@@ -58,5 +60,9 @@ class Commands(click.Group):
 )
 def main(data_dir: str | None) -> None:
     """Blinded expert rating of medical image segmentations."""
+    for stream in (sys.stdout, sys.stderr):
+        # Windows would write a pipe in a code page that lacks the minus sign and many letters.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # NumPy's matrices here are small, and its waiting threads starve a busy computer.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

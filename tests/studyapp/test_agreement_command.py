@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -99,3 +100,11 @@ def test_it_starts_neither_django_nor_torch(ratings):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pandas" in imported
     assert not {"django", "torch"} & imported
+
+
+def test_a_pipe_gets_utf_8_whatever_the_computers_code_page(tmp_path):
+    (tmp_path / "ratings.csv").write_text("case,r1,r2\na,1,4\nb,4,1\nc,2,3\n")
+    command = [sys.executable, "-m", "segpanel", "agreement", "ratings.csv", "--scale", "1-4"]
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, cwd=tmp_path, env=windows, capture_output=True, check=True)
+    assert "alpha was −" in done.stdout.decode()
