@@ -179,8 +179,8 @@ def _require_open(reading: Reading) -> None:
 def _corrected(reading: Reading, rating: int | None) -> bool:
     """The rating comes first: a reader who has seen what correcting takes would rate otherwise."""
     correction = correction_of(reading) if reading.revision else None
-    same = Answer.objects.filter(question__position=0, option__value__in=[rating])
-    if correction and not same.filter(submission__correction=correction).exists():
+    first = Answer.objects.filter(question__position=0, submission__correction=correction)
+    if correction and rating not in first.values_list("option__value", flat=True):
         raise Refused("Its outline has been corrected, so its rating can no longer be changed.")
     return correction is not None
 
