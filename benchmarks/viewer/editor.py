@@ -55,6 +55,7 @@ def busy_ms(devtools: CDPSession) -> float:
 
 def time_stroke(page: Page, plane: str) -> list[float]:
     """Once round a circle that crosses the outline."""
+    page.evaluate("new Promise(requestAnimationFrame)")  # The next frame makes this plane large.
     canvas = page.locator(f"[data-plane={plane}] .picture")
     box = canvas.bounding_box()
     assert box is not None
